@@ -1,0 +1,198 @@
+//! The gateway: one session at a time, which a new identify replaces.
+
+use axum::extract::ws::{CloseFrame, Message as Frame, WebSocket};
+use axum::extract::{self, WebSocketUpgrade};
+use axum::response::Response;
+use serde_json::{Value, json};
+use tokio::sync::mpsc::{self, UnboundedSender};
+
+use super::world::*;
+use super::{Rejection, Shared, State};
+
+const GUILDS: u64 = 1;
+const GUILD_MEMBERS: u64 = 1 << 1;
+const GUILD_PRESENCES: u64 = 1 << 8;
+const GUILD_MESSAGES: u64 = 1 << 9;
+const DIRECT_MESSAGES: u64 = 1 << 12;
+const MESSAGE_CONTENT: u64 = 1 << 15;
+
+type Socket = UnboundedSender<Frame>;
+
+#[derive(Default)]
+pub(super) struct Gateway {
+    pub newly_connected: bool,
+    session: Option<String>,
+    socket: Option<Socket>,
+    intents: u64,
+    /// The session's events, kept so that a resume can replay the ones it missed.
+    events: Vec<Value>,
+}
+
+impl Gateway {
+    pub fn dispatch(&mut self, name: &str, data: Value) {
+        let event = json!({ "op": 0, "s": self.events.len() + 1, "t": name, "d": data });
+        if let Some(socket) = &self.socket {
+            send(socket, &event);
+        }
+        self.events.push(event);
+    }
+
+    pub fn hang_up(&mut self) {
+        if let Some(socket) = self.socket.take() {
+            close(&socket, 4000, "Unknown error");
+        }
+    }
+
+    fn attach(&mut self, socket: &Socket) {
+        self.hang_up();
+        self.socket = Some(socket.clone());
+        self.newly_connected = true;
+    }
+
+    fn wants(&self, intents: u64) -> bool {
+        self.intents & intents != 0
+    }
+}
+
+// Sends may fail: tests kill the bot.
+fn send(socket: &Socket, payload: &Value) {
+    socket.send(Frame::text(payload.to_string())).ok();
+}
+
+fn close(socket: &Socket, code: u16, reason: &str) {
+    socket
+        .send(Frame::Close(Some(CloseFrame {
+            code,
+            reason: reason.into(),
+        })))
+        .ok();
+}
+
+pub(super) async fn upgrade(
+    extract::State(shared): extract::State<Shared>,
+    request: WebSocketUpgrade,
+) -> Response {
+    request.on_upgrade(|connection| converse(shared, connection))
+}
+
+async fn converse(shared: Shared, mut connection: WebSocket) {
+    let (socket, mut outgoing) = mpsc::unbounded_channel();
+    send(
+        &socket,
+        &json!({ "op": 10, "d": { "heartbeat_interval": 41_250 } }),
+    );
+    loop {
+        tokio::select! {
+            Some(frame) = outgoing.recv() => drop(connection.send(frame).await),
+            incoming = connection.recv() => match incoming {
+                Some(Ok(Frame::Text(text))) => shared.change(|state| state.receive(&socket, &text)),
+                Some(Ok(_)) => {}
+                _ => return,
+            },
+        }
+    }
+}
+
+impl State {
+    pub(super) fn gateway_url(&self) -> String {
+        self.origin.replacen("http", "ws", 1)
+    }
+
+    fn receive(&mut self, socket: &Socket, text: &str) {
+        let payload: Value = serde_json::from_str(text).unwrap_or_default();
+        let data = &payload["d"];
+        let token = data["token"]
+            .as_str()
+            .map(|token| token.trim_start_matches("Bot "));
+        match payload["op"].as_u64() {
+            Some(1) => send(socket, &json!({ "op": 11 })),
+            Some(2 | 6) if token != Some(TOKEN) => {
+                self.refuse(socket, 4004, "Authentication failed.")
+            }
+            Some(2) => self.identify(socket, data),
+            Some(6) => self.resume(socket, data),
+            // Presence, voice state and member requests.
+            Some(3 | 4 | 8) => {}
+            _ => self.refuse(socket, 4001, "Unknown opcode."),
+        }
+    }
+
+    fn refuse(&mut self, socket: &Socket, code: u16, reason: &str) {
+        let mut rejection = Rejection::new(code, 0, reason);
+        rejection.request = "gateway".to_owned();
+        self.rejections.push(rejection);
+        close(socket, code, reason);
+    }
+
+    fn identify(&mut self, socket: &Socket, data: &Value) {
+        self.identifies += 1;
+        let intents = data["intents"].as_u64().unwrap_or(0);
+        let ungranted_content = if self.options.message_content {
+            0
+        } else {
+            MESSAGE_CONTENT
+        };
+        if intents & (GUILD_MEMBERS | GUILD_PRESENCES | ungranted_content) != 0 {
+            return self.refuse(socket, 4014, "Disallowed intent(s).");
+        }
+        self.gateway.attach(socket);
+        self.gateway.intents = intents;
+        self.gateway.events.clear();
+        self.gateway.session = Some(format!("session-{}", self.identifies));
+        let ready = json!({
+            "v": 10, "user": user_json(BOT), "shard": data["shard"],
+            "session_id": self.gateway.session, "resume_gateway_url": self.gateway_url(),
+            "guilds": JOINED_SERVERS.map(|id| json!({ "id": snowflake(id), "unavailable": true })),
+            "application": { "id": snowflake(BOT), "flags": application_json(self.options)["flags"] },
+        });
+        self.gateway.dispatch("READY", ready);
+        if self.gateway.wants(GUILDS) {
+            for server in JOINED_SERVERS {
+                self.gateway
+                    .dispatch("GUILD_CREATE", guild_create_json(server));
+            }
+        }
+    }
+
+    fn resume(&mut self, socket: &Socket, data: &Value) {
+        if self
+            .gateway
+            .session
+            .as_ref()
+            .is_none_or(|session| data["session_id"] != *session)
+        {
+            return send(socket, &json!({ "op": 9, "d": false }));
+        }
+        self.resumes += 1;
+        self.gateway.attach(socket);
+        let seen = data["seq"].as_u64().unwrap_or(0) as usize;
+        for event in self.gateway.events.iter().skip(seen) {
+            send(socket, event);
+        }
+        self.gateway.dispatch("RESUMED", json!({}));
+    }
+
+    /// Sends MESSAGE_CREATE, if the bot is there to see it and asked to.
+    pub(super) fn announce(&mut self, id: u64) {
+        let message = self.message(id);
+        // Discord delivers an ephemeral message as it does a DM, without its server.
+        let server = server_of(message.channel).filter(|_| !message.ephemeral);
+        let intent = if server.is_some() {
+            GUILD_MESSAGES
+        } else {
+            DIRECT_MESSAGES
+        };
+        if message.channel == FOREIGN_CHANNEL || !self.gateway.wants(intent) {
+            return;
+        }
+        let mut event = self.message_json(id, self.gateway.wants(MESSAGE_CONTENT));
+        if let Some(server) = server {
+            event["guild_id"] = snowflake(server).into();
+            if message.author != WEBHOOK {
+                event["member"] = member_json(message.author, server);
+                event["member"].as_object_mut().unwrap().remove("user");
+            }
+        }
+        self.gateway.dispatch("MESSAGE_CREATE", event);
+    }
+}

@@ -1,0 +1,167 @@
+//! A loopback Discord, REST and gateway, that the unmodified bot connects to.
+//!
+//! It refuses what Discord refuses, so a test cannot pass on a request that would fail for real.
+
+mod gateway;
+mod interactions;
+mod limits;
+mod messages;
+mod people;
+mod rejection;
+mod rejects;
+mod rest;
+mod state;
+mod world;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::{Router, extract::DefaultBodyLimit, routing::get};
+use tokio::{net::TcpListener, sync::watch, task::JoinHandle};
+
+pub use messages::{Attachment, Message};
+pub use people::{Argument, Interaction, Person};
+pub use rejection::Rejection;
+pub use state::{Fault, State};
+pub use world::*;
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
+/// How the application is set up in the developer portal.
+#[derive(Clone, Copy)]
+pub struct Options {
+    pub message_content: bool,
+    pub team_owned: bool,
+    pub user_install: bool,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            message_content: true,
+            team_owned: false,
+            user_install: true,
+        }
+    }
+}
+
+/// The state sits in a watch channel so that every change wakes the tests that wait on it.
+#[derive(Clone)]
+struct Shared(Arc<watch::Sender<State>>);
+
+impl Shared {
+    fn read<T>(&self, look: impl FnOnce(&State) -> T) -> T {
+        look(&self.0.borrow())
+    }
+
+    fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let mut outcome = None;
+        self.0.send_modify(|state| outcome = Some(change(state)));
+        outcome.unwrap()
+    }
+
+    async fn wait_for<T>(&self, description: &str, mut look: impl FnMut(&State) -> Option<T>) -> T {
+        let mut changes = self.0.subscribe();
+        let mut found = None;
+        let appears = changes.wait_for(|state| {
+            found = look(state);
+            found.is_some()
+        });
+        drop(tokio::time::timeout(PATIENCE, appears).await);
+        found.unwrap_or_else(|| {
+            panic!(
+                "gave up waiting for {description}\n{}",
+                self.read(State::dump)
+            )
+        })
+    }
+}
+
+pub struct Discord {
+    shared: Shared,
+    server: JoinHandle<()>,
+}
+
+impl Discord {
+    pub async fn start(options: Options) -> Self {
+        let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let origin = format!("http://{}", listener.local_addr().unwrap());
+        let shared = Shared(Arc::new(watch::Sender::new(State::new(options, origin))));
+        let routes = Router::new()
+            .route("/", get(gateway::upgrade))
+            .fallback(rest::serve)
+            .layer(DefaultBodyLimit::disable())
+            .with_state(shared.clone());
+        let server = tokio::spawn(async { axum::serve(listener, routes).await.unwrap() });
+        Self { shared, server }
+    }
+
+    pub fn origin(&self) -> String {
+        self.read(|state| state.origin.clone())
+    }
+
+    pub fn person(&self, user: u64, channel: u64) -> Person {
+        Person {
+            shared: self.shared.clone(),
+            user,
+            channel,
+        }
+    }
+
+    pub fn read<T>(&self, look: impl FnOnce(&State) -> T) -> T {
+        self.shared.read(look)
+    }
+
+    pub async fn wait_for<T>(&self, description: &str, look: impl FnMut(&State) -> Option<T>) -> T {
+        self.shared.wait_for(description, look).await
+    }
+
+    /// Each call needs a fresh identify or resume: a killed bot's socket can linger.
+    pub async fn wait_until_connected(&self) {
+        self.wait_for("the bot to connect", |state| {
+            state.gateway.newly_connected.then_some(())
+        })
+        .await;
+        self.shared
+            .change(|state| state.gateway.newly_connected = false);
+    }
+
+    /// Closes the socket in a way that lets the bot resume.
+    pub fn drop_connection(&self) {
+        self.shared.change(|state| state.gateway.hang_up());
+    }
+
+    pub fn redeliver(&self, message: u64) {
+        self.shared.change(|state| state.announce(message));
+    }
+
+    pub fn delete(&self, message: u64) {
+        self.shared
+            .change(|state| state.message_mut(message).deleted = true);
+    }
+
+    pub fn close_dms(&self, user: u64) {
+        self.shared.change(|state| state.closed_dms.push(dm(user)));
+    }
+
+    /// Kills every link handed out so far. Fetching a message again gives fresh ones.
+    pub fn expire_attachment_links(&self) {
+        self.shared.change(|state| state.link_signature += 1);
+    }
+
+    pub fn lift_rate_limit(&self) {
+        self.shared.change(|state| state.rate_limited = false);
+    }
+
+    /// Applies to sends and edits, in channels and through an interaction's webhook.
+    pub fn fail_next_writes(&self, count: usize, fault: Fault) {
+        self.shared
+            .change(|state| state.faults.extend(vec![fault; count]));
+    }
+}
+
+impl Drop for Discord {
+    fn drop(&mut self) {
+        self.server.abort();
+    }
+}

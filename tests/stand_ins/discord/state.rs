@@ -1,0 +1,124 @@
+//! Everything that has happened so far, and the questions that a test asks of it.
+
+use std::collections::VecDeque;
+use std::time::Instant;
+
+use axum::http::Method;
+use serde_json::Value;
+
+use super::gateway::Gateway;
+use super::interactions::Exchange;
+use super::{Attachment, BOT, Message, Options, Rejection};
+
+pub(super) const DISCORD_EPOCH_MILLISECONDS: i64 = 1_420_070_400_000;
+
+#[derive(Clone, Copy)]
+pub enum Fault {
+    /// Answers 429 with a wait of one second.
+    RateLimited,
+    /// Carries out the write and then answers 500.
+    AppliedThenServerError,
+}
+
+#[derive(Default)]
+pub struct State {
+    pub rejections: Vec<Rejection>,
+    pub commands: Vec<Value>,
+    pub identifies: usize,
+    pub resumes: usize,
+    pub(super) options: Options,
+    pub(super) origin: String,
+    pub(super) gateway: Gateway,
+    pub(super) messages: Vec<Message>,
+    pub(super) uploads: Vec<Attachment>,
+    pub(super) exchanges: Vec<Exchange>,
+    pub(super) typing: Vec<u64>,
+    pub(super) closed_dms: Vec<u64>,
+    pub(super) link_signature: u64,
+    pub(super) rate_limited: bool,
+    pub(super) recent_writes: Vec<(u64, Method, Instant)>,
+    pub(super) faults: VecDeque<Fault>,
+    last_id: u64,
+}
+
+impl State {
+    pub(super) fn new(options: Options, origin: String) -> Self {
+        Self {
+            options,
+            origin,
+            rate_limited: true,
+            ..Self::default()
+        }
+    }
+
+    /// Snowflakes carry their time of creation, which a bot may read.
+    pub(super) fn next_id(&mut self) -> u64 {
+        let now = jiff::Timestamp::now().as_millisecond() - DISCORD_EPOCH_MILLISECONDS;
+        self.last_id = (self.last_id + 1).max((now as u64) << 22);
+        self.last_id
+    }
+
+    pub fn message(&self, id: u64) -> &Message {
+        self.messages
+            .iter()
+            .find(|message| message.id == id)
+            .expect("no such message")
+    }
+
+    pub(super) fn message_mut(&mut self, id: u64) -> &mut Message {
+        self.messages
+            .iter_mut()
+            .find(|message| message.id == id)
+            .expect("no such message")
+    }
+
+    /// All that the bot has written in a channel, ephemeral and deleted messages included.
+    pub fn bot_history(&self, channel: u64) -> impl Iterator<Item = &Message> {
+        self.messages
+            .iter()
+            .filter(move |message| message.author == BOT && message.channel == channel)
+    }
+
+    /// The bot's messages that are still there, oldest first, without "thinking" placeholders.
+    pub fn bot_messages(&self, channel: u64) -> Vec<Message> {
+        self.bot_history(channel)
+            .filter(|message| message.is_shown())
+            .cloned()
+            .collect()
+    }
+
+    pub fn typing_count(&self, channel: u64) -> usize {
+        self.typing
+            .iter()
+            .filter(|&&typed_in| typed_in == channel)
+            .count()
+    }
+
+    /// Every byte from the bot that others in the channel could ever have seen.
+    pub fn public_bytes(&self, channel: u64) -> Vec<u8> {
+        let public = self
+            .bot_history(channel)
+            .filter(|message| !message.ephemeral);
+        let mut bytes = Vec::new();
+        for version in public.flat_map(Message::versions) {
+            bytes.extend(version.content.bytes());
+            for part in version.embeds.iter().chain(&version.components) {
+                bytes.extend(part.to_string().bytes());
+            }
+            for file in &version.attachments {
+                bytes.extend(file.name.bytes().chain(file.description.bytes()));
+                bytes.extend(&file.bytes);
+            }
+        }
+        bytes
+    }
+
+    pub fn dump(&self) -> String {
+        let messages = self.messages.iter().map(|message| format!("{message:?}\n"));
+        let rejections = self
+            .rejections
+            .iter()
+            .map(|rejection| format!("{rejection:?}\n"));
+        messages.chain(rejections).collect()
+    }
+}
