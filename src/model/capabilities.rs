@@ -1,0 +1,49 @@
+//! What a model can do, put together from sources that each know only part of it.
+
+/// Small enough for most models that a server says nothing about.
+const GUESSED_CONTEXT_TOKENS: u32 = 16_384;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Capabilities {
+    pub(crate) vision: bool,
+    pub(crate) tools: bool,
+    pub(crate) reasoning: bool,
+    /// A cautious guess unless `context_is_known`.
+    pub(crate) context_tokens: u32,
+    pub(crate) context_is_known: bool,
+}
+
+/// What one source knows.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(super) struct Facts {
+    pub(super) vision: Option<bool>,
+    pub(super) tools: Option<bool>,
+    pub(super) reasoning: Option<bool>,
+    pub(super) context_tokens: Option<u32>,
+    /// The least context that a model will get once its server has loaded it.
+    pub(super) context_until_loaded: Option<u32>,
+}
+
+impl Facts {
+    pub(super) fn or(self, weaker: Self) -> Self {
+        Self {
+            vision: self.vision.or(weaker.vision),
+            tools: self.tools.or(weaker.tools),
+            reasoning: self.reasoning.or(weaker.reasoning),
+            context_tokens: self.context_tokens.or(weaker.context_tokens),
+            context_until_loaded: self.context_until_loaded.or(weaker.context_until_loaded),
+        }
+    }
+
+    /// Optimistic where nothing is known: the server's first rejection corrects it.
+    pub(super) fn or_assumed(self) -> Capabilities {
+        let context_tokens = self.context_tokens.or(self.context_until_loaded);
+        Capabilities {
+            vision: self.vision.unwrap_or(true),
+            tools: self.tools.unwrap_or(true),
+            reasoning: self.reasoning.unwrap_or(false),
+            context_tokens: context_tokens.unwrap_or(GUESSED_CONTEXT_TOKENS),
+            context_is_known: self.context_tokens.is_some(),
+        }
+    }
+}

@@ -1,0 +1,144 @@
+//! What is said to a model and what it answers, in no provider's format.
+
+use std::{fmt, sync::Arc};
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use serde_json::Value;
+
+use super::Usage;
+
+const PIXELS_PER_TOKEN: u64 = 750;
+
+/// A picture on its way to a model. Its bytes cannot be read back outside this module, so a screen
+/// picture that has become an `Image` has no way to a file or a chat.
+#[derive(Clone)]
+pub(crate) struct Image {
+    pub(super) media_type: &'static str,
+    pub(super) base64: Arc<str>,
+    width: u32,
+    height: u32,
+}
+
+impl Image {
+    pub(crate) fn jpeg(bytes: &[u8], width: u32, height: u32) -> Self {
+        Self::new("image/jpeg", bytes, width, height)
+    }
+
+    pub(crate) fn png(bytes: &[u8], width: u32, height: u32) -> Self {
+        Self::new("image/png", bytes, width, height)
+    }
+
+    fn new(media_type: &'static str, bytes: &[u8], width: u32, height: u32) -> Self {
+        Self {
+            media_type,
+            base64: STANDARD.encode(bytes).into(),
+            width,
+            height,
+        }
+    }
+
+    /// About how many input tokens the picture costs.
+    pub(crate) fn tokens(&self) -> u32 {
+        let pixels = u64::from(self.width) * u64::from(self.height);
+        u32::try_from(pixels.div_ceil(PIXELS_PER_TOKEN)).unwrap_or(u32::MAX)
+    }
+
+    pub(super) fn data_url(&self) -> String {
+        format!("data:{};base64,{}", self.media_type, self.base64)
+    }
+}
+
+impl fmt::Debug for Image {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "Image({}, {}x{})",
+            self.media_type, self.width, self.height
+        )
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Part {
+    Text(String),
+    Image(Image),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Message {
+    User(Vec<Part>),
+    /// An earlier turn's answer, from stored history.
+    Assistant(String),
+    /// A reply from this turn. Providers sign it against everything before it, so the system
+    /// prompt, the tools and the earlier messages should stay as they were.
+    Reply(Reply),
+    /// One result for each call of the reply before it.
+    ToolResults(Vec<ToolResult>),
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ToolResult {
+    pub(crate) call_id: String,
+    pub(crate) text: String,
+    pub(crate) is_error: bool,
+    /// Pictures and their captions.
+    pub(crate) attachments: Vec<Part>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct ToolSpec {
+    pub(crate) name: &'static str,
+    pub(crate) description: String,
+    /// A JSON Schema for the arguments.
+    pub(crate) parameters: Value,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Request<'a> {
+    pub(crate) system: &'a str,
+    pub(crate) messages: &'a [Message],
+    pub(crate) tools: &'a [ToolSpec],
+    /// False asks for words only. The schemas are still sent, as earlier calls refer to them.
+    pub(crate) may_call_tools: bool,
+}
+
+impl Request<'_> {
+    pub(super) fn has_pictures(&self) -> bool {
+        let any_picture = |parts: &[Part]| parts.iter().any(|part| matches!(part, Part::Image(_)));
+        self.messages.iter().any(|message| match message {
+            Message::User(parts) => any_picture(parts),
+            Message::ToolResults(results) => results
+                .iter()
+                .any(|result| any_picture(&result.attachments)),
+            Message::Assistant(_) | Message::Reply(_) => false,
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct ToolCall {
+    /// Never empty, and unique within the turn.
+    pub(crate) id: String,
+    pub(crate) name: String,
+    /// JSON as the model wrote it, which may be broken. Empty means `{}`.
+    pub(crate) arguments: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Stop {
+    Finished,
+    /// The reply reached a length limit and is incomplete.
+    Length,
+    Refused,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Reply {
+    /// What a person may see: no reasoning.
+    pub(crate) text: String,
+    pub(crate) calls: Vec<ToolCall>,
+    pub(crate) usage: Usage,
+    pub(crate) stop: Stop,
+    /// The reply in its wire format, with reasoning and signatures, for the next round.
+    pub(super) verbatim: Vec<Value>,
+}

@@ -1,0 +1,31 @@
+//! A streaming client for chat completions, Responses and Anthropic Messages.
+//!
+//! The rest of Magpie speaks in neutral [`Message`]s and never learns which format is in use.
+//! Requests can hold the owner's screen, so nothing here logs one.
+
+mod capabilities;
+mod catalog;
+mod client;
+mod config;
+mod detect;
+mod error;
+mod http;
+mod message;
+mod provider;
+mod receive;
+mod rejection;
+mod retry;
+mod think_tags;
+mod usage;
+mod wire;
+
+pub(crate) use capabilities::Capabilities;
+pub(crate) use client::Model;
+pub(crate) use config::{ModelConfig, ModelConfigError};
+pub(crate) use error::ModelError;
+pub(crate) use message::{
+    Image, Message, Part, Reply, Request, Stop, ToolCall, ToolResult, ToolSpec,
+};
+pub(crate) use provider::{PROVIDERS, Provider};
+pub(crate) use usage::{Usage, estimate_tokens};
+pub(crate) use wire::Api;

@@ -1,0 +1,85 @@
+//! Hides the reasoning that some servers leave in the text, between `<think>` tags.
+
+const OPENING: [&str; 2] = ["<think>", "<thinking>"];
+const CLOSING: [&str; 2] = ["</think>", "</thinking>"];
+
+/// The part of a finished reply that a person may see.
+pub(super) fn visible(text: &str) -> String {
+    without_reasoning(text).trim().to_owned()
+}
+
+/// The same for a reply that is still arriving, whose end may be the start of a tag.
+pub(super) fn visible_so_far(text: &str) -> String {
+    let could_become_tag = |start: &usize| {
+        OPENING.iter().chain(&CLOSING).any(|tag| {
+            let tail = &text[*start..];
+            tag.starts_with(tail) && *tag != tail
+        })
+    };
+    let end = text
+        .rfind('<')
+        .filter(could_become_tag)
+        .unwrap_or(text.len());
+    without_reasoning(&text[..end]).trim_start().to_owned()
+}
+
+fn without_reasoning(text: &str) -> String {
+    let mut shown = String::new();
+    let mut thinking = false;
+    let mut position = 0;
+    for (start, _) in text.match_indices('<') {
+        let tag_among =
+            |tags: [&'static str; 2]| tags.into_iter().find(|tag| text[start..].starts_with(tag));
+        // A tag in backticks is being talked about.
+        if !thinking && text[..start].ends_with('`') && !text[..start].ends_with("```") {
+            continue;
+        }
+        if let Some(tag) = tag_among(OPENING) {
+            if !thinking {
+                shown.push_str(&text[position..start]);
+            }
+            (thinking, position) = (true, start + tag.len());
+        } else if let Some(tag) = tag_among(CLOSING) {
+            // Some templates put the opening tag in the prompt, so all before this was reasoning.
+            if !thinking {
+                shown.clear();
+            }
+            (thinking, position) = (false, start + tag.len());
+        }
+    }
+    if !thinking {
+        shown.push_str(&text[position..]);
+    }
+    shown
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn reasoning_is_hidden_with_or_without_both_tags() {
+        assert_eq!(visible("<think>hm</think>\n\nA cat."), "A cat.");
+        assert_eq!(visible("hm, whiskers</think>A cat."), "A cat.");
+        assert_eq!(visible("A <thinking>hm</thinking>cat.<think>or"), "A cat.");
+    }
+
+    #[test]
+    fn no_prefix_of_a_tagged_reply_shows_its_reasoning() {
+        let reply = "<think>é 1<2</think>Café";
+        for (end, _) in reply.char_indices() {
+            assert!("Café".starts_with(&visible_so_far(&reply[..end])), "{end}");
+        }
+    }
+
+    #[test]
+    fn ordinary_angle_brackets_survive() {
+        for text in [
+            "1 < 2 <",
+            "<thing>",
+            "Qwen writes `<think>` and `</think>`.",
+        ] {
+            assert_eq!(visible(text), text);
+        }
+    }
+}

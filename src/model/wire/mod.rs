@@ -1,0 +1,226 @@
+//! The three wire formats. Each turns a request into JSON and events into a draft, and does no I/O.
+
+mod anthropic;
+mod chat;
+mod draft;
+mod responses;
+
+use std::{fmt, str::FromStr};
+
+use serde_json::{Value, json};
+
+pub(super) use self::draft::Draft;
+use super::{Capabilities, Part, Request, ToolResult, ToolSpec};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Api {
+    Chat,
+    Responses,
+    Anthropic,
+}
+
+impl Api {
+    pub(super) fn path(self) -> &'static str {
+        match self {
+            Self::Chat => "chat/completions",
+            Self::Responses => "responses",
+            Self::Anthropic => "messages",
+        }
+    }
+
+    pub(super) fn request(self, request: Request, dialect: &Dialect) -> Value {
+        let mut body = match self {
+            Self::Chat => chat::request(request, dialect),
+            Self::Responses => responses::request(request, dialect),
+            Self::Anthropic => anthropic::request(request, dialect),
+        };
+        body["model"] = dialect.model.into();
+        body["stream"] = true.into();
+        if dialect.sends(Optional::Temperature) && !dialect.capabilities.reasoning {
+            body["temperature"] = 0.into();
+        }
+        body
+    }
+}
+
+impl FromStr for Api {
+    type Err = &'static str;
+
+    fn from_str(name: &str) -> Result<Self, Self::Err> {
+        match name.to_lowercase().as_str() {
+            "chat" => Ok(Self::Chat),
+            "responses" => Ok(Self::Responses),
+            "anthropic" => Ok(Self::Anthropic),
+            _ => Err("expected chat, responses or anthropic"),
+        }
+    }
+}
+
+impl fmt::Display for Api {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Chat => "chat",
+            Self::Responses => "responses",
+            Self::Anthropic => "anthropic",
+        })
+    }
+}
+
+/// How one server and model want their format spoken.
+pub(super) struct Dialect<'a> {
+    pub(super) model: &'a str,
+    pub(super) capabilities: Capabilities,
+    /// Local servers drop or reject a picture inside a tool result, and need it in a user message.
+    pub(super) reads_pictures_in_results: bool,
+    pub(super) omitted: Vec<Optional>,
+}
+
+impl Dialect<'_> {
+    pub(super) fn sends(&self, field: Optional) -> bool {
+        !self.omitted.contains(&field)
+    }
+}
+
+/// A part of a request that is left out if the server objects to it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Optional {
+    Temperature,
+    StreamOptions,
+    EncryptedReasoning,
+    CacheControl,
+    /// Anthropic rejects them once anything before them has changed, such as the list of tools.
+    ThinkingBlocks,
+}
+
+impl Optional {
+    pub(super) const ALL: [Self; 5] = [
+        Self::Temperature,
+        Self::StreamOptions,
+        Self::EncryptedReasoning,
+        Self::CacheControl,
+        Self::ThinkingBlocks,
+    ];
+
+    /// How servers refer to it in an error.
+    pub(super) fn names(self) -> &'static [&'static str] {
+        match self {
+            Self::Temperature => &["temperature"],
+            Self::StreamOptions => &["stream_options", "include_usage"],
+            Self::EncryptedReasoning => &["encrypted content is not supported", "'include'"],
+            Self::CacheControl => &["cache_control"],
+            Self::ThinkingBlocks => &["bound to a different conversation"],
+        }
+    }
+}
+
+fn is_blank(text: &str) -> bool {
+    text.trim().is_empty()
+}
+
+/// Servers reject empty text.
+fn sendable<'a>(parts: impl IntoIterator<Item = &'a Part>) -> impl Iterator<Item = &'a Part> {
+    parts
+        .into_iter()
+        .filter(|part| !matches!(part, Part::Text(text) if is_blank(text)))
+}
+
+fn attachments(results: &[ToolResult]) -> impl Iterator<Item = &Part> {
+    sendable(results.iter().flat_map(|result| &result.attachments))
+}
+
+fn result_text(result: &ToolResult) -> &str {
+    if is_blank(&result.text) {
+        "(no output)"
+    } else {
+        &result.text
+    }
+}
+
+/// OpenAI wants `properties` even when there are none, and Gemini knows no `$schema`.
+fn schema(tool: &ToolSpec) -> Value {
+    let mut schema = tool.parameters.as_object().cloned().unwrap_or_default();
+    schema.shift_remove("$schema");
+    schema.entry("type").or_insert("object".into());
+    schema.entry("properties").or_insert(json!({}));
+    schema.into()
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+fn string(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn count(value: &Value) -> u64 {
+    value.as_u64().unwrap_or_default()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{
+        super::{Reply, capabilities::Facts},
+        *,
+    };
+
+    pub(super) const EMPTY: Request = Request {
+        system: "",
+        messages: &[],
+        tools: &[],
+        may_call_tools: true,
+    };
+
+    pub(super) fn dialect() -> Dialect<'static> {
+        Dialect {
+            model: "test",
+            capabilities: Facts::default().or_assumed(),
+            reads_pictures_in_results: false,
+            omitted: Vec::new(),
+        }
+    }
+
+    pub(super) fn reply_to(api: Api, events: &[Value]) -> Reply {
+        let mut draft = Draft::new(api);
+        events.iter().for_each(|event| draft.read_event(event));
+        draft.into_reply(EMPTY)
+    }
+
+    #[test]
+    fn values_of_the_wrong_type_never_panic() {
+        let kinds = [
+            "message_start",
+            "content_block_start",
+            "content_block_delta",
+            "message_delta",
+            "response.output_item.done",
+            "response.completed",
+        ];
+        for odd in [
+            json!(null),
+            json!(u64::MAX),
+            json!("é"),
+            json!([7]),
+            json!({ "type": 1 }),
+        ] {
+            let inner = json!({
+                "content": odd, "tool_calls": [odd, { "function": odd, "index": odd }], "output": odd,
+                "reasoning_details": odd, "type": "text_delta", "text": odd,
+                "usage": { "input_tokens": odd, "cache_read_input_tokens": odd },
+            });
+            for value in [&odd, &inner] {
+                let events = kinds.map(|kind| {
+                    json!({
+                        "type": kind, "index": odd, "content_block": value, "delta": value,
+                        "item": value, "message": value, "response": value, "usage": value,
+                        "choices": [{ "delta": value }],
+                    })
+                });
+                for api in [Api::Chat, Api::Responses, Api::Anthropic] {
+                    assert!(reply_to(api, &events).calls.is_empty());
+                    Draft::new(api).read_whole(value);
+                }
+            }
+        }
+    }
+}
