@@ -1,0 +1,255 @@
+//! A scripted model server on loopback. It speaks one of the three wire formats, and rejects what
+//! the real services reject. It shares no code with the client that it checks.
+
+mod anthropic;
+mod chat;
+mod fault;
+mod inspection;
+mod responses;
+mod script;
+mod server;
+mod tests;
+
+use std::{collections::HashSet, sync::Arc, time::Duration};
+
+use serde_json::Value;
+use tokio::{sync::oneshot, task::JoinHandle, time::timeout};
+
+pub use self::inspection::Seen;
+use self::{
+    script::{Answer, Step},
+    server::Shared,
+};
+
+const PATIENCE: Duration = Duration::from_secs(30);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Chat,
+    Responses,
+    Anthropic,
+}
+
+impl Format {
+    pub const ALL: [Self; 3] = [Self::Chat, Self::Responses, Self::Anthropic];
+
+    /// The value for `MAGPIE_MODEL_API`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Chat => "chat",
+            Self::Responses => "responses",
+            Self::Anthropic => "anthropic",
+        }
+    }
+
+    fn path(self) -> &'static str {
+        match self {
+            Self::Chat => "/chat/completions",
+            Self::Responses => "/responses",
+            Self::Anthropic => "/messages",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Traits {
+    pub vision: bool,
+    pub tools: bool,
+    pub reasoning: bool,
+    /// In tokens, at four bytes of text or 750 pixels each.
+    pub context: u32,
+    /// Whether `/props` tells the above, as llama.cpp's does.
+    pub revealed: bool,
+    /// False ignores `stream` and answers in one piece of JSON.
+    pub streams: bool,
+}
+
+impl Default for Traits {
+    fn default() -> Self {
+        Self {
+            vision: true,
+            tools: true,
+            reasoning: false,
+            context: 128_000,
+            revealed: true,
+            streams: true,
+        }
+    }
+}
+
+/// Keeps a reply waiting until it is released or dropped.
+#[must_use = "dropping a hold releases it"]
+pub struct Hold(oneshot::Sender<()>);
+
+impl Hold {
+    pub fn release(self) {
+        let _ = self.0.send(());
+    }
+}
+
+pub struct ScriptedModel {
+    url: String,
+    shared: Arc<Shared>,
+    server: JoinHandle<()>,
+}
+
+impl ScriptedModel {
+    pub const KEY: &str = "scripted-model-key";
+    /// What it says when nothing is queued.
+    pub const DEFAULT_TEXT: &str = "Hello from the scripted model.";
+    /// What every reply reports. The input count is in [`Seen::input_tokens`].
+    pub const OUTPUT_TOKENS: u64 = 20;
+    /// The reasoning that comes with every tool call, which nobody should be shown.
+    pub const THOUGHT: &str = "A tool would help here.";
+
+    pub async fn start(format: Format, traits: Traits) -> Self {
+        let shared = Arc::new(Shared::new(format, traits));
+        let (address, server) = server::serve(shared.clone()).await;
+        Self {
+            url: format!("http://{address}/v1"),
+            shared,
+            server,
+        }
+    }
+
+    /// The value for `MAGPIE_MODEL_URL`.
+    pub fn url(&self) -> String {
+        self.url.clone()
+    }
+
+    pub fn says(&self, text: &str) -> &Self {
+        self.queue(Step::Answer(Answer::saying(text)))
+    }
+
+    pub fn then_says(&self, text: &str) -> &Self {
+        self.says(text)
+    }
+
+    /// Calls the tool whether or not it was offered.
+    pub fn calls(&self, name: &str, arguments: Value) -> &Self {
+        self.calls_together(&[(name, arguments)])
+    }
+
+    pub fn calls_together(&self, calls: &[(&str, Value)]) -> &Self {
+        self.says_and_calls("", calls)
+    }
+
+    pub fn says_and_calls(&self, text: &str, calls: &[(&str, Value)]) -> &Self {
+        let answer = calls
+            .iter()
+            .fold(Answer::saying(text), |answer, (name, arguments)| {
+                answer.calling(self.shared.new_call_id(), name, &arguments.to_string())
+            });
+        self.queue(Step::Answer(answer))
+    }
+
+    /// Calls the tool with arguments that need not be JSON.
+    pub fn calls_raw(&self, name: &str, arguments: &str) -> &Self {
+        self.queue(Step::Answer(Answer::saying("").calling(
+            self.shared.new_call_id(),
+            name,
+            arguments,
+        )))
+    }
+
+    /// Fails one request. `retry_after` is in seconds.
+    pub fn fails(&self, status: u16, retry_after: Option<u64>) -> &Self {
+        self.queue(Step::Fail {
+            status,
+            retry_after,
+        })
+    }
+
+    /// Answers with status 200, and then an error event that says it is overloaded.
+    pub fn fails_inside_the_stream(&self) -> &Self {
+        self.queue(Step::ErrorEvent)
+    }
+
+    pub fn sends_broken_json(&self) -> &Self {
+        self.queue(Step::BrokenJson)
+    }
+
+    pub fn cuts_stream_after(&self, text: &str) -> &Self {
+        self.queue(Step::Answer(Answer::saying(text).then_cut()))
+    }
+
+    /// Holds back whatever is queued next, before its first byte.
+    pub fn holds(&self) -> Hold {
+        let (release, released) = oneshot::channel();
+        self.queue(Step::Wait(released));
+        Hold(release)
+    }
+
+    /// Says `before`, and says `after` once released.
+    pub fn holds_midway(&self, before: &str, after: &str) -> Hold {
+        let (release, released) = oneshot::channel();
+        self.queue(Step::Answer(
+            Answer::saying(before).then_pause(released, after),
+        ));
+        Hold(release)
+    }
+
+    /// Empties the queue and forgets every request.
+    pub fn clear(&self) {
+        self.shared.script.lock().unwrap().clear();
+        self.shared.seen.send_modify(Vec::clear);
+    }
+
+    /// Every request for a reply, the rejected ones too: they also left the bot.
+    pub fn requests(&self) -> Vec<Seen> {
+        self.shared.seen.borrow().clone()
+    }
+
+    #[track_caller]
+    pub fn last_request(&self) -> Seen {
+        self.requests().pop().expect("the model was never asked")
+    }
+
+    #[track_caller]
+    pub fn last_tool_result(&self) -> String {
+        let mut results = self
+            .requests()
+            .into_iter()
+            .flat_map(|seen| seen.tool_results);
+        results
+            .next_back()
+            .expect("the model was sent no tool result")
+    }
+
+    /// How many different pictures it was sent.
+    pub fn pictures_seen(&self) -> usize {
+        let pictures = self.requests().into_iter().flat_map(|seen| seen.pictures);
+        pictures.collect::<HashSet<_>>().len()
+    }
+
+    /// Why it rejected each request that it did. Scripted failures are not among them.
+    pub fn rejections(&self) -> Vec<String> {
+        self.requests()
+            .into_iter()
+            .filter_map(|seen| seen.rejection)
+            .collect()
+    }
+
+    pub async fn wait_for_requests(&self, count: usize) {
+        let mut seen = self.shared.seen.subscribe();
+        let arrived = timeout(PATIENCE, seen.wait_for(|seen| seen.len() >= count))
+            .await
+            .is_ok();
+        assert!(
+            arrived,
+            "the model got {} of {count} requests",
+            self.requests().len()
+        );
+    }
+
+    fn queue(&self, step: Step) -> &Self {
+        self.shared.script.lock().unwrap().push_back(step);
+        self
+    }
+}
+
+impl Drop for ScriptedModel {
+    fn drop(&mut self) {
+        self.server.abort();
+    }
+}

@@ -1,0 +1,203 @@
+//! The HTTP side: inspects each request, then plays the next step of the script.
+
+use std::{
+    collections::VecDeque,
+    io,
+    net::SocketAddr,
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicU32, Ordering},
+    },
+    time::Duration,
+};
+
+use axum::{
+    Json, Router,
+    body::{Body, Bytes},
+    extract::{DefaultBodyLimit, State},
+    http::{HeaderMap, StatusCode, header},
+    response::{IntoResponse, Response},
+    routing::{get, post},
+    serve::ListenerExt,
+};
+use futures_util::{StreamExt, stream};
+use serde_json::json;
+use tokio::{
+    net::TcpListener,
+    sync::{oneshot, watch},
+    task::{JoinHandle, yield_now},
+};
+
+use super::{
+    Format, ScriptedModel, Seen, Traits, anthropic, chat,
+    fault::Fault,
+    inspection::inspect,
+    responses,
+    script::{Answer, Frame, Step},
+};
+
+const REQUEST_BYTES: usize = 32 << 20;
+/// Lets the text that was sent arrive before the connection breaks.
+const DELAY_BEFORE_CUT: Duration = Duration::from_millis(50);
+
+pub struct Shared {
+    format: Format,
+    traits: Traits,
+    calls_made: AtomicU32,
+    pub script: Mutex<VecDeque<Step>>,
+    pub seen: watch::Sender<Vec<Seen>>,
+}
+
+impl Shared {
+    pub fn new(format: Format, traits: Traits) -> Self {
+        Self {
+            format,
+            traits,
+            calls_made: 0.into(),
+            script: Mutex::default(),
+            seen: watch::Sender::default(),
+        }
+    }
+
+    pub fn new_call_id(&self) -> String {
+        format!("call_{}", self.calls_made.fetch_add(1, Ordering::Relaxed))
+    }
+
+    /// The next step with the holds before it, taken at once so that no other request gets it.
+    fn next_step(&self) -> (Vec<oneshot::Receiver<()>>, Step) {
+        let mut script = self.script.lock().unwrap();
+        let mut holds = Vec::new();
+        loop {
+            match script.pop_front() {
+                Some(Step::Wait(released)) => holds.push(released),
+                Some(step) => return (holds, step),
+                None => {
+                    return (
+                        holds,
+                        Step::Answer(Answer::saying(ScriptedModel::DEFAULT_TEXT)),
+                    );
+                }
+            }
+        }
+    }
+}
+
+pub async fn serve(shared: Arc<Shared>) -> (SocketAddr, JoinHandle<()>) {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let address = listener.local_addr().unwrap();
+    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+    let routes = Router::new()
+        .route(&format!("/v1{}", shared.format.path()), post(reply))
+        .route("/props", get(props))
+        .layer(DefaultBodyLimit::max(REQUEST_BYTES))
+        .with_state(shared);
+    (
+        address,
+        tokio::spawn(async { axum::serve(listener, routes).await.unwrap() }),
+    )
+}
+
+async fn props(State(shared): State<Arc<Shared>>) -> Response {
+    let traits = shared.traits;
+    if !traits.revealed {
+        return StatusCode::NOT_FOUND.into_response();
+    }
+    Json(json!({
+        "default_generation_settings": { "n_ctx": traits.context },
+        "modalities": { "vision": traits.vision, "audio": false },
+        "chat_template": if traits.reasoning { "{{ messages }}<think>" } else { "{{ messages }}" },
+        "chat_template_caps": { "supports_tools": traits.tools, "supports_tool_calls": traits.tools },
+    }))
+    .into_response()
+}
+
+async fn reply(State(shared): State<Arc<Shared>>, headers: HeaderMap, body: Bytes) -> Response {
+    let format = shared.format;
+    let (seen, fault) = inspect(format, shared.traits, &headers, &body);
+    // The step is taken first: a test that has seen the request may go on to queue more.
+    let next = fault.map_or_else(|| Ok(shared.next_step()), Err);
+    shared.seen.send_modify(|all| all.push(seen.clone()));
+    let (holds, step) = match next {
+        Ok(next) => next,
+        Err(fault) => return error(format, &fault),
+    };
+    for released in holds {
+        let _ = released.await;
+    }
+    match step {
+        Step::Answer(answer) if shared.traits.streams && seen.body["stream"] == true => {
+            event_stream(match format {
+                Format::Chat => chat::frames(answer, &seen),
+                Format::Responses => responses::frames(answer, &seen),
+                Format::Anthropic => anthropic::frames(answer, &seen),
+            })
+        }
+        Step::Answer(answer) => Json(match format {
+            Format::Chat => chat::whole(&answer, &seen),
+            Format::Responses => responses::whole(&answer, &seen),
+            Format::Anthropic => anthropic::whole(&answer, &seen),
+        })
+        .into_response(),
+        Step::Fail {
+            status,
+            retry_after,
+        } => {
+            let mut response = error(format, &Fault::scripted(status));
+            response
+                .headers_mut()
+                .extend(retry_after.map(|wait| (header::RETRY_AFTER, wait.into())));
+            response
+        }
+        Step::ErrorEvent => event_stream(vec![Frame::Event(Fault::scripted(529).event(format))]),
+        Step::BrokenJson => event_stream(vec![Frame::Raw("data: {\"type\": \"respo\n\n")]),
+        Step::Wait(_) => unreachable!("holds are taken with the step after them"),
+    }
+}
+
+fn error(format: Format, fault: &Fault) -> Response {
+    (
+        StatusCode::from_u16(fault.status).unwrap(),
+        Json(fault.body(format)),
+    )
+        .into_response()
+}
+
+fn event_stream(frames: Vec<Frame>) -> Response {
+    let chunks = stream::iter(frames)
+        .then(play)
+        .flat_map(stream::iter)
+        .then(|chunk| async {
+            // Yielding makes the server write each chunk by itself.
+            yield_now().await;
+            chunk
+        });
+    (
+        [(header::CONTENT_TYPE, "text/event-stream")],
+        Body::from_stream(chunks),
+    )
+        .into_response()
+}
+
+async fn play(frame: Frame) -> Vec<io::Result<Bytes>> {
+    let text = match frame {
+        Frame::Event(event) => match event["type"].as_str() {
+            Some(name) => format!("event: {name}\ndata: {event}\n\n"),
+            None => format!("data: {event}\n\n"),
+        },
+        Frame::Raw(text) => text.into(),
+        Frame::Pause(released) => {
+            let _ = released.await;
+            return Vec::new();
+        }
+        Frame::Cut => {
+            tokio::time::sleep(DELAY_BEFORE_CUT).await;
+            return vec![Err(io::ErrorKind::ConnectionReset.into())];
+        }
+    };
+    // Cut inside a character where there is one of several bytes.
+    let cut = text
+        .find(|c: char| !c.is_ascii())
+        .map_or(text.len() / 2, |start| start + 1);
+    let bytes = Bytes::from(text);
+    vec![Ok(bytes.slice(..cut)), Ok(bytes.slice(cut..))]
+}
