@@ -1,7 +1,8 @@
-//! Hides the reasoning that some servers leave in the text, between `<think>` tags.
+//! Hides the reasoning that some servers leave in the text, between `<think>` tags. A tool call
+//! is hidden likewise: llama.cpp passes one on as text when calls are not allowed.
 
-const OPENING: [&str; 2] = ["<think>", "<thinking>"];
-const CLOSING: [&str; 2] = ["</think>", "</thinking>"];
+const OPENING: [&str; 3] = ["<think>", "<thinking>", "<tool_call>"];
+const CLOSING: [&str; 3] = ["</think>", "</thinking>", "</tool_call>"];
 
 /// The part of a finished reply that a person may see.
 pub(super) fn visible(text: &str) -> String {
@@ -29,7 +30,7 @@ fn without_reasoning(text: &str) -> String {
     let mut position = 0;
     for (start, _) in text.match_indices('<') {
         let tag_among =
-            |tags: [&'static str; 2]| tags.into_iter().find(|tag| text[start..].starts_with(tag));
+            |tags: [&'static str; 3]| tags.into_iter().find(|tag| text[start..].starts_with(tag));
         // A tag in backticks is being talked about.
         if !thinking && text[..start].ends_with('`') && !text[..start].ends_with("```") {
             continue;
@@ -70,6 +71,14 @@ mod tests {
         for (end, _) in reply.char_indices() {
             assert!("Café".starts_with(&visible_so_far(&reply[..end])), "{end}");
         }
+    }
+
+    #[test]
+    fn a_tool_call_left_in_the_text_is_hidden() {
+        assert_eq!(
+            visible("Found it. <tool_call>[{}]</tool_call>"),
+            "Found it."
+        );
     }
 
     #[test]
