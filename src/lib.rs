@@ -1,1 +1,32 @@
+//! Magpie: a Discord companion with owner-gated vision tools.
+//!
+//! The library exists to serve the `magpie` binary; [`run`] is all that it exposes.
 
+mod access;
+mod agent;
+mod audit;
+mod blocking;
+mod cli;
+#[path = "../commands/mod.rs"]
+mod commands;
+mod config;
+mod discord;
+mod download;
+mod fence;
+mod forgetting;
+mod guests;
+mod history;
+mod keepsakes;
+mod model;
+mod persona;
+mod picture;
+mod privacy;
+mod screen;
+mod services;
+mod settings;
+mod store;
+mod terminal;
+mod text;
+mod tools;
+
+pub use cli::run;

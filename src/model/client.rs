@@ -51,8 +51,9 @@ impl Model {
         self.http.config.host()
     }
 
+    /// Ollama passes a `…cloud` model's requests on to its own servers.
     pub(crate) fn is_local(&self) -> bool {
-        is_loopback(&self.http.config.url)
+        is_loopback(&self.http.config.url) && !self.name().ends_with("cloud")
     }
 
     pub(crate) fn api(&self) -> Api {

@@ -21,16 +21,8 @@ pub(crate) struct Image {
 
 impl Image {
     pub(crate) fn jpeg(bytes: &[u8], width: u32, height: u32) -> Self {
-        Self::new("image/jpeg", bytes, width, height)
-    }
-
-    pub(crate) fn png(bytes: &[u8], width: u32, height: u32) -> Self {
-        Self::new("image/png", bytes, width, height)
-    }
-
-    fn new(media_type: &'static str, bytes: &[u8], width: u32, height: u32) -> Self {
         Self {
-            media_type,
+            media_type: "image/jpeg",
             base64: STANDARD.encode(bytes).into(),
             width,
             height,

@@ -21,7 +21,7 @@ mod wire;
 
 pub(crate) use capabilities::Capabilities;
 pub(crate) use client::Model;
-pub(crate) use config::{ModelConfig, ModelConfigError};
+pub(crate) use config::ModelConfig;
 pub(crate) use error::ModelError;
 pub(crate) use message::{
     Image, Message, Part, Reply, Request, Stop, ToolCall, ToolResult, ToolSpec,

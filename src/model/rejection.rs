@@ -236,7 +236,7 @@ mod tests {
             ),
             ("MAGPIE_MODEL_KEY", "hunter2"),
         ]);
-        let messages = [Message::User(vec![Part::Image(Image::png(b"", 1, 1))])];
+        let messages = [Message::User(vec![Part::Image(Image::jpeg(b"", 1, 1))])];
         let request = Request {
             system: "",
             messages: &messages,

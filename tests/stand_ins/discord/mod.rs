@@ -20,7 +20,7 @@ use axum::{Router, extract::DefaultBodyLimit, routing::get};
 use tokio::{net::TcpListener, sync::watch, task::JoinHandle};
 
 pub use messages::{Attachment, Message};
-pub use people::{Argument, Interaction, Person};
+pub use people::{Argument, Interaction, Person, Post};
 pub use rejection::Rejection;
 pub use state::{Fault, State};
 pub use world::*;
@@ -151,6 +151,10 @@ impl Discord {
 
     pub fn lift_rate_limit(&self) {
         self.shared.change(|state| state.rate_limited = false);
+    }
+
+    pub fn impose_rate_limit(&self) {
+        self.shared.change(|state| state.rate_limited = true);
     }
 
     /// Applies to sends and edits, in channels and through an interaction's webhook.

@@ -1,0 +1,26 @@
+use anyhow::Result;
+
+use crate::{
+    agent::{Answer, Step},
+    discord::{CommandContext, Visit},
+    tools::{self, NoArguments, PICTURE_TAKEN, TakePicture, Tool},
+};
+
+/// Save a picture of your screen to your Files library (owner only)
+#[poise::command(slash_command)]
+pub async fn capture(context: CommandContext<'_>) -> Result<()> {
+    let visit = Visit::begin(context).await?;
+    let answer = match tools::invoke::<TakePicture>(&visit.tools(), NoArguments {}).await {
+        Ok(capture) => Answer {
+            text: PICTURE_TAKEN.to_owned(),
+            steps: vec![Step {
+                done: true,
+                text: TakePicture::receipt(&capture),
+            }],
+            ..Answer::default()
+        },
+        Err(miss) => Answer::notice(TakePicture::undone(&miss)),
+    };
+    visit.answer(answer).await;
+    Ok(())
+}

@@ -1,0 +1,38 @@
+use anyhow::Result;
+use serenity::all::{AutocompleteChoice, CreateAutocompleteResponse};
+
+use crate::{
+    discord::{CommandContext, Visit},
+    forgetting, text,
+};
+
+/// Discord allows 25 choices of 100 UTF-16 units each.
+const MOST_CHOICES: usize = 25;
+const CHOICE_CHARACTERS: usize = 50;
+
+/// Erase a kept picture or a capture for good (owner only)
+#[poise::command(slash_command)]
+pub async fn forget(
+    context: CommandContext<'_>,
+    #[description = "Its number, or start typing what it shows"]
+    #[autocomplete = "suggest"]
+    picture: String,
+) -> Result<()> {
+    let visit = Visit::begin(context).await?;
+    let forgotten = forgetting::forget(&visit.bot.services, visit.owner()?, &picture).await?;
+    visit.say(format!("Forgot {forgotten}.")).await;
+    Ok(())
+}
+
+async fn suggest(context: CommandContext<'_>, typed: &str) -> CreateAutocompleteResponse {
+    let visit = Visit::of_command(context);
+    let candidates = match visit.owner() {
+        Ok(owner) => forgetting::candidates(&visit.bot.services, owner, typed, MOST_CHOICES).await,
+        Err(_) => Ok(Vec::new()),
+    };
+    let choices = candidates.unwrap_or_default().into_iter();
+    let choices = choices.map(|(name, label)| {
+        AutocompleteChoice::new(text::shorten(&label, CHOICE_CHARACTERS), name)
+    });
+    CreateAutocompleteResponse::new().set_choices(choices.collect())
+}

@@ -1,0 +1,33 @@
+//! Slash and message-menu commands, one a file. A doc comment here is the text that Discord shows.
+
+mod ask;
+mod capture;
+mod forget;
+mod help;
+mod look_this_up;
+mod mode;
+mod privacy;
+mod recall;
+mod remember;
+mod remember_this;
+mod reset;
+mod screen;
+mod settings;
+
+pub fn all() -> Vec<crate::discord::Command> {
+    vec![
+        ask::ask(),
+        remember::remember(),
+        recall::recall(),
+        forget::forget(),
+        screen::screen(),
+        capture::capture(),
+        settings::settings(),
+        privacy::privacy(),
+        mode::mode(),
+        reset::reset(),
+        help::help(),
+        remember_this::remember_this(),
+        look_this_up::look_this_up(),
+    ]
+}

@@ -1,0 +1,41 @@
+use anyhow::Result;
+
+use crate::{
+    access::Mode,
+    discord::{CommandContext, Visit},
+    history,
+};
+
+#[derive(poise::ChoiceParameter)]
+pub enum Choice {
+    #[name = "conversation"]
+    Conversation,
+    #[name = "work"]
+    Work,
+}
+
+/// Show or change the mode of your DM (owner only)
+#[poise::command(slash_command)]
+pub async fn mode(
+    context: CommandContext<'_>,
+    #[description = "In work mode she may fetch an image link that you type"] mode: Option<Choice>,
+) -> Result<()> {
+    let visit = Visit::begin(context).await?;
+    let (owner, store) = (visit.owner()?, &visit.bot.services.store);
+    let conversation = visit.caller.conversation;
+    match mode {
+        Some(Choice::Conversation) => {
+            history::set_mode(store, owner, conversation, Mode::Conversation).await?
+        }
+        Some(Choice::Work) => history::set_mode(store, owner, conversation, Mode::Work).await?,
+        None => {}
+    }
+    let state = match history::mode(store, conversation).await? {
+        Mode::Conversation => "Our DM is in conversation mode: I fetch nothing from the web.",
+        Mode::Work => {
+            "Our DM is in work mode: I may fetch an image link that you type there. Channels never are."
+        }
+    };
+    visit.say(state).await;
+    Ok(())
+}

@@ -1,0 +1,42 @@
+use anyhow::Result;
+
+use crate::discord::{CommandContext, Visit, literal};
+
+/// What leaves her owner's machine, and to whom
+#[poise::command(slash_command)]
+pub async fn privacy(context: CommandContext<'_>) -> Result<()> {
+    let visit = Visit::begin(context).await?;
+    let services = &visit.bot.services;
+    let model = services.model.as_ref().ok();
+    let report = crate::privacy::report(
+        &services.store,
+        visit.caller,
+        model,
+        Some("Discord".to_owned()),
+    )
+    .await?;
+
+    let mut lines = vec!["## What leaves".to_owned()];
+    let flows = report.leaves.iter();
+    lines.extend(flows.map(|flow| {
+        format!(
+            "- **{}** to {}: {}",
+            flow.what,
+            literal(&flow.to),
+            literal(&flow.when)
+        )
+    }));
+    lines.push("## What stays".to_owned());
+    lines.extend(report.stays.iter().map(|fact| format!("- {fact}")));
+    if !report.recent.is_empty() {
+        lines.push("## Sent lately".to_owned());
+        lines.extend(
+            report
+                .recent
+                .iter()
+                .map(|egress| format!("-# {}", literal(&egress.line()))),
+        );
+    }
+    visit.say(lines.join("\n")).await;
+    Ok(())
+}

@@ -1,0 +1,71 @@
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use serde_json::json;
+use serenity::all::{
+    ActionRowComponent, CreateActionRow, CreateInputText, CreateModal, InputTextStyle, Message,
+    ModalInteractionCollector,
+};
+
+use crate::{
+    discord::{self, CommandContext, Visit},
+    text,
+    tools::RememberArguments,
+};
+
+const TIME_TO_TYPE: Duration = Duration::from_secs(3600);
+
+#[poise::command(context_menu_command = "Remember this")]
+pub async fn remember_this(context: CommandContext<'_>, message: Message) -> Result<()> {
+    let visit = Visit::of_command(context);
+    visit.owner()?;
+    let forwarded = message
+        .message_snapshots
+        .iter()
+        .flat_map(|snapshot| &snapshot.attachments);
+    let attachments: Vec<_> = message
+        .attachments
+        .iter()
+        .chain(forwarded)
+        .cloned()
+        .collect();
+    ensure!(
+        !attachments.is_empty(),
+        "no picture was kept: that message has none attached"
+    );
+
+    let id = context.interaction.id.to_string();
+    let mut about = CreateInputText::new(InputTextStyle::Paragraph, "What does it show?", "about")
+        .max_length(2000);
+    if !message.content.trim().is_empty() {
+        about = about.value(text::shorten(&message.content, 200));
+    }
+    let form =
+        CreateModal::new(&id, "Remember this").components(vec![CreateActionRow::InputText(about)]);
+    let submitted = ModalInteractionCollector::new(context.serenity_context()).custom_ids(vec![id]);
+    let (submitted, shown) = tokio::join!(
+        submitted.timeout(TIME_TO_TYPE).next(),
+        visit.show_form(json!(form))
+    );
+    shown?;
+    let Some(form) = submitted else { return Ok(()) };
+
+    let visit = visit.through_form(&form);
+    visit.defer().await?;
+    let mut fields = form.data.components.iter().flat_map(|row| &row.components);
+    let about = fields.find_map(|field| match field {
+        ActionRowComponent::InputText(input) => input.value.clone(),
+        _ => None,
+    });
+    let arguments = RememberArguments {
+        about: about.unwrap_or_default(),
+        ..RememberArguments::default()
+    };
+    super::remember::keep_all(
+        &visit,
+        discord::files(visit.bot, &attachments).await,
+        arguments,
+    )
+    .await;
+    Ok(())
+}

@@ -1,0 +1,204 @@
+//! The one home of "who may".
+//!
+//! [`Owner`] and [`OwnerInPrivate`] are proofs that only this module can make. Code that touches
+//! the owner's things takes one as a parameter, so a forgotten check does not compile.
+
+mod ids;
+
+use std::collections::BTreeSet;
+
+pub use ids::{ChannelId, NotAnId, ServerId, UserId, parse_ids};
+
+/// Proof that the owner is asking.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Owner(());
+
+/// Proof that the owner is asking where nobody else will see the answer.
+#[derive(Clone, Copy, Debug)]
+pub struct OwnerInPrivate(Owner);
+
+impl OwnerInPrivate {
+    /// Whoever can run the binary can read the data folder anyway.
+    pub fn at_terminal() -> Self {
+        Self(Owner(()))
+    }
+
+    pub fn owner(self) -> Owner {
+        self.0
+    }
+}
+
+/// The Discord accounts that are the owner.
+pub struct Owners(BTreeSet<UserId>);
+
+impl Owners {
+    pub fn new(accounts: BTreeSet<UserId>) -> Self {
+        Self(accounts)
+    }
+
+    /// `author` must come from a Discord event, never from text.
+    pub fn identify(&self, author: UserId) -> Asker {
+        if self.0.contains(&author) {
+            Asker::Owner(Owner(()))
+        } else {
+            Asker::Guest(author)
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Asker {
+    Owner(Owner),
+    Guest(UserId),
+}
+
+impl Asker {
+    /// How the store names this person. All of the owner's accounts are one person.
+    pub fn key(self) -> String {
+        match self {
+            Self::Owner(_) => "owner".to_owned(),
+            Self::Guest(id) => format!("guest:{id}"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Conversation {
+    Terminal,
+    /// A person's DM, with their ephemeral turns.
+    Dm(UserId),
+    /// A server's channel or thread.
+    Channel(ChannelId),
+}
+
+impl Conversation {
+    /// How the store names this conversation.
+    pub fn key(self) -> String {
+        match self {
+            Self::Terminal => "terminal".to_owned(),
+            Self::Dm(user) => format!("dm:{user}"),
+            Self::Channel(channel) => format!("channel:{channel}"),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Private,
+    Shared,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    Conversation,
+    Work,
+}
+
+/// Whom a keepsake was kept for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Audience {
+    OwnerAlone,
+    Channel(ChannelId),
+}
+
+/// The keepsakes that a search may consider.
+#[derive(Clone, Copy, Debug)]
+pub enum Reach {
+    Everything(Owner),
+    Channel(ChannelId),
+    Nothing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Denied {
+    NotOwner,
+    /// The owner may, but not in front of others.
+    SharedPlace,
+}
+
+/// Who is asking, and where.
+#[derive(Clone, Copy, Debug)]
+pub struct Caller {
+    pub asker: Asker,
+    pub conversation: Conversation,
+    /// The server channel that they are in, even when only they see the answer.
+    channel: Option<ChannelId>,
+}
+
+impl Caller {
+    pub fn at_terminal() -> Self {
+        Self {
+            asker: Asker::Owner(Owner(())),
+            conversation: Conversation::Terminal,
+            channel: None,
+        }
+    }
+
+    pub fn in_channel(asker: Asker, channel: ChannelId) -> Self {
+        Self {
+            asker,
+            conversation: Conversation::Channel(channel),
+            channel: Some(channel),
+        }
+    }
+
+    /// In their DM, or answered ephemerally in `channel`.
+    pub fn in_private(asker: Asker, account: UserId, channel: Option<ChannelId>) -> Self {
+        Self {
+            asker,
+            conversation: Conversation::Dm(account),
+            channel,
+        }
+    }
+
+    pub fn place(self) -> Place {
+        match self.conversation {
+            Conversation::Terminal | Conversation::Dm(_) => Place::Private,
+            Conversation::Channel(_) => Place::Shared,
+        }
+    }
+
+    pub fn owner(self) -> Result<Owner, Denied> {
+        match self.asker {
+            Asker::Owner(owner) => Ok(owner),
+            Asker::Guest(_) => Err(Denied::NotOwner),
+        }
+    }
+
+    pub fn owner_in_private(self) -> Result<OwnerInPrivate, Denied> {
+        let owner = self.owner()?;
+        match self.place() {
+            Place::Private => Ok(OwnerInPrivate(owner)),
+            Place::Shared => Err(Denied::SharedPlace),
+        }
+    }
+
+    /// Whether she may fetch from the web: work mode counts for the owner in private only.
+    pub fn at_work(self, mode: Mode) -> Option<OwnerInPrivate> {
+        self.owner_in_private().ok().filter(|_| mode == Mode::Work)
+    }
+
+    /// The audience of a picture that is kept here.
+    pub fn audience(self) -> Audience {
+        match self.conversation {
+            Conversation::Channel(channel) => Audience::Channel(channel),
+            Conversation::Terminal | Conversation::Dm(_) => Audience::OwnerAlone,
+        }
+    }
+
+    pub fn reach(self) -> Reach {
+        match (self.asker, self.channel) {
+            (Asker::Owner(owner), _) => Reach::Everything(owner),
+            (Asker::Guest(_), Some(channel)) => Reach::Channel(channel),
+            (Asker::Guest(_), None) => Reach::Nothing,
+        }
+    }
+
+    /// Whether everyone who will see the answer may see a keepsake with this audience.
+    pub fn may_show(self, audience: Audience) -> Result<(), Denied> {
+        match audience {
+            Audience::Channel(channel) if self.channel == Some(channel) => Ok(()),
+            _ => self.owner_in_private().map(drop),
+        }
+    }
+}

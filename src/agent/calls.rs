@@ -1,0 +1,171 @@
+//! Runs the model's tool calls, and reports each to the model and to the person.
+
+use futures_util::future::join_all;
+use serde_json::{Value, json};
+
+use super::{Event, Events, Step, Stopped, event::ToolUse};
+use crate::{
+    audit::Outcome,
+    fence,
+    model::{Part, ToolCall, ToolResult},
+    persona::Persona,
+    text,
+    tools::{self, Context, Kind, LookAtScreen, Miss, Presented, RememberImage, Tool},
+};
+
+/// As many pictures as a Discord message holds, so "keep them all" is one step.
+const MOST_CALLS_A_STEP: usize = 10;
+/// However often the model searches, the person gets no more than one search may return.
+const MOST_RECALLED: usize = 3;
+
+pub struct Calls<'a> {
+    context: &'a Context,
+    persona: &'a Persona,
+    events: &'a Events,
+    recalled: Vec<i64>,
+    pub pictures_used: Vec<String>,
+    pub receipts: Vec<String>,
+    pub tried_to_keep: bool,
+    pub kept_a_picture: bool,
+}
+
+impl<'a> Calls<'a> {
+    pub fn new(context: &'a Context, persona: &'a Persona, events: &'a Events) -> Self {
+        Self {
+            context,
+            persona,
+            events,
+            recalled: Vec::new(),
+            pictures_used: Vec::new(),
+            receipts: Vec::new(),
+            tried_to_keep: false,
+            kept_a_picture: false,
+        }
+    }
+
+    /// Looks before the model is asked. Without the picture there is nothing to ask it.
+    pub async fn look_first(&mut self) -> Result<Vec<Part>, Stopped> {
+        let call = ToolCall {
+            id: String::new(),
+            name: LookAtScreen::NAME.to_owned(),
+            arguments: String::new(),
+        };
+        let presented = self.start(&call).await?;
+        Ok(self.report(&call, Ok(presented)).attachments)
+    }
+
+    /// Runs one step's calls side by side.
+    pub async fn run(&mut self, calls: &[ToolCall]) -> Result<Vec<ToolResult>, Stopped> {
+        let mut ends = join_all(
+            calls
+                .iter()
+                .take(MOST_CALLS_A_STEP)
+                .map(|call| self.start(call)),
+        )
+        .await;
+        ends.resize_with(calls.len(), || {
+            Err(Miss::refused(format!(
+                "at most {MOST_CALLS_A_STEP} calls run in one step"
+            )))
+        });
+
+        let moves = |end: &Result<_, _>| matches!(end, Err(Miss::NeedsPrivacy));
+        let must_move = ends.iter().any(moves);
+        let staying = calls.iter().zip(ends).filter(|(_, end)| !moves(end));
+        let results = staying.map(|(call, end)| self.report(call, end)).collect();
+        if must_move {
+            Err(Stopped::NeedsPrivacy)
+        } else {
+            Ok(results)
+        }
+    }
+
+    async fn start(&self, call: &ToolCall) -> Result<Presented, Miss> {
+        let unknown = || Miss::refused(format!("there is no tool {}", text::quoted(&call.name)));
+        let tool = tools::find(&call.name).ok_or_else(unknown)?;
+        if let Kind::Read { status } = tool.kind() {
+            self.events.send(Event::Status(status));
+        }
+        tool.call(self.context, self.persona, &call.arguments).await
+    }
+
+    fn report(&mut self, call: &ToolCall, end: Result<Presented, Miss>) -> ToolResult {
+        let outcome = end.as_ref().map_or_else(Miss::outcome, |_| Outcome::Done);
+        let arguments = match call.arguments.trim() {
+            "" => json!({}),
+            json => serde_json::from_str(json).unwrap_or_else(|_| Value::from(json)),
+        };
+        self.events.send(Event::ToolUsed(ToolUse {
+            name: call.name.clone(),
+            arguments,
+            outcome,
+        }));
+        if call.name == RememberImage::NAME {
+            self.tried_to_keep = true;
+            self.kept_a_picture |= end.is_ok();
+        }
+        let (text, attachments) = match end {
+            Ok(presented) => self.show(presented),
+            Err(miss) => {
+                if let Some(tool) =
+                    tools::find(&call.name).filter(|tool| matches!(tool.kind(), Kind::Write { .. }))
+                {
+                    self.events.send(Event::Step(Step {
+                        done: false,
+                        text: tool.explain(&miss),
+                    }));
+                }
+                // A reason can quote a file's or a window's name.
+                (
+                    fence::untrusted("the reason", &miss.to_string()),
+                    Vec::new(),
+                )
+            }
+        };
+        ToolResult {
+            call_id: call.id.clone(),
+            text: format!("{}: {text}", verdict(outcome)),
+            is_error: matches!(outcome, Outcome::Refused | Outcome::Failed),
+            attachments,
+        }
+    }
+
+    fn show(&mut self, presented: Presented) -> (String, Vec<Part>) {
+        let Presented {
+            mut for_model,
+            sights,
+            picture_used,
+            receipt,
+            recalled,
+        } = presented;
+        if let Some(text) = receipt {
+            self.receipts.push(text.clone());
+            self.events.send(Event::Step(Step { done: true, text }));
+        }
+        for picture in recalled {
+            let id = picture.keepsake.id;
+            if self.recalled.contains(&id) {
+                continue;
+            }
+            if self.recalled.len() == MOST_RECALLED {
+                for_model += &format!("\n#{id} is not attached after all: the answer is full.");
+                continue;
+            }
+            self.recalled.push(id);
+            self.receipts.push(format!("Showed kept picture #{id}"));
+            self.events.send(Event::Picture(Box::new(picture)));
+        }
+        self.pictures_used
+            .extend(picture_used.filter(|used| !self.pictures_used.contains(used)));
+        (for_model, sights)
+    }
+}
+
+fn verdict(outcome: Outcome) -> &'static str {
+    match outcome {
+        Outcome::Done => "done",
+        Outcome::Refused => "refused, and nothing ran",
+        Outcome::NotFound => "nothing found",
+        Outcome::Failed => "failed",
+    }
+}

@@ -1,0 +1,97 @@
+//! What a turn tells its front end, and the answer that those events add up to.
+
+use serde_json::Value;
+use tokio::sync::mpsc;
+
+use crate::{audit::Outcome, tools::Recalled};
+
+#[derive(Clone)]
+pub enum Event {
+    /// All of her text so far. It can shrink, when some of it turns out to be reasoning.
+    Text(String),
+    /// A passing line for a read. It stands until her next words, however quick the read was.
+    Status(&'static str),
+    /// The lasting row of a write.
+    Step(Step),
+    Picture(Box<Recalled>),
+    /// Something that the program has to say, whatever the model wrote.
+    Notice(String),
+    ToolUsed(ToolUse),
+    Footer(String),
+}
+
+#[derive(Clone)]
+pub struct Step {
+    pub done: bool,
+    pub text: String,
+}
+
+impl Step {
+    pub fn row(&self) -> String {
+        format!("{} {}", if self.done { '✓' } else { '✗' }, self.text)
+    }
+}
+
+#[derive(Clone)]
+pub struct ToolUse {
+    pub name: String,
+    pub arguments: Value,
+    pub outcome: Outcome,
+}
+
+pub struct Events(mpsc::UnboundedSender<Event>);
+
+impl Events {
+    pub fn channel() -> (Self, mpsc::UnboundedReceiver<Event>) {
+        let (sender, receiver) = mpsc::unbounded_channel();
+        (Self(sender), receiver)
+    }
+
+    /// A front end that has stopped listening does not stop the turn.
+    pub fn send(&self, event: Event) {
+        let _ = self.0.send(event);
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Answer {
+    pub text: String,
+    pub status: Option<&'static str>,
+    pub steps: Vec<Step>,
+    pub pictures: Vec<Recalled>,
+    pub notices: Vec<String>,
+    pub tools: Vec<ToolUse>,
+    pub footer: String,
+}
+
+impl Answer {
+    /// An answer that is one sentence of the program's own.
+    pub fn notice(sentence: impl ToString) -> Self {
+        Self {
+            notices: vec![sentence.to_string()],
+            ..Self::default()
+        }
+    }
+
+    /// A line for each recalled picture, then those whose file is missing, listed apart.
+    pub fn picture_lines(&self) -> Vec<String> {
+        let (whole, missing): (Vec<_>, Vec<_>) =
+            self.pictures.iter().partition(|hit| hit.copies.is_some());
+        let missing = missing
+            .iter()
+            .map(|hit| format!("Note with no picture: {}", hit.line()));
+        whole.iter().map(|hit| hit.line()).chain(missing).collect()
+    }
+
+    pub fn apply(&mut self, event: Event) {
+        match event {
+            Event::Text(text) => (self.text, self.status) = (text, None),
+            Event::Status(status) => self.status = Some(status),
+            Event::Step(step) => self.steps.push(step),
+            Event::Picture(picture) => self.pictures.push(*picture),
+            Event::Notice(notice) => self.notices.push(notice),
+            Event::ToolUsed(used) => self.tools.push(used),
+            Event::Footer(footer) => self.footer = footer,
+        }
+    }
+}

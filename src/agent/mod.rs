@@ -1,0 +1,113 @@
+//! A turn: a front end gives a [`Request`], and draws the [`Event`]s that come back.
+
+mod calls;
+mod event;
+mod footer;
+mod keep_request;
+mod phrase;
+mod prompt;
+mod queue;
+mod request;
+mod rounds;
+
+use std::{panic::AssertUnwindSafe, sync::Arc};
+
+use futures_util::FutureExt;
+
+pub use event::{Answer, Event, Events, Step};
+use phrase::Phrase;
+pub use queue::{Lane, Queue, Ticket};
+pub use request::{File, MAX_MESSAGE_BYTES, Quote, Request};
+
+use crate::{
+    access::Place,
+    guests::TurnedAway,
+    history::{self, NewTurn},
+    model::ModelError,
+    persona::Persona,
+    services::Services,
+    store::StoreError,
+    tools::Miss,
+};
+
+/// Why a turn has no answer.
+#[derive(Debug, thiserror::Error)]
+pub enum Stopped {
+    /// The owner reached for something private in a shared place: start again in their DM.
+    #[error("that is private, so it waits for the owner's DM")]
+    NeedsPrivacy,
+    #[error(transparent)]
+    Model(#[from] ModelError),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+    #[error(transparent)]
+    Guest(#[from] TurnedAway),
+    /// A reason that anyone may read.
+    #[error("{0}")]
+    Plainly(String),
+}
+
+impl From<Miss> for Stopped {
+    fn from(miss: Miss) -> Self {
+        match miss {
+            Miss::NeedsPrivacy => Self::NeedsPrivacy,
+            other => Self::Plainly(other.to_string()),
+        }
+    }
+}
+
+impl Stopped {
+    /// What to tell the asker. Hosts and a server's own words are for the owner, in private.
+    pub fn explain(&self, request: &Request) -> String {
+        let caller = request.caller;
+        match self {
+            Self::Model(error) if caller.owner().is_err() => error.for_guests().to_owned(),
+            Self::Model(error) if caller.place() == Place::Shared => {
+                format!("{} `magpie doctor` names the cause.", error.for_guests())
+            }
+            other => crate::text::sentence(&other.to_string()),
+        }
+    }
+}
+
+/// Runs one turn. Even a bug in it ends in an explanation.
+pub async fn run(
+    services: &Arc<Services>,
+    request: &Request,
+    events: Events,
+) -> Result<(), Stopped> {
+    let turn = AssertUnwindSafe(turn(services, request, &events))
+        .catch_unwind()
+        .await;
+    turn.unwrap_or_else(|_| {
+        Err(Stopped::Plainly(
+            "something broke inside me; the log has the details".into(),
+        ))
+    })
+}
+
+async fn turn(services: &Arc<Services>, request: &Request, events: &Events) -> Result<(), Stopped> {
+    request.check(events)?;
+    let persona = Persona::load(&services.persona_folder).await;
+    let answer = match request.phrase() {
+        Some(phrase) => phrase.obey(services, request, &persona, events).await?,
+        None => rounds::converse(services, request, &persona, events).await?,
+    };
+    remember(services, request, answer).await;
+    Ok(())
+}
+
+/// The person still gets their answer if this fails.
+async fn remember(services: &Services, request: &Request, answer: String) {
+    let turn = NewTurn {
+        caller: request.caller,
+        speaker: request.speaker.clone(),
+        typed: request.text.clone(),
+        enclosed: prompt::enclosures(request),
+        answer,
+        pictures: request.shared_pictures(),
+    };
+    if let Err(error) = history::append(&services.store, turn).await {
+        tracing::error!("a turn was not added to the history: {error}");
+    }
+}

@@ -1,0 +1,224 @@
+//! Fixed phrases: the owner's direct orders, matched on the whole message and run without a model.
+
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::{Event, Events, Request, Step, Stopped, event::ToolUse};
+use crate::{
+    access::Asker,
+    audit::Outcome,
+    persona::Persona,
+    services::Services,
+    settings::Settings,
+    tools::{
+        self, Context, Miss, NoArguments, RememberArguments, RememberImage, TakePicture, Tool,
+    },
+};
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Phrase {
+    ScreenPictures(bool),
+    TakePicture,
+    RememberScreen { about: String },
+}
+
+impl Phrase {
+    /// A guest's words are never a phrase.
+    pub fn find(asker: Asker, text: &str) -> Option<Self> {
+        matches!(asker, Asker::Owner(_)).then(|| Self::parse(text))?
+    }
+
+    fn parse(text: &str) -> Option<Self> {
+        let text = without_leading_mention(text.trim());
+        let pieces = text.split_inclusive(|c: char| !c.is_alphanumeric());
+        let (mut words, mut read) = (Vec::new(), 0);
+        for piece in pieces {
+            let word = piece.trim_end_matches(|c: char| !c.is_alphanumeric());
+            if !word.is_empty() && !word.eq_ignore_ascii_case("please") {
+                words.push(word.to_lowercase());
+            }
+            if words == ["remember", "my", "screen", "as"] {
+                let about = tidy_about(&text[read + word.len()..]).to_owned();
+                return Some(Self::RememberScreen { about });
+            }
+            read += piece.len();
+        }
+        match words.join(" ").as_str() {
+            "turn on screen pictures" | "allow screen pictures" => Some(Self::ScreenPictures(true)),
+            "turn off screen pictures" | "stop looking at my screen" => {
+                Some(Self::ScreenPictures(false))
+            }
+            "take a picture" | "take a picture of this" | "save a picture" => {
+                Some(Self::TakePicture)
+            }
+            _ => None,
+        }
+    }
+
+    /// Carries it out, and returns the reply as the history should hold it.
+    pub(super) async fn obey(
+        self,
+        services: &Arc<Services>,
+        request: &Request,
+        persona: &Persona,
+        events: &Events,
+    ) -> Result<String, Stopped> {
+        let mut errand = Errand {
+            context: Context::for_person(services, request.caller),
+            persona,
+            events,
+            receipts: Vec::new(),
+        };
+        let reply = match self {
+            Self::ScreenPictures(on) => switch_screen(services, request, on).await?,
+            Self::TakePicture => errand.take_picture(None).await?,
+            Self::RememberScreen { about } => errand.take_picture(Some(about)).await?,
+        };
+        events.send(Event::Text(reply.clone()));
+        Ok([reply]
+            .into_iter()
+            .chain(errand.receipts)
+            .collect::<Vec<_>>()
+            .join("\n"))
+    }
+}
+
+async fn switch_screen(
+    services: &Services,
+    request: &Request,
+    on: bool,
+) -> Result<String, Stopped> {
+    let owner = request.caller.owner().map_err(Miss::from)?;
+    Settings::update(&services.store, owner, move |settings| settings.screen = on).await?;
+    let reply = if on {
+        "Screen pictures are on. I look when you ask about your screen, and send that one picture to \
+         the model without storing it. Say \"turn off screen pictures\" to stop."
+    } else {
+        "Screen pictures are off. I will not look until you turn them on again."
+    };
+    Ok(reply.to_owned())
+}
+
+struct Errand<'a> {
+    context: Context,
+    persona: &'a Persona,
+    events: &'a Events,
+    receipts: Vec<String>,
+}
+
+impl Errand<'_> {
+    /// Takes a picture, and keeps it if there is an `about`.
+    async fn take_picture(&mut self, about: Option<String>) -> Result<String, Stopped> {
+        let keep = about.map(|about| RememberArguments {
+            about,
+            ..RememberArguments::default()
+        });
+        if let Some(Err(miss)) = keep.as_ref().map(RememberArguments::description) {
+            return Ok(TakePicture::undone(&miss));
+        }
+        let capture = match tools::invoke::<TakePicture>(&self.context, NoArguments {}).await {
+            Ok(capture) => capture,
+            Err(Miss::NeedsPrivacy) => return Err(Stopped::NeedsPrivacy),
+            Err(miss) => return Ok(self.missed::<TakePicture>(json!({}), &miss)),
+        };
+        let source = Some(format!("captures/{}", capture.name));
+        self.done::<TakePicture>(json!({}), capture);
+
+        let Some(keep) = keep else {
+            return Ok(tools::PICTURE_TAKEN.to_owned());
+        };
+        let keep = RememberArguments { source, ..keep };
+        let arguments = json!(keep);
+        match tools::invoke::<RememberImage>(&self.context, keep).await {
+            Ok(keepsake) => self.done::<RememberImage>(arguments, keepsake),
+            Err(miss) => {
+                return Ok(format!(
+                    "{} {}",
+                    tools::PICTURE_TAKEN,
+                    self.missed::<RememberImage>(arguments, &miss)
+                ));
+            }
+        }
+        Ok(tools::PICTURE_TAKEN.to_owned())
+    }
+
+    fn done<T: Tool>(&mut self, arguments: Value, output: T::Output) {
+        self.used::<T>(arguments, Outcome::Done);
+        if let Some(text) = T::present(output, self.persona).receipt {
+            self.receipts.push(format!("({text})"));
+            self.events.send(Event::Step(Step { done: true, text }));
+        }
+    }
+
+    fn missed<T: Tool>(&self, arguments: Value, miss: &Miss) -> String {
+        self.used::<T>(arguments, miss.outcome());
+        T::undone(miss)
+    }
+
+    fn used<T: Tool>(&self, arguments: Value, outcome: Outcome) {
+        self.events.send(Event::ToolUsed(ToolUse {
+            name: T::NAME.to_owned(),
+            arguments,
+            outcome,
+        }));
+    }
+}
+
+fn without_leading_mention(text: &str) -> &str {
+    let end = match text.as_bytes() {
+        [b'<', b'@', ..] => text.find('>'),
+        [b'@', ..] => text.find(char::is_whitespace),
+        _ => None,
+    };
+    &text[end.unwrap_or(0)..]
+}
+
+fn tidy_about(rest: &str) -> &str {
+    let trim =
+        |text| str::trim_matches(text, |c: char| c.is_whitespace() || ":,.!…\"“”".contains(c));
+    let rest: &str = trim(rest);
+    match rest.rsplit_once([' ', ',']) {
+        Some((before, last)) if last.eq_ignore_ascii_case("please") => trim(before),
+        _ => rest,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn case_punctuation_mentions_and_please_do_not_matter() {
+        for text in [
+            "Take a picture!",
+            "<@12> please, take a PICTURE of this…",
+            "@Magpie  save a picture please",
+        ] {
+            assert_eq!(Phrase::parse(text), Some(Phrase::TakePicture), "{text}");
+        }
+        assert_eq!(
+            Phrase::parse("Stop looking at my screen."),
+            Some(Phrase::ScreenPictures(false))
+        );
+    }
+
+    #[test]
+    fn a_phrase_inside_a_sentence_is_not_an_order() {
+        for text in [
+            "don't take a picture",
+            "what does turn on screen pictures do?",
+            "remember my screen asleep",
+            "",
+        ] {
+            assert_eq!(Phrase::parse(text), None, "{text}");
+        }
+    }
+
+    #[test]
+    fn the_rest_of_remember_my_screen_keeps_its_spelling() {
+        let about = "İzmir's C++ map (v2)".to_owned();
+        let text = "Please remember my screen as: “İzmir's C++ map (v2)”, please!";
+        assert_eq!(Phrase::parse(text), Some(Phrase::RememberScreen { about }));
+    }
+}

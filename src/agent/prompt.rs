@@ -1,0 +1,259 @@
+//! What the model is sent. The system text never varies, and what does comes last, so that
+//! providers can cache the start.
+
+use std::time::Duration;
+
+use super::{File, Request};
+use crate::{
+    access::{Mode, Place},
+    fence,
+    history::{self, PastTurn},
+    model::{Capabilities, Message, Part, ToolSpec, estimate_tokens},
+    persona::Persona,
+    services::Services,
+    store,
+    text::paragraphs,
+    tools,
+};
+
+const LIBRARY_NAMES: usize = 5;
+/// A library on a slow or sleeping disk must not hold up the answer.
+const LIBRARY_DEADLINE: Duration = Duration::from_millis(500);
+/// Even in a huge context, old turns cost money on every new one.
+const MOST_HISTORY_TOKENS: u32 = 16_000;
+
+/// What is known before the model is asked.
+pub struct Background {
+    pub history: Vec<PastTurn>,
+    pub mode: Mode,
+    library_names: Vec<String>,
+}
+
+impl Background {
+    pub async fn gather(services: &Services, request: &Request) -> store::Result<Self> {
+        let (store, caller) = (&services.store, request.caller);
+        let library_names = async {
+            let Ok(owner) = caller.owner_in_private() else {
+                return Ok(Vec::new());
+            };
+            let newest = services.library(owner.owner()).await?.newest(LIBRARY_NAMES);
+            Ok(tokio::time::timeout(LIBRARY_DEADLINE, newest)
+                .await
+                .unwrap_or_default())
+        };
+        let (history, mode, library_names) = tokio::try_join!(
+            history::load(store, caller.conversation),
+            history::mode(store, caller.conversation),
+            library_names,
+        )?;
+        Ok(Self {
+            history,
+            mode: request.mode.unwrap_or(mode),
+            library_names,
+        })
+    }
+}
+
+pub struct Prompt {
+    pub system: String,
+    pub tools: Vec<ToolSpec>,
+    pub messages: Vec<Message>,
+    /// How many of `messages` are earlier turns.
+    history_length: usize,
+}
+
+impl Prompt {
+    /// `sights` are what was seen before the model was asked.
+    pub fn new(
+        request: &Request,
+        background: &Background,
+        sights: Vec<Part>,
+        persona: &Persona,
+        model: Capabilities,
+    ) -> Self {
+        let system = format!("{}\n\n{}", persona.text("SOUL"), persona.text("rules"));
+        let mut tools = tools::offered(request.caller, model.vision, persona);
+        tools.retain(|_| model.tools);
+        let mut now = present_message(request, background, persona, model);
+        now.extend(sights);
+
+        let schemas = tools
+            .iter()
+            .map(|tool| estimate_tokens(&format!("{}{}", tool.description, tool.parameters)));
+        let fixed = estimate_tokens(&system) + schemas.sum::<u32>() + tokens(&now);
+        // A quarter of the context is left for tool results and the answer.
+        let room = (model.context_tokens / 4 * 3)
+            .saturating_sub(fixed)
+            .min(MOST_HISTORY_TOKENS);
+        let mut messages = past_messages(request, &background.history, model.vision, room);
+        let history_length = messages.len();
+        messages.push(Message::User(now));
+        Self {
+            system,
+            tools,
+            messages,
+            history_length,
+        }
+    }
+
+    /// `false` if there was none to drop.
+    pub fn drop_history(&mut self) -> bool {
+        self.messages
+            .drain(..std::mem::take(&mut self.history_length))
+            .count()
+            > 0
+    }
+
+    /// `false` if there were none to drop.
+    pub fn drop_pictures(&mut self) -> bool {
+        let had_pictures = self.picture_count() > 0;
+        for part in self.parts().filter(|part| matches!(part, Part::Image(_))) {
+            *part = Part::Text(UNSEEN.to_owned());
+        }
+        had_pictures
+    }
+
+    pub fn picture_count(&mut self) -> usize {
+        self.parts()
+            .filter(|part| matches!(part, Part::Image(_)))
+            .count()
+    }
+
+    fn parts(&mut self) -> impl Iterator<Item = &mut Part> {
+        self.messages.iter_mut().flat_map(|message| match message {
+            Message::User(parts) => parts.iter_mut().collect(),
+            Message::ToolResults(results) => results
+                .iter_mut()
+                .flat_map(|result| &mut result.attachments)
+                .collect(),
+            Message::Assistant(_) | Message::Reply(_) => Vec::new(),
+        })
+    }
+}
+
+const UNSEEN: &str = "(A picture stands here, but you cannot see pictures.)";
+
+fn present_message(
+    request: &Request,
+    background: &Background,
+    persona: &Persona,
+    model: Capabilities,
+) -> Vec<Part> {
+    let pictures = request.shared_pictures();
+    let words = match request.text.as_str() {
+        "" if pictures.is_empty() => persona.text("only-a-mention").to_owned(),
+        "" => persona.text("only-a-picture").to_owned(),
+        text => fence::defuse(text),
+    };
+    let before = paragraphs([situation(request, background), enclosures(request)]);
+    let pictures = pictures.iter().map(|picture| match model.vision {
+        true => Part::Image(picture.preview().for_model()),
+        false => Part::Text(UNSEEN.to_owned()),
+    });
+    match pictures.collect::<Vec<_>>() {
+        none if none.is_empty() => vec![Part::Text(paragraphs([before, words]))],
+        pictures => [vec![Part::Text(before)], pictures, vec![Part::Text(words)]].concat(),
+    }
+}
+
+fn situation(request: &Request, background: &Background) -> String {
+    let caller = request.caller;
+    let mut lines = vec![
+        format!(
+            "Time: {}",
+            jiff::ZonedDateTime::now().strftime("%A %Y-%m-%d %H:%M")
+        ),
+        format!(
+            "Speaker: {}",
+            if caller.owner().is_ok() {
+                "your owner"
+            } else {
+                "a guest"
+            }
+        ),
+        match caller.place() {
+            Place::Private => "Place: private".to_owned(),
+            Place::Shared => "Place: a channel that others can read".to_owned(),
+        },
+    ];
+    if caller.at_work(background.mode).is_some() {
+        lines.push("Mode: work".to_owned());
+    }
+    if !request.speaker.is_empty() {
+        lines.push(fence::untrusted(
+            "the speaker's display name",
+            &request.speaker,
+        ));
+    }
+    if !background.library_names.is_empty() {
+        lines.push(fence::untrusted(
+            "newest pictures in the Files library",
+            &background.library_names.join("\n"),
+        ));
+    }
+    format!("<situation>\n{}\n</situation>", lines.join("\n"))
+}
+
+/// The quoted messages and the files, fenced. Pictures are only named here.
+pub fn enclosures(request: &Request) -> String {
+    let quotes = request.quotes.iter().filter(|quote| !quote.text.is_empty());
+    let quotes = quotes.map(|quote| fence::untrusted(&quote.source, &quote.text));
+    let files = request.all_files().map(|file| match file {
+        File::Picture(picture) => fence::untrusted("the name of a shared picture", picture.name()),
+        File::Text { name, text } => fence::untrusted(&format!("the file {name}"), text),
+        File::Unread(problem) => fence::untrusted("a file that was left unread", problem),
+    });
+    paragraphs(quotes.chain(files))
+}
+
+/// The latest whole turns that fit in `room` tokens.
+fn past_messages(
+    request: &Request,
+    history: &[PastTurn],
+    model_sees: bool,
+    mut room: u32,
+) -> Vec<Message> {
+    let asker = request.caller.asker.key();
+    let mut shows_pictures = model_sees && request.shared_pictures().is_empty();
+    let mut messages = Vec::new();
+    for turn in history.iter().rev() {
+        let words = match turn.typed.as_str() {
+            "" => "(no words)".to_owned(),
+            typed if turn.person == asker => fence::defuse(typed),
+            typed => fence::untrusted(
+                &format!("an earlier message from someone else, {}", turn.speaker),
+                typed,
+            ),
+        };
+        let mut parts = vec![Part::Text(paragraphs([turn.enclosed.clone(), words]))];
+        let Some(left) = room.checked_sub(tokens(&parts) + estimate_tokens(&turn.answer)) else {
+            break;
+        };
+        room = left;
+
+        let pictures: Vec<_> = turn
+            .pictures
+            .iter()
+            .map(|jpeg| Part::Image(jpeg.for_model()))
+            .collect();
+        shows_pictures &= tokens(&pictures) <= room;
+        if shows_pictures {
+            room -= tokens(&pictures);
+            parts.extend(pictures);
+        }
+        messages.extend([
+            Message::Assistant(turn.answer.clone()),
+            Message::User(parts),
+        ]);
+    }
+    messages.reverse();
+    messages
+}
+
+fn tokens(parts: &[Part]) -> u32 {
+    let each = parts.iter().map(|part| match part {
+        Part::Text(text) => estimate_tokens(text),
+        Part::Image(image) => image.tokens(),
+    });
+    each.sum()
+}

@@ -1,0 +1,157 @@
+//! What a person asks, as any front end hands it over.
+
+use super::{Event, Events, Phrase, Stopped};
+use crate::{
+    access::{Caller, Mode},
+    guests::Pass,
+    picture::{self, Picture},
+    text::{self, quoted},
+};
+
+/// Leaves room for a `data:` URL at its own limit.
+pub const MAX_MESSAGE_BYTES: usize = 2 << 20;
+const MAX_TEXT_FILE_BYTES: usize = 32 << 10;
+
+#[derive(Clone)]
+pub struct Request {
+    pub caller: Caller,
+    /// The asker's display name. It is shown to the model, and trusted for nothing.
+    pub speaker: String,
+    /// The asker's own words.
+    pub text: String,
+    pub files: Vec<File>,
+    /// Messages that were replied to or forwarded.
+    pub quotes: Vec<Quote>,
+    /// Overrides the conversation's mode for this turn.
+    pub mode: Option<Mode>,
+    /// Look at the screen before the model is asked.
+    pub looks_first: bool,
+    /// What a guest's tokens are charged to.
+    pub pass: Option<Pass>,
+}
+
+#[derive(Clone)]
+pub struct Quote {
+    /// Such as "a message from Ada".
+    pub source: String,
+    pub text: String,
+    pub files: Vec<File>,
+}
+
+#[derive(Clone)]
+pub enum File {
+    Picture(Picture),
+    Text {
+        name: String,
+        text: String,
+    },
+    /// A sentence with the file's name, the cause and the fix.
+    Unread(String),
+}
+
+impl File {
+    /// Judges a file by its content, never by its name.
+    pub async fn read(name: String, bytes: Vec<u8>) -> Self {
+        if bytes.is_empty() {
+            return Self::unread(&name, "is empty; save or download it again");
+        }
+        if bytes.len() <= MAX_TEXT_FILE_BYTES
+            && !picture::looks_like_picture(&bytes)
+            && let Some(text) = text::from_bytes(&bytes)
+        {
+            return Self::Text { name, text };
+        }
+        match Picture::open(name.clone(), bytes).await {
+            Ok(picture) => Self::Picture(picture),
+            Err(error @ picture::PictureError::NotAPicture) => Self::unread(
+                &name,
+                format!("{error}, or text up to {} KiB", MAX_TEXT_FILE_BYTES >> 10),
+            ),
+            Err(error) => Self::unread(&name, error),
+        }
+    }
+
+    pub fn unread(name: &str, problem: impl std::fmt::Display) -> Self {
+        Self::Unread(format!("{} {problem}.", quoted(name)))
+    }
+
+    /// The picture, or a sentence on why this is not one.
+    pub fn into_picture(self) -> Result<Picture, String> {
+        match self {
+            Self::Picture(picture) => Ok(picture),
+            Self::Text { name, .. } => Err(format!(
+                "{} {}.",
+                quoted(&name),
+                picture::PictureError::NotAPicture
+            )),
+            Self::Unread(problem) => Err(problem),
+        }
+    }
+}
+
+impl Request {
+    pub fn new(caller: Caller, speaker: String, text: &str) -> Self {
+        Self {
+            caller,
+            speaker,
+            text: text.trim().to_owned(),
+            files: Vec::new(),
+            quotes: Vec::new(),
+            mode: None,
+            looks_first: false,
+            pass: None,
+        }
+    }
+
+    /// The same words and files in another place, with nothing that anyone else wrote.
+    pub fn moved_to(&self, caller: Caller) -> Self {
+        Self {
+            files: self.files.clone(),
+            ..Self::new(caller, self.speaker.clone(), &self.text)
+        }
+    }
+
+    pub(super) fn phrase(&self) -> Option<Phrase> {
+        Phrase::find(self.caller.asker, &self.text)
+    }
+
+    pub(super) fn all_files(&self) -> impl Iterator<Item = &File> {
+        self.files
+            .iter()
+            .chain(self.quotes.iter().flat_map(|quote| &quote.files))
+    }
+
+    /// The pictures on this message, then those on the messages that it quotes.
+    pub(super) fn shared_pictures(&self) -> Vec<Picture> {
+        self.all_files()
+            .filter_map(|file| file.clone().into_picture().ok())
+            .collect()
+    }
+
+    pub(super) fn problems(&self) -> impl Iterator<Item = &str> {
+        self.all_files().filter_map(|file| match file {
+            File::Unread(problem) => Some(problem.as_str()),
+            _ => None,
+        })
+    }
+
+    /// Reports unread files, and stops if they were all that there was.
+    pub(super) fn check(&self, events: &Events) -> Result<(), Stopped> {
+        if self.text.len() > MAX_MESSAGE_BYTES {
+            let limit = MAX_MESSAGE_BYTES >> 20;
+            return Err(Stopped::Plainly(format!(
+                "the message is over {limit} MiB; shorten it"
+            )));
+        }
+        let problems: Vec<_> = self.problems().collect();
+        let has_words =
+            !self.text.is_empty() || self.quotes.iter().any(|quote| !quote.text.is_empty());
+        if !problems.is_empty() && !has_words && problems.len() == self.all_files().count() {
+            return Err(Stopped::Plainly(problems.join(" ")));
+        }
+        for problem in problems {
+            events.send(Event::Notice(problem.to_owned()));
+        }
+        Ok(())
+    }
+}

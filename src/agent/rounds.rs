@@ -1,0 +1,247 @@
+//! The loop over the model and the tools.
+
+use std::{sync::Arc, time::Duration};
+
+use super::{
+    Event, Events, Request, Stopped,
+    calls::Calls,
+    footer::footer,
+    keep_request::asks_to_keep,
+    prompt::{Background, Prompt},
+};
+use crate::{
+    guests::TurnedAway,
+    model::{self, Message, Model, ModelError, Reply, Stop, Usage},
+    persona::Persona,
+    privacy,
+    services::Services,
+    text::paragraphs,
+    tools::{Context, Origin},
+};
+
+const MOST_TOOL_ROUNDS: usize = 5;
+/// Below this, three recalled pictures at their usual size could overflow the context.
+const ROOMY_CONTEXT: u32 = 16_000;
+/// How often the screen setting is read while a screen picture is with the model.
+const SCREEN_CHECK: Duration = Duration::from_millis(200);
+
+/// Answers with the model, and returns the answer as the history should hold it.
+pub async fn converse(
+    services: &Arc<Services>,
+    request: &Request,
+    persona: &Persona,
+    events: &Events,
+) -> Result<String, Stopped> {
+    let model = services
+        .model
+        .as_ref()
+        .map_err(|why| Stopped::Plainly(why.clone()))?;
+    let (capabilities, background) =
+        tokio::join!(model.capabilities(), Background::gather(services, request));
+    let background = background?;
+    let own_turns = background
+        .history
+        .iter()
+        .filter(|turn| turn.person == request.caller.asker.key());
+    let context = Context {
+        origin: Origin::Model,
+        mode: background.mode,
+        model_sees: capabilities.vision,
+        model_is_cramped: capabilities.context_tokens < ROOMY_CONTEXT,
+        has_unread_files: request.problems().next().is_some(),
+        typed: own_turns
+            .map(|turn| turn.typed.clone())
+            .chain([request.text.clone()])
+            .collect(),
+        ..Context::for_person(services, request.caller).sharing(request.shared_pictures())
+    };
+    let mut calls = Calls::new(&context, persona, events);
+    let sights = if request.looks_first {
+        calls.look_first().await?
+    } else {
+        Vec::new()
+    };
+    let prompt = Prompt::new(request, &background, sights, persona, capabilities);
+
+    let mut rounds = Rounds {
+        model,
+        request,
+        context: &context,
+        events,
+        prompt,
+        said: String::new(),
+        usage: Usage::default(),
+        is_blind: !capabilities.vision && !context.shared.is_empty(),
+    };
+    let stop = rounds.run(&mut calls).await?;
+    let picture_at_hand = !request.files.is_empty()
+        || !context.shared.is_empty()
+        || context.has_seen_screen()
+        || background
+            .history
+            .iter()
+            .any(|turn| !turn.pictures.is_empty());
+    Ok(rounds.finish(stop, calls, asks_to_keep(&request.text, picture_at_hand)))
+}
+
+struct Rounds<'a> {
+    model: &'a Model,
+    request: &'a Request,
+    context: &'a Context,
+    events: &'a Events,
+    prompt: Prompt,
+    /// Her text from the rounds that are over.
+    said: String,
+    usage: Usage,
+    /// There were pictures that the model could not be shown.
+    is_blind: bool,
+}
+
+impl Rounds<'_> {
+    async fn run(&mut self, calls: &mut Calls<'_>) -> Result<Stop, Stopped> {
+        for _ in 0..MOST_TOOL_ROUNDS {
+            let reply = self.ask(true).await?;
+            if reply.calls.is_empty() {
+                return Ok(reply.stop);
+            }
+            let results = calls.run(&reply.calls).await?;
+            self.prompt
+                .messages
+                .extend([Message::Reply(reply), Message::ToolResults(results)]);
+        }
+        Ok(self.ask(false).await?.stop)
+    }
+
+    /// One reply from the model. What it turns out not to take is left out, and it is asked again.
+    async fn ask(&mut self, may_call_tools: bool) -> Result<Reply, Stopped> {
+        let store = &self.context.services.store;
+        if let Some(pass) = self.request.pass
+            && self.usage.total() == 0
+            && pass.is_over_cap(store).await?
+        {
+            return Err(TurnedAway::DailyCap.into());
+        }
+        let reply = loop {
+            self.record_egress().await?;
+            let error = match self.stream(may_call_tools).await {
+                Err(Stopped::Model(error)) => error,
+                ended => break ended?,
+            };
+            let adapted = match error {
+                ModelError::NoVision { .. } => self.prompt.drop_pictures(),
+                ModelError::NoTools { .. } => !std::mem::take(&mut self.prompt.tools).is_empty(),
+                ModelError::ContextOverflow { .. } => self.prompt.drop_history(),
+                _ => false,
+            };
+            if !adapted {
+                return Err(error.into());
+            }
+            self.is_blind |= matches!(error, ModelError::NoVision { .. });
+        };
+        self.usage += reply.usage;
+        if let Some(pass) = self.request.pass {
+            pass.charge(store, reply.usage.total()).await?;
+        }
+        self.said = paragraphs([std::mem::take(&mut self.said), reply.text.trim().to_owned()]);
+        self.events.send(Event::Text(self.said.clone()));
+        Ok(reply)
+    }
+
+    async fn stream(&self, may_call_tools: bool) -> Result<Reply, Stopped> {
+        let Prompt {
+            system,
+            tools,
+            messages,
+            ..
+        } = &self.prompt;
+        let request = model::Request {
+            system,
+            messages,
+            tools,
+            may_call_tools,
+        };
+        let mut show = |text: &str| {
+            self.events.send(Event::Text(paragraphs([
+                self.said.clone(),
+                text.trim().to_owned(),
+            ])));
+        };
+        if !self.context.has_seen_screen() {
+            return Ok(self.model.stream(request, &mut show).await?);
+        }
+        // "Stop looking" holds at once: the picture is not sent, and not sent again on a retry.
+        self.screen_is_allowed().await?;
+        let withdrawn = async {
+            loop {
+                tokio::time::sleep(SCREEN_CHECK).await;
+                self.screen_is_allowed().await?;
+            }
+        };
+        tokio::select! {
+            reply = self.model.stream(request, &mut show) => Ok(reply?),
+            stopped = withdrawn => stopped,
+        }
+    }
+
+    async fn screen_is_allowed(&self) -> Result<(), Stopped> {
+        let is_on = self.context.services.settings().await?.screen;
+        let reason = "screen pictures were turned off, so I dropped the picture and stopped";
+        is_on
+            .then_some(())
+            .ok_or_else(|| Stopped::Plainly(reason.to_owned()))
+    }
+
+    async fn record_egress(&mut self) -> Result<(), Stopped> {
+        let what = match (self.prompt.picture_count(), self.context.has_seen_screen()) {
+            (0, _) => "messages".to_owned(),
+            (1, true) => "messages and a screen picture".to_owned(),
+            (1, false) => "messages and a picture".to_owned(),
+            (count, true) => format!("messages and {count} pictures, one of the screen"),
+            (count, false) => format!("messages and {count} pictures"),
+        };
+        Ok(privacy::record(&self.context.services.store, self.model.host(), what).await?)
+    }
+
+    /// Says what the model would not or could not, then the footer.
+    fn finish(self, stop: Stop, calls: Calls<'_>, asked_to_keep: bool) -> String {
+        let mut notices = Vec::new();
+        if self.is_blind {
+            notices.push(format!(
+                "{} does not read pictures, so I answered without seeing any.",
+                self.model.name()
+            ));
+        }
+        let about_the_answer = match (stop, self.said.is_empty()) {
+            (Stop::Refused, _) => Some("The model declined to answer that."),
+            (Stop::Length, _) => Some("The model reached its length limit here. Ask me to go on."),
+            (Stop::Finished, true) => Some("The model gave no words for that. Try asking again."),
+            (Stop::Finished, false) => None,
+        };
+        notices.extend(about_the_answer.map(str::to_owned));
+        if !calls.kept_a_picture && (asked_to_keep || calls.tried_to_keep) {
+            notices.push("No picture was saved.".to_owned());
+        }
+        for notice in &notices {
+            self.events.send(Event::Notice(notice.clone()));
+        }
+
+        let shared = match self.context.shared.len() {
+            0 => None,
+            1 => Some("shared picture".to_owned()),
+            count => Some(format!("{count} shared pictures")),
+        };
+        let pictures = shared
+            .into_iter()
+            .chain(calls.pictures_used)
+            .filter(|_| !self.is_blind);
+        self.events
+            .send(Event::Footer(footer(self.model, pictures, &self.usage)));
+
+        let facts = calls
+            .receipts
+            .into_iter()
+            .chain(notices)
+            .map(|fact| format!("({fact})"));
+        paragraphs([self.said].into_iter().chain(facts))
+    }
+}

@@ -1,0 +1,90 @@
+//! The command line's shape. A doc comment here is the text of `--help`.
+
+use std::path::PathBuf;
+
+use clap::{Parser, Subcommand};
+
+/// A Discord companion that looks at your screen when asked, keeps pictures and finds them again.
+///
+/// With no command: set-up on the first run, then the bot, or terminal chat if there is no token.
+#[derive(Parser)]
+#[command(name = "magpie", version)]
+pub struct Arguments {
+    /// Print results as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Choose the model and the Discord token, and check both
+    Setup,
+    /// Run the Discord bot
+    Serve,
+    /// Talk to her in this terminal
+    Chat,
+    /// Ask one thing, as the owner
+    Ask {
+        /// The message; `-` reads it from stdin
+        text: Vec<String>,
+        /// A picture to send with it; may be repeated
+        #[arg(long, value_name = "FILE")]
+        image: Vec<PathBuf>,
+        /// Work mode: she may fetch an image link that you typed
+        #[arg(long)]
+        work: bool,
+    },
+    /// Keep a picture
+    Remember {
+        file: PathBuf,
+        /// What it shows, in the words you would ask for it by
+        #[arg(long, allow_hyphen_values = true)]
+        about: String,
+        /// Anything else to keep with it
+        #[arg(long, allow_hyphen_values = true)]
+        note: Option<String>,
+        /// One word, such as photo, receipt or screenshot
+        #[arg(long)]
+        kind: Option<String>,
+    },
+    /// Find kept pictures
+    Recall {
+        /// A few words; `-` reads one query a line from stdin
+        #[arg(required = true)]
+        query: Vec<String>,
+        /// The most pictures to list
+        #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
+        limit: u32,
+    },
+    /// Erase a kept picture by its number, or a capture by its file name
+    Forget { id: String },
+    /// Save a picture of the screen to the Files library
+    Capture,
+    /// List the settings, or change one
+    Settings {
+        #[command(subcommand)]
+        change: Option<SettingsChange>,
+    },
+    /// Show what leaves this machine, and to whom
+    Privacy,
+    /// Show the latest writes: who asked, and how each ended
+    Audit {
+        /// The most rows to show
+        #[arg(long, default_value_t = 100)]
+        limit: u32,
+    },
+    /// Check the token, the model, capture and the data folder, and name each fix
+    Doctor,
+}
+
+#[derive(Subcommand)]
+pub enum SettingsChange {
+    /// Such as: screen on, source window Firefox, folders add ~/Pictures/Screenshots
+    Set {
+        name: String,
+        #[arg(required = true, allow_negative_numbers = true)]
+        value: Vec<String>,
+    },
+}

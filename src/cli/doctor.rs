@@ -1,0 +1,125 @@
+//! `doctor`: tries each part for real, and names the fix for each that fails.
+
+use anyhow::{Result, ensure};
+
+use super::{
+    checks::{self, Check, Status},
+    output::Output,
+};
+use crate::{
+    access::OwnerInPrivate,
+    config::Config,
+    screen::{Screen, Source},
+    services::{Services, open_model},
+};
+
+pub async fn run(config: &Config, output: Output) -> Result<()> {
+    let (discord, model, machine) = tokio::join!(discord(config), model(config), machine(config));
+    let checks: Vec<_> = discord.into_iter().chain(model).chain(machine).collect();
+    output.print(&checks, checks.iter().map(Check::line))?;
+    let failed: Vec<_> = checks
+        .iter()
+        .filter(|check| check.status == Status::Fail)
+        .map(|check| check.name)
+        .collect();
+    ensure!(
+        failed.is_empty(),
+        "failed: {}; each check's line names its fix",
+        failed.join(", ")
+    );
+    Ok(())
+}
+
+async fn discord(config: &Config) -> [Check; 2] {
+    let without_token = |status, detail: String| {
+        [
+            Check::new("token", status, detail),
+            Check::new("intents", Status::Skipped, "needs a working token"),
+        ]
+    };
+    let application = match config.discord() {
+        Ok(Some(discord)) => checks::application(&discord).await,
+        Ok(None) => {
+            let detail =
+                "DISCORD_TOKEN is not set, so she talks only in the terminal; run `magpie setup`";
+            return without_token(Status::Warn, detail.to_owned());
+        }
+        Err(error) => Err(error),
+    };
+    match application {
+        Ok(application) => {
+            let detail = format!(
+                "she is {}; invite her with {}",
+                application.name,
+                application.invite_link()
+            );
+            [
+                Check::new("token", Status::Ok, detail),
+                checks::intents(&application),
+            ]
+        }
+        Err(error) => without_token(Status::Fail, format!("{error:#}")),
+    }
+}
+
+async fn model(config: &Config) -> [Check; 3] {
+    let failed = match open_model(config) {
+        Ok(model) => match checks::answers(&model).await {
+            failed if failed.status == Status::Fail => failed,
+            answers => {
+                return [
+                    answers,
+                    checks::vision(&model).await,
+                    checks::tool_calls(&model).await,
+                ];
+            }
+        },
+        Err(error) => Check::new("model", Status::Fail, error),
+    };
+    let skipped = |name| Check::new(name, Status::Skipped, "needs a working model");
+    [failed, skipped("vision"), skipped("tool calls")]
+}
+
+async fn machine(config: &Config) -> [Check; 2] {
+    let (folder, source) = match data_folder(config).await {
+        Ok((detail, source)) => (Check::new("data folder", Status::Ok, detail), source),
+        Err(error) => (
+            Check::new("data folder", Status::Fail, format!("{error:#}")),
+            Source::Auto,
+        ),
+    };
+    // A server with no screen is a fine home for her, so this never fails the run.
+    let capture = match Screen::new(config.capture_worker())
+        .look(OwnerInPrivate::at_terminal(), &source)
+        .await
+    {
+        Ok(picture) => Check::new(
+            "capture",
+            Status::Ok,
+            format!(
+                "{} can be captured; nothing was kept or sent",
+                picture.subject
+            ),
+        ),
+        Err(error) => Check::new("capture", Status::Warn, error),
+    };
+    [capture, folder]
+}
+
+async fn data_folder(config: &Config) -> Result<(String, Source)> {
+    let services = Services::open(config).await?;
+    let folder = services.data_folder.display();
+    let written = tempfile::tempfile_in(services.data_folder.join("keepsakes"));
+    written.map_err(|error| {
+        anyhow::anyhow!("{folder} cannot be written ({error}); fix it or set MAGPIE_DATA_DIR")
+    })?;
+    let verdict = services.store.check().await?;
+    ensure!(
+        verdict == "ok",
+        "the database in {folder} is damaged ({verdict}); restore it from a backup"
+    );
+    Ok((
+        format!("{folder} is writable, and its database is sound"),
+        services.settings().await?.source,
+    ))
+}

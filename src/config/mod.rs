@@ -1,0 +1,213 @@
+//! What is fixed at start: the environment, `.env`, and where her folders are.
+
+mod env_file;
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use secrecy::SecretString;
+use url::Url;
+
+use crate::{
+    access::{UserId, parse_ids},
+    model::ModelConfig,
+    text,
+};
+
+#[derive(Clone)]
+pub struct Config {
+    checkout: Option<PathBuf>,
+    env_file: PathBuf,
+    from_file: BTreeMap<String, String>,
+    /// Answers given during set-up. They outrank the environment, so that they are what is checked.
+    chosen: BTreeMap<String, String>,
+}
+
+pub struct DiscordConfig {
+    pub token: SecretString,
+    /// Empty means the application's owner.
+    pub owners: BTreeSet<UserId>,
+    /// A proxy or stand-in to use in place of Discord's own hosts.
+    pub origin: Option<Url>,
+}
+
+impl Config {
+    pub fn load() -> Result<Self> {
+        let here = std::env::current_dir().context("the current folder cannot be read")?;
+        let checkout = here.ancestors().find(|folder| is_checkout(folder));
+        let checkout = checkout.map(Path::to_owned);
+        let home = match (&checkout, from_environment("MAGPIE_DATA_DIR")) {
+            (Some(checkout), _) => checkout.clone(),
+            (None, Some(data)) => resolve(&here, &data),
+            (None, None) => platform_data_folder()?,
+        };
+        let env_file = choose_env_file(here.join(".env"), home.join(".env"));
+        let from_file = env_file::parse(&read_or_empty(&env_file)?)
+            .with_context(|| env_file.display().to_string())?;
+        Ok(Self {
+            checkout,
+            env_file,
+            from_file,
+            chosen: BTreeMap::new(),
+        })
+    }
+
+    /// A variable's value: trimmed, and never empty.
+    pub fn get(&self, name: &str) -> Option<String> {
+        let value = self.chosen.get(name).cloned();
+        let value = value.or_else(|| from_environment(name));
+        let value = value.or_else(|| self.from_file.get(name).cloned());
+        value.filter(|value| !value.is_empty())
+    }
+
+    pub fn data_folder(&self) -> Result<PathBuf> {
+        match (self.path("MAGPIE_DATA_DIR"), &self.checkout) {
+            (Some(chosen), _) => Ok(chosen),
+            (None, Some(checkout)) => Ok(checkout.join("data")),
+            (None, None) => platform_data_folder(),
+        }
+    }
+
+    pub fn persona_folder(&self) -> Result<PathBuf> {
+        match (self.path("MAGPIE_PERSONA_DIR"), &self.checkout) {
+            (Some(chosen), _) => Ok(chosen),
+            (None, Some(checkout)) => Ok(checkout.join("persona")),
+            (None, None) => Ok(self.data_folder()?.join("persona")),
+        }
+    }
+
+    pub fn capture_worker(&self) -> PathBuf {
+        self.path("MAGPIE_CAPTURE_WORKER").unwrap_or_else(|| {
+            let name = format!("magpie-capture{}", std::env::consts::EXE_SUFFIX);
+            let own = std::env::current_exe().unwrap_or_default();
+            own.with_file_name(name)
+        })
+    }
+
+    pub fn model(&self) -> Result<Option<ModelConfig>> {
+        Ok(ModelConfig::from_variables(&|name| self.get(name))?)
+    }
+
+    /// `None` when there is no token.
+    pub fn discord(&self) -> Result<Option<DiscordConfig>> {
+        let Some(token) = self.get("DISCORD_TOKEN") else {
+            return Ok(None);
+        };
+        let token = token.strip_prefix("Bot ").unwrap_or(&token);
+        ensure!(
+            token.chars().all(|c| c.is_ascii_graphic()),
+            "DISCORD_TOKEN holds a space or an odd character; copy it again from the Bot page of \
+             the Discord Developer Portal"
+        );
+        let owners = self.get("MAGPIE_OWNER_IDS").unwrap_or_default();
+        let origin = self.get("MAGPIE_DISCORD_API").map(|origin| {
+            let url = Url::parse(&origin).ok().filter(Url::has_host);
+            url.context("MAGPIE_DISCORD_API must be an origin, such as http://127.0.0.1:3000")
+        });
+        Ok(Some(DiscordConfig {
+            token: token.into(),
+            owners: parse_ids(&owners).context("MAGPIE_OWNER_IDS")?,
+            origin: origin.transpose()?,
+        }))
+    }
+
+    /// Sets a variable for this run, until [`Self::save`]. An empty value unsets it.
+    pub fn choose(&mut self, name: &str, value: &str) {
+        self.chosen.insert(name.to_owned(), value.trim().to_owned());
+    }
+
+    pub fn env_file(&self) -> &Path {
+        &self.env_file
+    }
+
+    /// The chosen variables that the environment will override on the next run.
+    pub fn overridden(&self) -> impl Iterator<Item = &String> {
+        let differs = |(name, value): &(&String, &String)| {
+            from_environment(name).is_some_and(|set| set != **value)
+        };
+        self.chosen.iter().filter(differs).map(|(name, _)| name)
+    }
+
+    /// Writes what was chosen to `.env`, readable by this user alone.
+    pub fn save(&self) -> Result<()> {
+        let text = env_file::with_values(&read_or_empty(&self.env_file)?, &self.chosen);
+        let write = || -> io::Result<()> {
+            let folder = self.env_file.parent().unwrap_or(Path::new("."));
+            create_private_folder(folder)?;
+            let mut file = tempfile::NamedTempFile::new_in(folder)?;
+            file.write_all(text.as_bytes())?;
+            file.persist(&self.env_file)?;
+            Ok(())
+        };
+        write().with_context(|| format!("{} cannot be written", self.env_file.display()))
+    }
+
+    /// A relative path in `.env` means the same folder wherever she is started from.
+    fn path(&self, name: &str) -> Option<PathBuf> {
+        let base = match from_environment(name) {
+            Some(_) => std::env::current_dir().ok()?,
+            None => self.env_file.parent()?.to_owned(),
+        };
+        Some(resolve(&base, &self.get(name)?))
+    }
+}
+
+/// Creates a folder that other users of the machine cannot enter.
+pub fn create_private_folder(folder: &Path) -> io::Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(folder)
+}
+
+/// A typed path as an absolute one, with `~` for the home folder.
+pub fn resolve(base: &Path, typed: &str) -> PathBuf {
+    match (Path::new(typed).strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => base.join(typed),
+    }
+}
+
+/// A text file that the user may or may not have written.
+pub fn read_or_empty(path: &Path) -> Result<String> {
+    match fs::read(path) {
+        Ok(bytes) => text::from_bytes(&bytes)
+            .with_context(|| format!("{} is not UTF-8 text; save it as UTF-8", path.display())),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
+        // A data folder that is really a file is reported when the store is opened.
+        Err(error) if error.kind() == io::ErrorKind::NotADirectory => Ok(String::new()),
+        Err(error) => Err(anyhow!("{} cannot be read: {error}", path.display())),
+    }
+}
+
+fn from_environment(name: &str) -> Option<String> {
+    let value = std::env::var(name).ok()?;
+    Some(value.trim().to_owned()).filter(|value| !value.is_empty())
+}
+
+fn is_checkout(folder: &Path) -> bool {
+    let manifest = fs::read_to_string(folder.join("Cargo.toml")).unwrap_or_default();
+    manifest.contains(concat!("name = \"", env!("CARGO_PKG_NAME"), "\""))
+}
+
+/// Only one file is read, so a stray `.env` cannot send the key in her own file somewhere else.
+/// Another project's `.env` in the current folder does not hide hers.
+fn choose_env_file(local: PathBuf, own: PathBuf) -> PathBuf {
+    let is_for_her = || read_or_empty(&local).is_ok_and(|text| text.contains("MAGPIE_"));
+    if local.is_file() && (!own.is_file() || is_for_her()) {
+        local
+    } else {
+        own
+    }
+}
+
+fn platform_data_folder() -> Result<PathBuf> {
+    let folders = directories::BaseDirs::new();
+    let folders = folders.context("this user has no home folder; set MAGPIE_DATA_DIR")?;
+    Ok(folders.data_local_dir().join("magpie"))
+}

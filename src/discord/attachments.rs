@@ -1,0 +1,73 @@
+//! What comes with a message: its files, downloaded at once since their links expire, and the
+//! messages that it quotes.
+
+use std::collections::HashSet;
+
+use futures_util::future::join_all;
+use serenity::all::{Attachment, Embed, Message};
+
+use super::Bot;
+use crate::{
+    agent::{File, Quote},
+    picture::{MAX_BYTES, PictureError},
+    text::paragraphs,
+};
+
+pub async fn files(bot: &Bot, attachments: &[Attachment]) -> Vec<File> {
+    let mut taken = HashSet::new();
+    let downloads = attachments.iter().zip(1..).map(|(attachment, position)| {
+        // Pasted pictures are all called image.png, and the model picks one by its name.
+        let name = match taken.insert(&attachment.filename) {
+            true => attachment.filename.clone(),
+            false => format!("{position}-{}", attachment.filename),
+        };
+        file(bot, name, attachment)
+    });
+    join_all(downloads.collect::<Vec<_>>()).await
+}
+
+async fn file(bot: &Bot, name: String, attachment: &Attachment) -> File {
+    if attachment.size as usize > MAX_BYTES {
+        return File::unread(&name, PictureError::TooManyBytes);
+    }
+    match bot.rest.attachment(&attachment.url).await {
+        Ok(bytes) => File::read(name, bytes).await,
+        Err(error) => File::unread(
+            &name,
+            format!("could not be downloaded ({error}); attach it again"),
+        ),
+    }
+}
+
+/// A message that someone pointed her to, with whatever it forwards.
+pub async fn quotes_in(bot: &Bot, message: &Message) -> Vec<Quote> {
+    let source = match message.author.id == bot.application.user.0 {
+        true => "an earlier message of yours".to_owned(),
+        false => format!("a message from {}", message.author.display_name()),
+    };
+    let own = Quote {
+        source,
+        text: words(&message.content, &message.embeds),
+        files: files(bot, &message.attachments).await,
+    };
+    [vec![own], forwarded(bot, message).await].concat()
+}
+
+pub async fn forwarded(bot: &Bot, message: &Message) -> Vec<Quote> {
+    let quotes = message.message_snapshots.iter().map(|snapshot| async {
+        Quote {
+            source: "a forwarded message".to_owned(),
+            text: words(&snapshot.content, &snapshot.embeds),
+            files: files(bot, &snapshot.attachments).await,
+        }
+    });
+    join_all(quotes).await
+}
+
+/// Other bots often say everything in embeds.
+fn words(content: &str, embeds: &[Embed]) -> String {
+    let embedded = embeds
+        .iter()
+        .flat_map(|embed| [embed.title.clone(), embed.description.clone()]);
+    paragraphs([content.to_owned()].into_iter().chain(embedded.flatten()))
+}

@@ -1,0 +1,44 @@
+//! How an answer looks on Discord. What the program vouches for is in small print.
+
+use super::{
+    markdown::{literal, own_sentence},
+    split::{self, Block},
+};
+use crate::agent::Answer;
+
+/// The answer as messages, under an optional `heading` of her own.
+pub fn messages(heading: Option<&str>, answer: &Answer) -> Vec<String> {
+    let small = |text: &str| Block::Line(format!("-# {}", literal(text)));
+    let mut blocks = Vec::from_iter(heading.map(|heading| Block::Line(format!("-# {heading}"))));
+    blocks.extend(
+        split::blocks(&answer.text)
+            .into_iter()
+            .map(without_small_print),
+    );
+    blocks.extend(answer.steps.iter().map(|step| small(&step.row())));
+    blocks.extend(answer.picture_lines().iter().map(|line| small(line)));
+    blocks.extend(
+        answer
+            .notices
+            .iter()
+            .flat_map(|notice| notice.lines())
+            .map(|line| Block::Line(own_sentence(line))),
+    );
+    blocks.extend(answer.status.map(small));
+    blocks.extend(
+        Some(&answer.footer)
+            .filter(|footer| !footer.is_empty())
+            .map(|footer| small(footer)),
+    );
+    split::pack(blocks)
+}
+
+/// The model must not be able to write something that passes for a receipt.
+fn without_small_print(block: Block) -> Block {
+    match block {
+        Block::Line(line) if line.trim_start().starts_with("-#") => {
+            Block::Line(format!("\\{}", line.trim_start()))
+        }
+        other => other,
+    }
+}

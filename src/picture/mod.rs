@@ -1,0 +1,95 @@
+//! Pictures: judged by content, decoded within limits, and made upright, small and free of EXIF.
+
+mod decode;
+mod render;
+
+use std::{io::Read, sync::Arc};
+
+use image::ImageFormat;
+use sha2::{Digest, Sha256};
+use tokio::sync::Semaphore;
+
+pub use decode::{Decoded, MAX_BYTES, PictureError, looks_like_picture};
+pub use render::{Fit, Jpeg, render};
+
+use crate::blocking::blocking;
+
+/// A decoded photo takes hundreds of megabytes, so only this many exist at once.
+static DECODERS: Semaphore = Semaphore::const_new(2);
+
+/// A file that is known to be a whole picture. Cheap to clone.
+#[derive(Clone)]
+pub struct Picture(Arc<Opened>);
+
+struct Opened {
+    name: String,
+    original: Vec<u8>,
+    hash: String,
+    format: ImageFormat,
+    upright_size: (u32, u32),
+    preview: Jpeg,
+}
+
+impl Picture {
+    pub async fn open(name: String, original: Vec<u8>) -> Result<Self, PictureError> {
+        with_pixels(original, |original, decoded| {
+            Ok(Self(Arc::new(Opened {
+                name,
+                hash: format!("{:x}", Sha256::digest(&original)),
+                format: decoded.format,
+                upright_size: decoded.upright_size(),
+                preview: decoded.render(Fit::MODEL)?,
+                original,
+            })))
+        })
+        .await
+    }
+
+    pub fn name(&self) -> &str {
+        &self.0.name
+    }
+
+    pub fn original(&self) -> &[u8] {
+        &self.0.original
+    }
+
+    /// SHA-256 of the original, in hex.
+    pub fn hash(&self) -> &str {
+        &self.0.hash
+    }
+
+    /// The extension that its content calls for, whatever its name says.
+    pub fn extension(&self) -> &'static str {
+        self.0.format.extensions_str().first().unwrap_or(&"img")
+    }
+
+    pub fn upright_size(&self) -> (u32, u32) {
+        self.0.upright_size
+    }
+
+    /// The copy that a model is shown.
+    pub fn preview(&self) -> &Jpeg {
+        &self.0.preview
+    }
+}
+
+/// Decodes `original` off the async thread and hands both to `work`.
+pub async fn with_pixels<T: Send + 'static>(
+    original: Vec<u8>,
+    work: impl FnOnce(Vec<u8>, Decoded) -> Result<T, PictureError> + Send + 'static,
+) -> Result<T, PictureError> {
+    let permit = DECODERS.acquire().await;
+    blocking(move || {
+        let _permit = permit;
+        let decoded = decode::decode(&original)?;
+        work(original, decoded)
+    })
+    .await
+}
+
+/// Reads one byte more than a picture may have, so that a huge file is refused quickly.
+pub fn read_bounded(file: impl Read) -> std::io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    file.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}

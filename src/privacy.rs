@@ -1,0 +1,161 @@
+//! What leaves the machine, and to whom: under today's settings, and lately.
+
+use jiff::Timestamp;
+use rusqlite::params;
+use serde::Serialize;
+
+use crate::{
+    access::Caller,
+    model::Model,
+    settings::Settings,
+    store::{self, Result, Store},
+    text::local_time,
+};
+
+const ROWS_KEPT: i64 = 1000;
+const ROWS_SHOWN: u32 = 10;
+
+#[derive(Serialize)]
+pub struct Report {
+    pub leaves: Vec<Flow>,
+    pub stays: Vec<String>,
+    /// Empty for guests: it tells when the owner was active.
+    pub recent: Vec<Egress>,
+}
+
+#[derive(Serialize)]
+pub struct Flow {
+    pub what: &'static str,
+    pub to: String,
+    pub when: String,
+}
+
+#[derive(Serialize)]
+pub struct Egress {
+    pub time: Timestamp,
+    pub to: String,
+    pub what: String,
+}
+
+impl Egress {
+    pub fn line(&self) -> String {
+        format!("{}  {}: {}", local_time(self.time), self.to, self.what)
+    }
+}
+
+/// Notes that something is about to be sent. `what` names its kind, never its content.
+pub async fn record(store: &Store, host: String, what: String) -> Result<()> {
+    store
+        .write(move |tx| {
+            let insert = "INSERT INTO egress (at, host, what) VALUES (?, ?, ?)";
+            tx.execute(insert, params![store::now(), host, what])?;
+            tx.execute(
+                "DELETE FROM egress WHERE id <= ?",
+                [tx.last_insert_rowid() - ROWS_KEPT],
+            )?;
+            Ok(())
+        })
+        .await
+}
+
+/// `discord` is the host that she reaches Discord at, if she has a token.
+pub async fn report(
+    store: &Store,
+    caller: Caller,
+    model: Option<&Model>,
+    discord: Option<String>,
+) -> Result<Report> {
+    let settings = Settings::load(store).await?;
+    let for_owner = caller.owner_in_private().is_ok();
+    let mut leaves = Vec::new();
+    let mut flow = |what, to: &str, when: &str| {
+        leaves.push(Flow {
+            what,
+            to: to.to_owned(),
+            when: when.to_owned(),
+        });
+    };
+    if let Some(model) = model {
+        let to = match (model.is_local(), for_owner) {
+            (true, true) => format!("{} at {}, on this machine", model.name(), model.host()),
+            (false, true) => format!("{} at {}", model.name(), model.host()),
+            (true, false) => format!("{}, on her owner's machine", model.name()),
+            (false, false) => format!("the provider of {}", model.name()),
+        };
+        flow(
+            "Messages",
+            &to,
+            "each turn, with the conversation so far and your display name",
+        );
+        flow(
+            "Shared and recalled pictures",
+            &to,
+            "scaled down, without EXIF",
+        );
+        if for_owner {
+            flow(
+                "Library file names",
+                &to,
+                "the newest few, on your private turns",
+            );
+            let opened = "when the model opens one with view_capture; taking one sends nothing";
+            flow("Captures and library pictures", &to, opened);
+        }
+        if for_owner && settings.screen {
+            let when = format!("of {}, when the model looks; never stored", settings.source);
+            flow("Screen pictures", &to, &when);
+        }
+    }
+    if let Some(discord) = &discord {
+        flow(
+            "Answers and recalled pictures",
+            discord,
+            "when she is asked on Discord",
+        );
+    }
+    if for_owner {
+        flow(
+            "A request for an image",
+            "the site in a link that you typed",
+            "in work mode only",
+        );
+    }
+
+    let mut stays = vec![
+        format!(
+            "Conversations are stored for {} days; /reset erases one.",
+            settings.history_days
+        ),
+        "Your latest shared pictures are stored for a day, for follow-up questions.".to_owned(),
+        "A picture that the owner has her keep is stored until they forget it.".to_owned(),
+    ];
+    if for_owner && !settings.screen {
+        stays.push("The model cannot look at your screen: that setting is off.".to_owned());
+    }
+    let recent = if for_owner {
+        recent(store).await?
+    } else {
+        Vec::new()
+    };
+    Ok(Report {
+        leaves,
+        stays,
+        recent,
+    })
+}
+
+async fn recent(store: &Store) -> Result<Vec<Egress>> {
+    store
+        .read(|db| {
+            let mut query = db.prepare("SELECT * FROM egress ORDER BY id DESC LIMIT ?")?;
+            let rows = query.query_map([ROWS_SHOWN], |row| {
+                Ok(Egress {
+                    time: store::time_in(row, "at")?,
+                    to: row.get("host")?,
+                    what: row.get("what")?,
+                })
+            })?;
+            Ok(rows.collect::<rusqlite::Result<_>>()?)
+        })
+        .await
+}

@@ -1,0 +1,170 @@
+//! The SQLite file and its migrations. The SQL for a table lives with the module that owns it.
+
+use std::{
+    path::Path,
+    sync::{Arc, Mutex, PoisonError},
+    time::{Duration, Instant},
+};
+
+use jiff::Timestamp;
+use rusqlite::{Connection, ErrorCode, Row, Transaction, TransactionBehavior};
+
+use crate::blocking::blocking;
+
+/// `user_version` counts how many of these have run. Only ever append.
+const MIGRATIONS: &[&str] = &[include_str!("migrations/001_first_release.sql")];
+
+/// How long to wait for another Magpie process that is writing.
+const LOCK_PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("the database failed ({0}); check the disk's free space and run `magpie doctor`")]
+    Sqlite(rusqlite::Error),
+    #[error("the data folder failed ({0}); check its free space and permissions")]
+    Disk(std::io::Error),
+    #[error(
+        "the database has format {0} and this Magpie knows up to {known}; update Magpie",
+        known = MIGRATIONS.len()
+    )]
+    Newer(u32),
+}
+
+// Not `#[from]`: the cause is already in the message, and would be printed twice.
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        Self::Sqlite(error)
+    }
+}
+
+impl From<std::io::Error> for StoreError {
+    fn from(error: std::io::Error) -> Self {
+        Self::Disk(error)
+    }
+}
+
+pub type Result<T> = std::result::Result<T, StoreError>;
+
+#[derive(Clone)]
+pub struct Store(Arc<Mutex<Connection>>);
+
+impl Store {
+    pub fn open(data_folder: &Path) -> Result<Self> {
+        let mut connection = Connection::open(data_folder.join("magpie.db"))?;
+        connection.busy_timeout(LOCK_PATIENCE)?;
+        let version = known_version(&connection)?;
+        use_write_ahead_log(&connection)?;
+        connection.execute_batch(
+            "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;
+             PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 4000000;",
+        )?;
+        if version < MIGRATIONS.len() {
+            in_transaction(&mut connection, migrate)?;
+        }
+        Ok(Self(Arc::new(Mutex::new(connection))))
+    }
+
+    pub async fn read<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.with_connection(|connection| query(connection)).await
+    }
+
+    /// One transaction. It survives a crash of Magpie, but perhaps not a power cut.
+    pub async fn write<T: Send + 'static>(
+        &self,
+        change: impl FnOnce(&Transaction) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.with_connection(|connection| in_transaction(connection, change))
+            .await
+    }
+
+    /// One transaction that is on the disk when this returns.
+    pub async fn write_durably<T: Send + 'static>(
+        &self,
+        change: impl FnOnce(&Transaction) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.with_connection(|connection| {
+            connection.pragma_update(None, "synchronous", "FULL")?;
+            let result = in_transaction(connection, change);
+            connection.pragma_update(None, "synchronous", "NORMAL")?;
+            result
+        })
+        .await
+    }
+
+    /// Empties the write-ahead log, which still holds the bytes of deleted rows.
+    pub async fn scrub(&self) -> Result<()> {
+        self.read(|connection| Ok(connection.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?))
+            .await
+    }
+
+    /// SQLite's own verdict on the file: "ok", or the first fault.
+    pub async fn check(&self) -> Result<String> {
+        self.write(|tx| Ok(tx.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?))
+            .await
+    }
+
+    async fn with_connection<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Connection) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let connection = Arc::clone(&self.0);
+        // A panic rolls its transaction back, so the connection is still sound.
+        blocking(move || work(&mut connection.lock().unwrap_or_else(PoisonError::into_inner))).await
+    }
+}
+
+/// The present, as the tables hold it.
+pub fn now() -> i64 {
+    Timestamp::now().as_second()
+}
+
+pub fn time_in(row: &Row, column: &str) -> rusqlite::Result<Timestamp> {
+    Ok(Timestamp::from_second(row.get(column)?).unwrap_or_default())
+}
+
+fn in_transaction<T>(
+    connection: &mut Connection,
+    change: impl FnOnce(&Transaction) -> Result<T>,
+) -> Result<T> {
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    let value = change(&transaction)?;
+    transaction.commit()?;
+    Ok(value)
+}
+
+/// SQLite skips its busy timeout for this one switch, which two first runs can race for.
+fn use_write_ahead_log(connection: &Connection) -> rusqlite::Result<()> {
+    let started = Instant::now();
+    loop {
+        match connection.pragma_update(None, "journal_mode", "WAL") {
+            Err(error)
+                if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
+                    && started.elapsed() < LOCK_PATIENCE =>
+            {
+                std::thread::sleep(Duration::from_millis(10));
+            }
+            result => return result,
+        }
+    }
+}
+
+fn known_version(connection: &Connection) -> Result<usize> {
+    let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    if version as usize > MIGRATIONS.len() {
+        return Err(StoreError::Newer(version));
+    }
+    Ok(version as usize)
+}
+
+fn migrate(transaction: &Transaction) -> Result<()> {
+    // Read again under the lock: another process may have got here first.
+    let done = known_version(transaction)?;
+    for (migration, version) in MIGRATIONS.iter().zip(1..).skip(done) {
+        transaction.execute_batch(migration)?;
+        transaction.pragma_update(None, "user_version", version)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,74 @@
+//! Shaping other people's text for display.
+
+/// At most `limit` characters, with an ellipsis where it was cut.
+pub fn shorten(text: &str, limit: usize) -> String {
+    if text.chars().nth(limit).is_none() {
+        return text.to_owned();
+    }
+    let kept = text.chars().take(limit.saturating_sub(1));
+    kept.chain(['…']).collect()
+}
+
+/// One line with no control characters, so that it cannot fake a row or steer a terminal.
+pub fn one_line(text: &str) -> String {
+    let words = text.split(|c: char| c.is_whitespace() || c.is_control());
+    let words: Vec<_> = words.filter(|word| !word.is_empty()).collect();
+    words.join(" ")
+}
+
+/// A name or description inside one of her own sentences. It cannot close its quotation marks, so
+/// a front end can tell it from her words.
+pub fn quoted(text: &str) -> String {
+    format!(
+        "“{}”",
+        shorten(&one_line(text), 120).replace(['“', '”'], "\"")
+    )
+}
+
+/// The texts that are not empty, a blank line apart.
+pub fn paragraphs(texts: impl IntoIterator<Item = String>) -> String {
+    let texts: Vec<_> = texts.into_iter().filter(|text| !text.is_empty()).collect();
+    texts.join("\n\n")
+}
+
+/// A clause as a sentence of its own.
+pub fn sentence(clause: &str) -> String {
+    let first_word = clause.split(' ').next().unwrap_or_default();
+    let mut sentence = clause.to_owned();
+    // A name such as "gpt-5" keeps its spelling.
+    if !first_word.is_empty() && first_word.chars().all(|c| c.is_ascii_lowercase()) {
+        sentence[..1].make_ascii_uppercase();
+    }
+    if !sentence.ends_with(['.', '!', '?']) {
+        sentence.push('.');
+    }
+    sentence
+}
+
+/// Text as editors save it: UTF-8, or what its byte order mark says. `None` if it is not text.
+pub fn from_bytes(bytes: &[u8]) -> Option<String> {
+    let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
+    (!malformed && !text.contains('\0')).then(|| text.into_owned())
+}
+
+/// A moment in the machine's time zone, to the minute.
+pub fn local_time(moment: jiff::Timestamp) -> String {
+    let local = moment.to_zoned_datetime(jiff::tz::TimeZone::system());
+    local.strftime("%Y-%m-%d %H:%M").to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn shortening_counts_characters() {
+        assert_eq!(shorten("äöü", 3), "äöü");
+        assert_eq!(shorten("äöüß", 3), "äö…");
+    }
+
+    #[test]
+    fn one_line_drops_breaks_and_escapes() {
+        assert_eq!(one_line(" a\r\n\u{1b}[2Jb\u{2028}c "), "a [2Jb c");
+    }
+}

@@ -1,0 +1,88 @@
+//! `look_at_screen`: one picture a turn, for the model's eyes only.
+
+use super::{Call, Context, Kind, Miss, NoArguments, Presented, Tool};
+use crate::{
+    access::Caller,
+    fence,
+    model::Part,
+    persona::Persona,
+    screen::{ScreenPicture, Source},
+    settings::SCREEN_LABEL,
+};
+
+pub struct LookAtScreen;
+
+pub enum Look {
+    First(ScreenPicture),
+    Again,
+}
+
+impl Tool for LookAtScreen {
+    const NAME: &'static str = "look_at_screen";
+    const KIND: Kind = Kind::Read {
+        status: "looking at the screen…",
+    };
+
+    type Arguments = NoArguments;
+    type Output = Look;
+
+    fn is_offered(caller: Caller, model_sees: bool) -> bool {
+        caller.owner().is_ok() && model_sees
+    }
+
+    async fn run(Call { context, .. }: Call<'_>, _: NoArguments) -> Result<Look, Miss> {
+        context.caller.owner()?;
+        context.require_sight()?;
+        let source = allowed_source(context).await?;
+        let owner = context.caller.owner_in_private()?;
+
+        let mut is_first = false;
+        let look = context.look.get_or_init(|| async {
+            is_first = true;
+            let picture = context
+                .services
+                .screen
+                .look(owner, &source)
+                .await
+                .map_err(Miss::refused)?;
+            // The owner may have said stop while the worker ran.
+            allowed_source(context).await?;
+            Ok(picture)
+        });
+        let picture = look.await.clone()?;
+        Ok(if is_first {
+            Look::First(picture)
+        } else {
+            Look::Again
+        })
+    }
+
+    fn present(look: Look, persona: &Persona) -> Presented {
+        let Look::First(ScreenPicture { image, subject }) = look else {
+            let for_model =
+                "You have already looked this turn. Answer from that picture.".to_owned();
+            return Presented {
+                for_model,
+                ..Presented::default()
+            };
+        };
+        let source = fence::untrusted("the name of the source", &subject);
+        let caption = persona.text("screen-caption").replace("{source}", &source);
+        Presented {
+            for_model: "The picture follows.".to_owned(),
+            sights: vec![Part::Text(caption), Part::Image(image)],
+            picture_used: Some(format!("picture of {subject}")),
+            ..Presented::default()
+        }
+    }
+}
+
+async fn allowed_source(context: &Context) -> Result<Source, Miss> {
+    let settings = context.services.settings().await?;
+    settings.screen.then_some(settings.source).ok_or_else(|| {
+        Miss::refused(format!(
+            "screen pictures are off; the owner can say \"turn on screen pictures\", or turn on \
+             \"{SCREEN_LABEL}\" in /settings"
+        ))
+    })
+}

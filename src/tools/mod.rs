@@ -1,0 +1,184 @@
+//! The tools. The model, slash commands, phrases and the command line all run them through
+//! [`invoke`], so each access check exists once, inside its tool.
+
+mod context;
+mod look_at_screen;
+mod recall_image;
+mod registry;
+mod remember_image;
+mod take_picture;
+mod view_capture;
+
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
+
+pub use context::{Context, Origin};
+pub use look_at_screen::LookAtScreen;
+pub use recall_image::{EMPTY_QUERY, NONE_SAVED, RecallArguments, RecallImage, Recalled, Upload};
+pub use registry::{AnyTool, find, offered};
+pub use remember_image::{RememberArguments, RememberImage};
+pub use take_picture::{PICTURE_TAKEN, TakePicture};
+
+use crate::{
+    access::{Caller, Denied},
+    audit::{self, AuditId, Outcome},
+    model::Part,
+    persona::Persona,
+    store::StoreError,
+    text,
+};
+
+/// Adding a tool takes its file, its description in `persona/tools/`, and a line here.
+const TOOLS: &[&dyn AnyTool] = &[
+    &LookAtScreen,
+    &TakePicture,
+    &view_capture::ViewCapture,
+    &RememberImage,
+    &RecallImage,
+];
+
+pub trait Tool: Sync {
+    const NAME: &'static str;
+    const KIND: Kind;
+    const TIMEOUT: Duration = Duration::from_secs(8);
+
+    type Arguments: DeserializeOwned + Serialize + JsonSchema + Send;
+    type Output: Send;
+
+    /// Whether the model is told of it. This is a courtesy: `run` makes the real check.
+    fn is_offered(caller: Caller, model_sees: bool) -> bool;
+
+    fn run(
+        call: Call<'_>,
+        arguments: Self::Arguments,
+    ) -> impl Future<Output = Result<Self::Output, Miss>> + Send;
+
+    fn present(output: Self::Output, persona: &Persona) -> Presented;
+
+    /// The sentence that tells a person why it did not happen.
+    fn undone(miss: &Miss) -> String {
+        match Self::KIND {
+            Kind::Read { .. } => text::sentence(&miss.to_string()),
+            Kind::Write { undone } => text::sentence(&format!("{undone}: {miss}")),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Kind {
+    /// Shows `status` while it runs, and leaves no trace.
+    Read { status: &'static str },
+    /// Leaves an audit row and a step row. `undone` opens the step row when it did not happen.
+    Write { undone: &'static str },
+}
+
+/// One run of a tool.
+#[derive(Clone, Copy)]
+pub struct Call<'a> {
+    pub context: &'a Context,
+    /// Set for writes.
+    audit_row: Option<AuditId>,
+}
+
+#[derive(Default, Deserialize, Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct NoArguments {}
+
+/// Why a call is not *done*. Each message is a clause with the cause and the fix.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Miss {
+    #[error("{0}")]
+    Refused(String),
+    #[error("{0}")]
+    NotFound(String),
+    #[error("{0}")]
+    Failed(String),
+    /// The owner reached for something private in front of others. Nothing ran.
+    #[error("that is private, so it waits for the owner's DM")]
+    NeedsPrivacy,
+}
+
+impl Miss {
+    pub fn refused(reason: impl ToString) -> Self {
+        Self::Refused(reason.to_string())
+    }
+
+    pub fn outcome(&self) -> Outcome {
+        match self {
+            Self::Refused(_) | Self::NeedsPrivacy => Outcome::Refused,
+            Self::NotFound(_) => Outcome::NotFound,
+            Self::Failed(_) => Outcome::Failed,
+        }
+    }
+}
+
+impl From<Denied> for Miss {
+    fn from(denied: Denied) -> Self {
+        match denied {
+            Denied::NotOwner => Self::refused("only my owner can ask for that"),
+            Denied::SharedPlace => Self::NeedsPrivacy,
+        }
+    }
+}
+
+impl From<StoreError> for Miss {
+    fn from(error: StoreError) -> Self {
+        Self::Failed(error.to_string())
+    }
+}
+
+/// What a finished call gives to the model and to the person.
+#[derive(Default)]
+pub struct Presented {
+    pub for_model: String,
+    /// Captions and pictures for the model.
+    pub sights: Vec<Part>,
+    /// How the footer names the pictures in `sights`.
+    pub picture_used: Option<String>,
+    /// The step row of a write, made from what was stored.
+    pub receipt: Option<String>,
+    pub recalled: Vec<Recalled>,
+}
+
+pub async fn invoke<T: Tool>(
+    context: &Context,
+    arguments: T::Arguments,
+) -> Result<T::Output, Miss> {
+    let written = serde_json::to_string(&arguments).unwrap_or_default();
+    invoke_as_written::<T>(context, written, Ok(arguments)).await
+}
+
+/// Runs a tool under its timeout, with an audit row around a write.
+async fn invoke_as_written<T: Tool>(
+    context: &Context,
+    written: String,
+    arguments: Result<T::Arguments, Miss>,
+) -> Result<T::Output, Miss> {
+    let store = &context.services.store;
+    let audit_row = match T::KIND {
+        Kind::Read { .. } => None,
+        Kind::Write { .. } => {
+            Some(audit::begin(store, context.caller.asker, T::NAME, written).await?)
+        }
+    };
+    let run = async { T::run(Call { context, audit_row }, arguments?).await };
+    let result = tokio::time::timeout(T::TIMEOUT, run)
+        .await
+        .unwrap_or_else(|_| {
+            let seconds = T::TIMEOUT.as_secs();
+            Err(Miss::Failed(format!(
+                "it took over {seconds} s and was stopped; try again"
+            )))
+        });
+    if let Some(row) = audit_row {
+        let outcome = result
+            .as_ref()
+            .map_or_else(Miss::outcome, |_| Outcome::Done);
+        if let Err(error) = audit::finish(store, row, outcome).await {
+            tracing::error!("the audit row of {} stays open: {error}", T::NAME);
+        }
+    }
+    result
+}

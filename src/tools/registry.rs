@@ -1,0 +1,101 @@
+//! The tools as the model meets them: names, schemas, and arguments as JSON text.
+
+use futures_util::future::BoxFuture;
+use schemars::{JsonSchema, generate::SchemaSettings};
+use serde_json::{Value, json};
+
+use super::{Context, Kind, Miss, Presented, TOOLS, Tool, invoke_as_written};
+use crate::{access::Caller, model::ToolSpec, persona::Persona};
+
+pub trait AnyTool: Sync {
+    fn name(&self) -> &'static str;
+    fn kind(&self) -> Kind;
+    fn explain(&self, miss: &Miss) -> String;
+    fn spec(&self, caller: Caller, model_sees: bool, persona: &Persona) -> Option<ToolSpec>;
+    fn call<'a>(
+        &self,
+        context: &'a Context,
+        persona: &'a Persona,
+        arguments: &'a str,
+    ) -> BoxFuture<'a, Result<Presented, Miss>>;
+}
+
+impl<T: Tool + 'static> AnyTool for T {
+    fn name(&self) -> &'static str {
+        T::NAME
+    }
+
+    fn kind(&self) -> Kind {
+        T::KIND
+    }
+
+    fn explain(&self, miss: &Miss) -> String {
+        T::undone(miss)
+    }
+
+    fn spec(&self, caller: Caller, model_sees: bool, persona: &Persona) -> Option<ToolSpec> {
+        T::is_offered(caller, model_sees).then(|| ToolSpec {
+            name: T::NAME,
+            description: persona.text(&format!("tools/{}", T::NAME)).to_owned(),
+            parameters: schema::<T::Arguments>(),
+        })
+    }
+
+    fn call<'a>(
+        &self,
+        context: &'a Context,
+        persona: &'a Persona,
+        arguments: &'a str,
+    ) -> BoxFuture<'a, Result<Presented, Miss>> {
+        let json = match arguments.trim() {
+            "" | "null" => "{}",
+            json => json,
+        };
+        let parsed = serde_json::from_str(json).map_err(|error| {
+            let error = crate::text::shorten(&error.to_string(), 200);
+            Miss::refused(format!(
+                "the arguments do not fit the tool's schema ({error})"
+            ))
+        });
+        Box::pin(async move {
+            let output = invoke_as_written::<T>(context, json.to_owned(), parsed).await?;
+            Ok(T::present(output, persona))
+        })
+    }
+}
+
+/// Finds a tool whether or not it was offered.
+pub fn find(name: &str) -> Option<&'static dyn AnyTool> {
+    TOOLS.iter().copied().find(|tool| tool.name() == name)
+}
+
+pub fn offered(caller: Caller, model_sees: bool, persona: &Persona) -> Vec<ToolSpec> {
+    TOOLS
+        .iter()
+        .filter_map(|tool| tool.spec(caller, model_sees, persona))
+        .collect()
+}
+
+/// In the plain subset of JSON Schema that every provider takes: no `$schema`, title or type lists.
+fn schema<T: JsonSchema>() -> Value {
+    let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
+    let derived = settings
+        .into_generator()
+        .into_root_schema_for::<T>()
+        .to_value();
+    let mut properties = derived["properties"]
+        .as_object()
+        .cloned()
+        .unwrap_or_default();
+    for property in properties.values_mut().filter_map(Value::as_object_mut) {
+        if let Some(first) = property.get("type").and_then(|types| types.get(0)).cloned() {
+            property.insert("type".to_owned(), first);
+        }
+    }
+    let mut schema =
+        json!({ "type": "object", "properties": properties, "additionalProperties": false });
+    if let Some(required) = derived.get("required") {
+        schema["required"] = required.clone();
+    }
+    schema
+}

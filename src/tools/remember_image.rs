@@ -1,0 +1,285 @@
+//! `remember_image`: the only tool that keeps a picture.
+
+use std::time::Duration;
+
+use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+use super::{Call, Context, Kind, Miss, Presented, Tool};
+use crate::{
+    access::{Caller, Owner},
+    download::{self, DownloadError},
+    history,
+    keepsakes::{Description, Keepsake},
+    persona::Persona,
+    picture::Picture,
+    privacy,
+    screen::LibraryError,
+    text::quoted,
+};
+
+const MAX_DATA_URL_BYTES: usize = 1 << 20;
+const MAX_DESCRIPTION_CHARACTERS: usize = 2000;
+
+pub struct RememberImage;
+
+#[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
+pub struct RememberArguments {
+    /// What it shows and why it matters, in the words the owner would ask for it by.
+    pub about: String,
+    /// Leave out for the picture that was shared. Else a shared or library picture's file name, a data: URL, or in work mode an image URL that the owner typed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+    /// Anything else to keep with it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
+    /// One word, such as photo, receipt or screenshot.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kind: Option<String>,
+}
+
+impl RememberArguments {
+    /// The words to keep it under, or why they will not do.
+    pub fn description(&self) -> Result<Description, Miss> {
+        let tidy = |text: &str| {
+            if text.chars().nth(MAX_DESCRIPTION_CHARACTERS).is_some() {
+                let limit = MAX_DESCRIPTION_CHARACTERS;
+                return Err(Miss::refused(format!(
+                    "a description is over {limit} characters; shorten it"
+                )));
+            }
+            Ok(Some(text.trim().to_owned()).filter(|text| !text.is_empty()))
+        };
+        let empty = || Miss::refused("`about` is empty; say in a few words what the picture shows");
+        Ok(Description {
+            about: tidy(&self.about)?.ok_or_else(empty)?,
+            note: tidy(self.note.as_deref().unwrap_or_default())?,
+            kind: tidy(self.kind.as_deref().unwrap_or_default())?,
+        })
+    }
+}
+
+impl RememberImage {
+    pub fn receipt(keepsake: &Keepsake) -> String {
+        format!(
+            "Kept picture #{}: {}",
+            keepsake.id,
+            quoted(&keepsake.description.about)
+        )
+    }
+}
+
+impl Tool for RememberImage {
+    const NAME: &'static str = "remember_image";
+    const KIND: Kind = Kind::Write {
+        undone: "No picture was kept",
+    };
+    /// Longer than the others, since it may download first.
+    const TIMEOUT: Duration = Duration::from_secs(15);
+
+    type Arguments = RememberArguments;
+    type Output = Keepsake;
+
+    fn is_offered(caller: Caller, _: bool) -> bool {
+        caller.owner().is_ok()
+    }
+
+    async fn run(call: Call<'_>, arguments: RememberArguments) -> Result<Keepsake, Miss> {
+        let context = call.context;
+        let owner = context.caller.owner()?;
+        let description = arguments.description()?;
+        let source = arguments.source.as_deref().unwrap_or_default().trim();
+        let picture = fetch(context, owner, source).await?;
+        let audit_row = call.audit_row.expect("a write has an audit row");
+        let keepsakes = &context.services.keepsakes;
+        Ok(keepsakes
+            .keep(
+                owner,
+                picture,
+                description,
+                context.caller.audience(),
+                audit_row,
+            )
+            .await?)
+    }
+
+    fn present(keepsake: Keepsake, _: &Persona) -> Presented {
+        Presented {
+            for_model: format!("The picture is kept as #{}.", keepsake.id),
+            receipt: Some(Self::receipt(&keepsake)),
+            ..Presented::default()
+        }
+    }
+}
+
+async fn fetch(context: &Context, owner: Owner, source: &str) -> Result<Picture, Miss> {
+    let lower = source.to_lowercase();
+    if lower.starts_with("data:") {
+        return from_data_url(source).await;
+    }
+    if lower.starts_with("http://") || lower.starts_with("https://") {
+        return from_web(context, source).await;
+    }
+    let shared = shared_pictures(context, owner).await?;
+    let hint = match shared
+        .iter()
+        .map(|picture| quoted(picture.name()))
+        .collect::<Vec<_>>()
+    {
+        names if names.is_empty() => {
+            "share a picture first, or give a file name from the library".to_owned()
+        }
+        names => format!(
+            "the source that was really shared is {}",
+            names.join(" or ")
+        ),
+    };
+    let refused = |reason: &str| Err(Miss::refused(format!("{reason}; {hint}")));
+    if let Some(named) = shared
+        .iter()
+        .find(|picture| picture.name().to_lowercase() == lower)
+    {
+        return Ok(named.clone());
+    }
+    match lower.replace('_', " ").trim_start_matches("the ") {
+        "" | "shared" | "shared image" | "shared picture" | "attachment" | "attached" => {
+            match shared.first() {
+                // Having just looked, the model may mean the screen: an older picture would be the wrong one.
+                Some(_) if context.shared.is_empty() && context.has_seen_screen() => {
+                    refused(NOT_THE_SCREEN)
+                }
+                Some(first) => Ok(first.clone()),
+                None if context.has_seen_screen() => refused(NOT_THE_SCREEN),
+                None => refused("no readable picture was shared"),
+            }
+        }
+        "camera" => refused("there is no camera"),
+        "screen" | "my screen" | "screen picture" | "screenshot" | "look at screen" => {
+            refused(NOT_THE_SCREEN)
+        }
+        _ => match context.services.library(owner).await?.open(source).await {
+            Err(error @ (LibraryError::NotFound(_) | LibraryError::Outside(_))) => {
+                refused(&error.to_string())
+            }
+            // Even a fault in a library file is private.
+            found => {
+                context.caller.owner_in_private()?;
+                Ok(found?)
+            }
+        },
+    }
+}
+
+const NOT_THE_SCREEN: &str =
+    "a look at the screen cannot be kept (the owner can say \"remember my screen as …\")";
+
+/// On this message or the one it quotes, else the owner's latest in this conversation.
+async fn shared_pictures(context: &Context, owner: Owner) -> Result<Vec<Picture>, Miss> {
+    if !context.shared.is_empty() || context.has_unread_files {
+        return Ok(context.shared.clone());
+    }
+    let mut pictures = Vec::new();
+    let store = &context.services.store;
+    for (name, bytes) in
+        history::latest_originals(store, owner, context.caller.conversation).await?
+    {
+        pictures.push(open(name, bytes).await?);
+    }
+    Ok(pictures)
+}
+
+async fn from_data_url(url: &str) -> Result<Picture, Miss> {
+    if url.len() > MAX_DATA_URL_BYTES {
+        let limit = MAX_DATA_URL_BYTES >> 20;
+        return Err(Miss::refused(format!(
+            "the data: URL is over {limit} MiB; attach the picture instead"
+        )));
+    }
+    let bytes = url.split_once(";base64,").and_then(|(_, encoded)| {
+        let encoded: String = encoded.split_whitespace().collect();
+        BASE64_STANDARD_NO_PAD
+            .decode(encoded.trim_end_matches('='))
+            .ok()
+    });
+    let bytes = bytes
+        .ok_or_else(|| Miss::refused("the data: URL is not base64; attach the picture instead"))?;
+    open("pasted".to_owned(), bytes).await
+}
+
+async fn from_web(context: &Context, link: &str) -> Result<Picture, Miss> {
+    let owner = context.caller.at_work(context.mode).ok_or_else(|| {
+        Miss::refused(
+            "a web picture is fetched only in work mode, in private; use /mode or attach it",
+        )
+    })?;
+    let url = Url::parse(link)
+        .ok()
+        .filter(|url| context.typed.iter().any(|text| mentions(text, url)));
+    let url = url.ok_or_else(|| {
+        Miss::refused("only a link that the owner typed, exactly as typed, is fetched")
+    })?;
+
+    let host = url.host_str().unwrap_or_default().to_owned();
+    let name = url
+        .path_segments()
+        .and_then(Iterator::last)
+        .filter(|name| !name.is_empty());
+    let name = name.unwrap_or(&host).to_owned();
+    privacy::record(
+        &context.services.store,
+        host,
+        "a request for an image".to_owned(),
+    )
+    .await?;
+    let bytes = download::from_public_web(owner, url)
+        .await
+        .map_err(|error| {
+            let reason = format!("the link was not fetched: {error}; attach the picture instead");
+            match error {
+                DownloadError::NotPublic | DownloadError::TooLarge => Miss::Refused(reason),
+                DownloadError::Status(_) | DownloadError::Network(_) => Miss::Failed(reason),
+            }
+        })?;
+    open(name, bytes).await
+}
+
+/// Whether `url` stands whole in `text`, give or take the punctuation around it.
+fn mentions(text: &str, url: &Url) -> bool {
+    text.split_whitespace().any(|word| {
+        let Some(start) = word.to_ascii_lowercase().find("http") else {
+            return false;
+        };
+        let word = &word[start..];
+        let bare = word.trim_end_matches(|c| ".,;:!?)]>\"'`”’".contains(c));
+        [word, bare]
+            .into_iter()
+            .any(|typed| Url::parse(typed).is_ok_and(|typed| typed == *url))
+    })
+}
+
+async fn open(name: String, bytes: Vec<u8>) -> Result<Picture, Miss> {
+    let subject = quoted(&name);
+    Picture::open(name, bytes)
+        .await
+        .map_err(|error| Miss::refused(format!("{subject} {error}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_link_counts_as_typed_only_when_it_is_whole() {
+        let url = Url::parse("https://example.com/a.png").unwrap();
+        assert!(mentions("keep <https://example.com/a.png>, please", &url));
+        assert!(mentions("[this](HTTPS://example.com/a.png).", &url));
+        assert!(!mentions("https://example.com/a.png?size=2", &url));
+        assert!(!mentions("https://example.com/a", &url));
+        assert!(!mentions(
+            "https://example.org/?next=https://example.com/a.png",
+            &url
+        ));
+    }
+}

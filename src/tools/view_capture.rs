@@ -1,0 +1,66 @@
+//! `view_capture`: shows the model a picture from the Files library.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Call, Kind, Miss, Presented, Tool};
+use crate::{
+    access::Caller, fence, model::Part, persona::Persona, picture::Picture, screen::LibraryError,
+    text,
+};
+
+pub struct ViewCapture;
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct Arguments {
+    /// The picture's file name, or its path in the library.
+    file: String,
+}
+
+impl Tool for ViewCapture {
+    const NAME: &'static str = "view_capture";
+    const KIND: Kind = Kind::Read {
+        status: "looking at that screenshot again…",
+    };
+
+    type Arguments = Arguments;
+    type Output = Picture;
+
+    fn is_offered(caller: Caller, model_sees: bool) -> bool {
+        caller.owner().is_ok() && model_sees
+    }
+
+    async fn run(Call { context, .. }: Call<'_>, arguments: Arguments) -> Result<Picture, Miss> {
+        let owner = context.caller.owner_in_private()?.owner();
+        context.require_sight()?;
+        let library = context.services.library(owner).await?;
+        Ok(library.open(&arguments.file).await?)
+    }
+
+    fn present(picture: Picture, _: &Persona) -> Presented {
+        let name = fence::untrusted("file name", picture.name());
+        Presented {
+            for_model: "The picture follows.".to_owned(),
+            sights: vec![
+                Part::Text(format!("From the Files library:\n{name}")),
+                Part::Image(picture.preview().for_model()),
+            ],
+            picture_used: Some(format!(
+                "picture {}",
+                text::shorten(&text::one_line(picture.name()), 60)
+            )),
+            ..Presented::default()
+        }
+    }
+}
+
+impl From<LibraryError> for Miss {
+    fn from(error: LibraryError) -> Self {
+        let reason = error.to_string();
+        match error {
+            LibraryError::NotFound(_) => Self::NotFound(reason),
+            LibraryError::Outside(_) | LibraryError::BadPicture(..) => Self::Refused(reason),
+            LibraryError::Unreadable(..) => Self::Failed(reason),
+        }
+    }
+}

@@ -1,0 +1,280 @@
+//! A Magpie with a data folder, a scripted model and a Discord of her own.
+
+mod chatting;
+mod desktop;
+pub mod pictures;
+
+use std::{
+    collections::BTreeMap,
+    fs,
+    path::{Path, PathBuf},
+    process::Stdio,
+};
+
+use serde_json::Value;
+use tempfile::TempDir;
+use tokio::{
+    io::AsyncWriteExt,
+    process::{Child, Command},
+};
+
+pub use chatting::Chatter;
+pub use desktop::Desktop;
+
+use crate::stand_ins::{
+    discord::{self, Discord, Options},
+    model::{Format, ScriptedModel, Traits},
+};
+
+pub struct Magpie {
+    pub model: ScriptedModel,
+    pub discord: Discord,
+    variables: BTreeMap<&'static str, String>,
+    bot: Option<Child>,
+    home: TempDir,
+}
+
+pub struct Ran {
+    pub succeeded: bool,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// The binary under test: the one just built, or the one in `MAGPIE_TEST_BIN`.
+pub fn binary() -> PathBuf {
+    match std::env::var_os("MAGPIE_TEST_BIN") {
+        Some(folder) => Path::new(&folder).join("magpie"),
+        None => env!("CARGO_BIN_EXE_magpie").into(),
+    }
+}
+
+impl Magpie {
+    /// For the command line. The bot is not running.
+    pub async fn new() -> Self {
+        Self::with(Format::Chat, Traits::default(), Options::default()).await
+    }
+
+    /// The bot is running, and the first server is open to guests.
+    pub async fn start() -> Self {
+        Self::new().await.serving().await
+    }
+
+    pub async fn with(format: Format, traits: Traits, options: Options) -> Self {
+        let (model, discord) = (
+            ScriptedModel::start(format, traits).await,
+            Discord::start(options).await,
+        );
+        discord.lift_rate_limit();
+        let home = TempDir::new().unwrap();
+        let inside = |name| home.path().join(name).to_str().unwrap().to_owned();
+        fs::create_dir(inside("tmp")).unwrap();
+        let variables = BTreeMap::from([
+            ("HOME", inside("")),
+            ("TMPDIR", inside("tmp")),
+            ("MAGPIE_DATA_DIR", inside("data")),
+            ("MAGPIE_LOG", "debug".to_owned()),
+            ("MAGPIE_LOCAL_MODELS", "off".to_owned()),
+            ("MAGPIE_MODEL", "scripted".to_owned()),
+            ("MAGPIE_MODEL_URL", model.url()),
+            ("MAGPIE_MODEL_KEY", ScriptedModel::KEY.to_owned()),
+            ("MAGPIE_MODEL_API", format.name().to_owned()),
+            ("MAGPIE_DISCORD_API", discord.origin()),
+            ("DISCORD_TOKEN", discord::TOKEN.to_owned()),
+        ]);
+        Self {
+            model,
+            discord,
+            variables,
+            bot: None,
+            home,
+        }
+    }
+
+    /// An empty value unsets it.
+    pub fn set(&mut self, name: &'static str, value: impl ToString) {
+        self.variables.insert(name, value.to_string());
+    }
+
+    pub fn on(mut self, desktop: &Desktop) -> Self {
+        self.set("DISPLAY", desktop.display());
+        self
+    }
+
+    pub async fn serving(mut self) -> Self {
+        self.json(&["settings", "set", "servers", &discord::SERVER.to_string()])
+            .await;
+        self.restart().await;
+        self
+    }
+
+    /// Kills the bot without warning, if it runs, and starts it.
+    pub async fn restart(&mut self) {
+        if let Some(mut bot) = self.bot.take() {
+            bot.kill().await.unwrap();
+        }
+        let log = fs::File::options()
+            .create(true)
+            .append(true)
+            .open(self.path("log"))
+            .unwrap();
+        self.bot = Some(
+            self.command(binary())
+                .arg("serve")
+                .stdout(Stdio::null())
+                .stderr(log)
+                .spawn()
+                .unwrap(),
+        );
+        self.discord.wait_until_connected().await;
+    }
+
+    /// A program with her variables and nothing of the developer's own.
+    pub fn command(&self, program: impl AsRef<std::ffi::OsStr>) -> Command {
+        let mut command = Command::new(program);
+        let system = ["PATH", "SYSTEMROOT"]
+            .into_iter()
+            .filter_map(|name| Some((name, std::env::var_os(name)?)));
+        command.env_clear().envs(system).envs(&self.variables);
+        command
+            .current_dir(self.home.path())
+            .stdin(Stdio::null())
+            .kill_on_drop(true);
+        command
+    }
+
+    pub async fn run(&self, arguments: &[&str], stdin: &str) -> Ran {
+        let mut command = self.command(binary());
+        command
+            .args(arguments)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        child
+            .stdin
+            .take()
+            .unwrap()
+            .write_all(stdin.as_bytes())
+            .await
+            .unwrap();
+        let output = child.wait_with_output().await.unwrap();
+        Ran {
+            succeeded: output.status.success(),
+            stdout: String::from_utf8(output.stdout).unwrap(),
+            stderr: String::from_utf8(output.stderr).unwrap(),
+        }
+    }
+
+    /// Runs a command that must succeed.
+    pub async fn json(&self, arguments: &[&str]) -> Value {
+        let ran = self.run(&[arguments, &["--json"]].concat(), "").await;
+        assert!(ran.succeeded, "{arguments:?} failed: {}", ran.stderr);
+        serde_json::from_str(&ran.stdout).unwrap()
+    }
+
+    /// Runs a command that must fail with one line and no result, and returns that line.
+    pub async fn error(&self, arguments: &[&str]) -> String {
+        let ran = self.run(arguments, "").await;
+        assert!(!ran.succeeded, "{arguments:?} succeeded: {}", ran.stdout);
+        assert_eq!(
+            (ran.stdout.as_str(), ran.stderr.lines().count()),
+            ("", 1),
+            "{}",
+            ran.stderr
+        );
+        ran.stderr
+    }
+
+    /// Has the model make one call in a turn at the terminal, and returns how it ended.
+    pub async fn outcome_of(&self, tool: &str, arguments: Value) -> String {
+        self.model.calls(tool, arguments).then_says("So.");
+        self.json(&["ask", "go on"]).await["tools"][0]["outcome"]
+            .as_str()
+            .unwrap()
+            .to_owned()
+    }
+
+    /// Keeps a picture privately, and returns its id.
+    pub async fn keep(&self, picture: &[u8], about: &str) -> i64 {
+        self.write("kept.jpg", picture);
+        self.json(&["remember", "kept.jpg", "--about", about]).await["id"]
+            .as_i64()
+            .unwrap()
+    }
+
+    /// The descriptions of what a search finds, best first.
+    pub async fn recalled(&self, query: &str) -> Vec<String> {
+        let hits = self.json(&["recall", query]).await;
+        hits.as_array()
+            .unwrap()
+            .iter()
+            .map(|hit| hit["about"].as_str().unwrap().to_owned())
+            .collect()
+    }
+
+    pub fn path(&self, relative: &str) -> PathBuf {
+        self.home.path().join(relative)
+    }
+
+    pub fn write(&self, relative: &str, content: impl AsRef<[u8]>) -> PathBuf {
+        let path = self.path(relative);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(&path, content).unwrap();
+        path
+    }
+
+    /// Every file below `relative`, in order.
+    pub fn files(&self, relative: &str) -> Vec<PathBuf> {
+        let all = walkdir::WalkDir::new(self.path(relative))
+            .sort_by_file_name()
+            .into_iter()
+            .flatten();
+        all.filter(|entry| entry.file_type().is_file())
+            .map(walkdir::DirEntry::into_path)
+            .collect()
+    }
+
+    /// Whether any file below `relative` holds these bytes. Her home has her log and temporary files too.
+    pub fn disk_holds(&self, relative: &str, needle: impl AsRef<[u8]>) -> bool {
+        self.files(relative)
+            .iter()
+            .any(|file| holds(&fs::read(file).unwrap_or_default(), needle.as_ref()))
+    }
+
+    pub fn database(&self) -> rusqlite::Connection {
+        rusqlite::Connection::open(self.path("data/magpie.db")).unwrap()
+    }
+
+    #[track_caller]
+    pub fn assert_nothing_was_rejected(&self) {
+        assert_eq!(self.model.rejections(), [""; 0]);
+        self.discord
+            .read(|state| assert!(state.rejections.is_empty(), "{}", state.dump()));
+    }
+}
+
+impl Drop for Magpie {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            eprintln!(
+                "her log:\n{}",
+                fs::read_to_string(self.path("log")).unwrap_or_default()
+            );
+        }
+    }
+}
+
+pub fn holds(bytes: &[u8], needle: impl AsRef<[u8]>) -> bool {
+    bytes
+        .windows(needle.as_ref().len())
+        .any(|window| window == needle.as_ref())
+}
+
+/// Asserts that a text holds each of some parts, and shows the text if not.
+#[macro_export]
+macro_rules! assert_holds {
+    ($text:expr, $($part:expr),+ $(,)?) => {{
+        let text = $text.to_string();
+        $(assert!(text.contains($part), "{:?} is not in {text:?}", $part);)+
+    }};
+}

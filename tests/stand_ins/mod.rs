@@ -1,0 +1,4 @@
+//! Loopback stand-ins for the services that cannot run in a test.
+
+pub mod discord;
+pub mod model;

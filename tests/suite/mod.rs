@@ -1,0 +1,12 @@
+mod access;
+mod chat;
+mod command_line;
+mod commands;
+mod guests;
+mod keepsakes;
+mod library;
+mod models;
+mod real_model;
+mod screen;
+mod setup;
+mod stored_data;

@@ -1,0 +1,118 @@
+//! Against llama.cpp's server with real models, in all three wire formats. Minutes on two cores,
+//! so they run only under `scripts/test --real-model`.
+
+use std::{process::Stdio, time::Duration};
+
+use tokio::{
+    io::AsyncReadExt,
+    process::{Child, Command},
+};
+
+use crate::{
+    assert_holds,
+    harness::{Magpie, binary, pictures::photo},
+    stand_ins::model::Format,
+};
+
+/// Starts the server, and points her at it.
+async fn llama_server(magpie: &mut Magpie, arguments: &str) -> Child {
+    let folder = std::env::var("MAGPIE_TEST_REAL_MODELS").expect("run `scripts/test --real-model`");
+    let port = std::net::TcpListener::bind("127.0.0.1:0")
+        .unwrap()
+        .local_addr()
+        .unwrap()
+        .port();
+    let arguments = format!("{arguments} -c 8192 -np 1 -n 64 --host 127.0.0.1 --port {port}");
+    let mut server = Command::new(format!("{folder}/env/bin/llama-server"));
+    server
+        .current_dir(folder)
+        .args(arguments.split(' '))
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    let mut server = server.kill_on_drop(true).spawn().unwrap();
+
+    let client = reqwest::Client::builder().no_proxy().build().unwrap();
+    let health = format!("http://127.0.0.1:{port}/health");
+    while !client
+        .get(&health)
+        .send()
+        .await
+        .is_ok_and(|response| response.status().is_success())
+    {
+        assert!(
+            server.try_wait().unwrap().is_none(),
+            "llama-server did not start"
+        );
+        tokio::time::sleep(Duration::from_millis(200)).await;
+    }
+    magpie.set("MAGPIE_MODEL", "smol");
+    magpie.set("MAGPIE_MODEL_URL", format!("http://127.0.0.1:{port}/v1"));
+    // Each format gets the same prompt, with no history.
+    magpie.json(&["settings", "set", "history-days", "0"]).await;
+    server
+}
+
+#[tokio::test]
+#[ignore = "needs real models: scripts/test --real-model"]
+async fn a_real_model_streams_an_answer_about_a_photo() {
+    let mut magpie = Magpie::new().await;
+    let _server = llama_server(
+        &mut magpie,
+        "-m vision.gguf --mmproj vision-mmproj.gguf --repeat-penalty 1.2",
+    )
+    .await;
+    magpie.write("photo.jpg", photo(0));
+    for format in Format::ALL {
+        magpie.set("MAGPIE_MODEL_API", format.name());
+        let mut ask = magpie.command(binary());
+        ask.args([
+            "ask",
+            "Describe this photo in one sentence.",
+            "--image",
+            "photo.jpg",
+        ]);
+        let mut asking = ask.stdout(Stdio::piped()).spawn().unwrap();
+
+        let (mut stdout, mut answer, mut pieces) = (asking.stdout.take().unwrap(), Vec::new(), 0);
+        while stdout.read_buf(&mut answer).await.unwrap() > 0 {
+            answer.reserve(4096);
+            pieces += 1;
+        }
+
+        let answer = String::from_utf8(answer).unwrap();
+        println!("{format:?}, in {pieces} pieces: {answer}");
+        assert!(asking.wait().await.unwrap().success() && pieces > 4);
+        assert_holds!(answer, "ANSWERED VIA SMOL · SHARED PICTURE");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs real models: scripts/test --real-model"]
+async fn a_real_models_tool_call_and_its_result_make_the_round_trip() {
+    let mut magpie = Magpie::new().await;
+    let _server = llama_server(
+        &mut magpie,
+        "-m tools.gguf --jinja --chat-template-file tools.jinja",
+    )
+    .await;
+    magpie.keep(&photo(0), "my dog").await;
+    for format in Format::ALL {
+        magpie.set("MAGPIE_MODEL_API", format.name());
+
+        // It succeeds only if the server took the call's result in the next round.
+        let answer = magpie
+            .json(&["ask", "Find my saved picture of a dog."])
+            .await;
+
+        println!("{format:?}: {answer}");
+        let call = &answer["tools"][0];
+        assert_eq!(
+            (call["name"].as_str(), call["outcome"].as_str()),
+            (Some("recall_image"), Some("done"))
+        );
+        assert_eq!(
+            std::fs::read(answer["pictures"][0].as_str().unwrap()).unwrap(),
+            photo(0)
+        );
+    }
+}

@@ -1,0 +1,177 @@
+//! The first run, and `doctor`.
+
+use std::{process::Stdio, time::Duration};
+
+use serde_json::{Value, json};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+use crate::{
+    assert_holds,
+    harness::{Desktop, Magpie, binary},
+    stand_ins::{
+        discord::{Options, TOKEN},
+        model::{Format, ScriptedModel, Traits},
+    },
+};
+
+/// Each check as "name status: detail".
+async fn doctor(magpie: &Magpie) -> (bool, String) {
+    let ran = magpie.run(&["doctor", "--json"], "").await;
+    let checks: Vec<Value> = serde_json::from_str(&ran.stdout).unwrap();
+    let lines = checks.iter().map(|check| {
+        format!(
+            "{} {}: {}\n",
+            check["name"], check["status"], check["detail"]
+        )
+    });
+    (ran.succeeded, lines.collect::<String>().replace('"', ""))
+}
+
+#[tokio::test]
+async fn doctor_passes_when_each_part_really_works() {
+    let desktop = Desktop::start().await;
+    let magpie = Magpie::new().await.on(&desktop);
+    magpie
+        .model
+        .says("ready")
+        .says("Red.")
+        .calls("ping", json!({}));
+
+    let (passed, report) = doctor(&magpie).await;
+
+    assert!(passed);
+    assert_holds!(
+        report,
+        "token ok",
+        "intents ok",
+        "model ok",
+        "vision ok",
+        "tool calls ok",
+        "capture ok",
+        "data folder ok"
+    );
+    magpie.assert_nothing_was_rejected();
+}
+
+#[tokio::test]
+async fn doctor_names_the_fix_for_each_part_that_does_not() {
+    let options = Options {
+        message_content: false,
+        ..Options::default()
+    };
+    let mut magpie = Magpie::with(
+        Format::Chat,
+        Traits {
+            context: 4096,
+            ..Traits::default()
+        },
+        options,
+    )
+    .await;
+    let (passed, report) = doctor(&magpie).await;
+    assert!(passed);
+    assert_holds!(
+        report,
+        "intents warn",
+        "Message Content Intent",
+        "model warn",
+        "OLLAMA_CONTEXT_LENGTH"
+    );
+    assert_holds!(
+        report,
+        "vision warn",
+        "tool calls warn",
+        "capture warn",
+        "desktop session"
+    );
+
+    magpie.set("DISCORD_TOKEN", "a.wrong.token");
+    magpie.set("MAGPIE_MODEL_KEY", "a-wrong-key");
+    magpie.write(
+        "data/magpie.db",
+        "not a database, but long enough to look for a header in",
+    );
+    let (passed, report) = doctor(&magpie).await;
+    assert!(!passed && !report.contains("wrong"));
+    assert_holds!(
+        report,
+        "token fail",
+        "DISCORD_TOKEN",
+        "model fail",
+        "MAGPIE_MODEL_KEY",
+        "data folder fail"
+    );
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn the_first_run_asks_checks_saves_and_starts_the_bot() {
+    let mut magpie = Magpie::new().await;
+    for name in [
+        "MAGPIE_MODEL",
+        "MAGPIE_MODEL_URL",
+        "MAGPIE_MODEL_KEY",
+        "MAGPIE_MODEL_API",
+        "DISCORD_TOKEN",
+    ] {
+        magpie.set(name, "");
+    }
+    assert_holds!(magpie.error(&[]).await, "needs a terminal", "MAGPIE_MODEL");
+
+    // `script` gives her a real terminal.
+    let mut terminal = magpie.command("script");
+    terminal
+        .args([
+            "-qfec",
+            &format!("exec '{}'", binary().display()),
+            "/dev/null",
+        ])
+        .env("TERM", "xterm");
+    let mut terminal = terminal
+        .stdin(Stdio::piped())
+        .stdout(Stdio::piped())
+        .spawn()
+        .unwrap();
+    let (mut keyboard, mut screen) = (
+        terminal.stdin.take().unwrap(),
+        terminal.stdout.take().unwrap(),
+    );
+    let mut shown = Vec::new();
+    for (prompt, typed) in [
+        ("Another server", "k"),
+        ("Another server", "\r"),
+        ("Its address", &format!("{}\r", magpie.model.url())),
+        ("API key", &format!("{}\r", ScriptedModel::KEY)),
+        ("Model name", "scripted\r"),
+        ("Bot token", "a.wrong.token\r"),
+        ("rejected the token", ""),
+        ("Bot token", &format!("{TOKEN}\r")),
+        ("oauth2/authorize?client_id=100", ""),
+    ] {
+        while !shown.ends_with(prompt.as_bytes()) {
+            let byte = tokio::time::timeout(Duration::from_secs(30), screen.read_u8()).await;
+            shown.push(
+                byte.ok()
+                    .and_then(Result::ok)
+                    .unwrap_or_else(|| panic!("{}", String::from_utf8_lossy(&shown))),
+            );
+        }
+        shown.push(b' ');
+        // A prompt is printed just before the terminal stops echoing, which discards early keys.
+        tokio::time::sleep(Duration::from_millis(300)).await;
+        keyboard.write_all(typed.as_bytes()).await.unwrap();
+    }
+
+    magpie.discord.wait_until_connected().await;
+    magpie.owner().says("hello").await;
+    keyboard.write_all(b"\x03").await.unwrap();
+    assert!(terminal.wait().await.unwrap().success());
+    let shown = String::from_utf8_lossy(&shown);
+    assert!(!shown.contains(TOKEN) && !shown.contains(ScriptedModel::KEY));
+    let saved = std::fs::metadata(magpie.path("data/.env")).unwrap();
+    assert_eq!(
+        std::os::unix::fs::PermissionsExt::mode(&saved.permissions()) & 0o777,
+        0o600
+    );
+    magpie.json(&["ask", "still set up?"]).await;
+}
