@@ -44,7 +44,11 @@ impl Recent {
         let pictures: Vec<_> = message
             .attachments
             .iter()
-            .filter(|file| file.width.is_some())
+            .filter(|file| {
+                file.content_type
+                    .as_ref()
+                    .is_some_and(|kind| kind.starts_with("image/"))
+            })
             .cloned()
             .collect();
         if !is_for_her && !pictures.is_empty() {

@@ -2,12 +2,14 @@
 
 use std::{
     path::Path,
-    sync::{Arc, Mutex, PoisonError},
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 use jiff::Timestamp;
 use rusqlite::{Connection, ErrorCode, Row, Transaction, TransactionBehavior};
+
+use tokio::sync::Mutex;
 
 use crate::blocking::blocking;
 
@@ -110,9 +112,9 @@ impl Store {
         &self,
         work: impl FnOnce(&mut Connection) -> Result<T> + Send + 'static,
     ) -> Result<T> {
-        let connection = Arc::clone(&self.0);
-        // A panic rolls its transaction back, so the connection is still sound.
-        blocking(move || work(&mut connection.lock().unwrap_or_else(PoisonError::into_inner))).await
+        // Waiting here, not on the pool, serves callers in order and ties up one thread at most.
+        let mut connection = Arc::clone(&self.0).lock_owned().await;
+        blocking(move || work(&mut connection)).await
     }
 }
 

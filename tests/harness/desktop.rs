@@ -52,25 +52,15 @@ impl Desktop {
 
     pub async fn start() -> Self {
         let mut desktop = Self::empty().await;
-        desktop.launch("openbox", &[]);
-        desktop.xdotool_until(&["get_num_desktops"], true).await;
-        let colour = format!(
-            "#{:02x}{:02x}{:02x}",
-            Self::COLOUR[0],
-            Self::COLOUR[1],
-            Self::COLOUR[2]
-        );
-        desktop.launch(
-            "xlogo",
-            &[
-                "-geometry",
-                "960x540+200+200",
-                "-bg",
-                &colour,
-                "-fg",
-                &colour,
-            ],
-        );
+        let ([red, green, blue], title) = (Self::COLOUR, Self::TITLE);
+        let colour = format!("rgb:{red:02x}/{green:02x}/{blue:02x}");
+        let window =
+            format!("xlogo -geometry 960x540+200+200 -bg {colour} -fg {colour} -title {title}");
+        // Started any other way, the window can appear while openbox is starting, and be missed.
+        let mut manager = desktop.command("openbox", &["--startup", &window]);
+        desktop
+            .programs
+            .push(manager.kill_on_drop(true).spawn().expect(NEEDS));
         desktop
             .xdotool_until(
                 &[
@@ -84,7 +74,6 @@ impl Desktop {
                 true,
             )
             .await;
-        desktop.window(&["set_window", "--name", Self::TITLE]).await;
         desktop
     }
 
@@ -115,15 +104,6 @@ impl Desktop {
             .stdout(Stdio::null())
             .stderr(Stdio::null());
         command
-    }
-
-    fn launch(&mut self, program: &str, arguments: &[&str]) {
-        self.programs.push(
-            self.command(program, arguments)
-                .kill_on_drop(true)
-                .spawn()
-                .expect(NEEDS),
-        );
     }
 
     async fn xdotool_until(&self, arguments: &[&str], succeeds: bool) {

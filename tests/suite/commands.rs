@@ -103,7 +103,7 @@ async fn the_panel_changes_every_setting_and_outlives_a_restart() {
     shows(
         owner(),
         person.chooses(panel, "Allowed servers", &[SECOND_SERVER]),
-        "Second",
+        "servers**: The Hedge",
     )
     .await;
 
@@ -117,8 +117,8 @@ async fn the_panel_changes_every_setting_and_outlives_a_restart() {
     shows(magpie.owner(), person.clicks(in_dm, "Guests…"), "## Guests").await;
     shows(
         magpie.owner(),
-        person.chooses(in_dm, "Stop answering everything in…", &[OFF_TOPIC]),
-        "in**: <#201>\n",
+        person.chooses(in_dm, "Stop answering everything in…", &[GENERAL]),
+        "in**: <#202>",
     )
     .await;
 
@@ -128,7 +128,7 @@ async fn the_panel_changes_every_setting_and_outlives_a_restart() {
         (&json!(true), &json!(true))
     );
     assert_eq!(settings["servers"], json!([SECOND_SERVER.to_string()]));
-    assert_eq!(settings["channels"], json!([GENERAL.to_string()]));
+    assert_eq!(settings["channels"], json!([OFF_TOPIC.to_string()]));
     magpie.assert_nothing_was_rejected();
 }
 

@@ -11,7 +11,10 @@ use crate::{
         Magpie, holds,
         pictures::{EXIF_SECRET, decode, encode, look_alike, photo, share_of, with_exif},
     },
-    stand_ins::discord::{Attachment, GENERAL},
+    stand_ins::{
+        discord::{Attachment, GENERAL, Options},
+        model::{Format, Traits},
+    },
 };
 
 #[tokio::test]
@@ -177,7 +180,11 @@ async fn a_damaged_picture_is_not_replaced_by_an_earlier_one() {
 
 #[tokio::test]
 async fn a_wrong_source_is_refused_with_the_name_that_would_work() {
-    let magpie = Magpie::new().await;
+    let in_one_piece = Traits {
+        streams: false,
+        ..Traits::default()
+    };
+    let magpie = Magpie::with(Format::Chat, in_one_piece, Options::default()).await;
     magpie.write("IMG_7.jpg", photo(1));
     let too_big = format!("data:image/png;base64,{}", "A".repeat((1 << 20) + 4));
     let keep = |source: &str| {
@@ -234,9 +241,8 @@ async fn a_wrong_source_is_refused_with_the_name_that_would_work() {
     let (tool, arguments) = keep(&format!("data:image/png;base64,{small}"));
     assert_eq!(magpie.outcome_of(tool, arguments).await, "done");
     let (tool, arguments) = keep(&too_big);
-    magpie.model.clear();
-    magpie.model.calls(tool, arguments);
-    magpie.run(&["ask", "go on"], "").await;
+    assert_eq!(magpie.outcome_of(tool, arguments).await, "refused");
+    assert_holds!(magpie.model.last_tool_result(), "over 1 MiB");
     assert_eq!(magpie.files("data/keepsakes").len(), 2);
 }
 

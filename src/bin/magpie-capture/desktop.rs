@@ -85,11 +85,42 @@ fn monitors() -> Result<Vec<Monitor>, String> {
 }
 
 fn describe(window: &Window) -> WindowInfo {
+    let title = window.title().ok().filter(|title| !title.is_empty());
+    #[cfg(target_os = "linux")]
+    let title = title.or_else(|| latin1_title(window.id().ok()?));
     WindowInfo {
         app: window.app_name().unwrap_or_default(),
-        title: window.title().unwrap_or_default(),
+        title: title.unwrap_or_default(),
         minimised: window.is_minimized().unwrap_or(false),
     }
+}
+
+/// Older X11 programs, such as xterm, give their title only in a form that xcap does not read.
+#[cfg(target_os = "linux")]
+fn latin1_title(window: u32) -> Option<String> {
+    use xcb::{XidNew, x};
+
+    let (server, _) = xcb::Connection::connect(None).ok()?;
+    let request = server.send_request(&x::GetProperty {
+        delete: false,
+        window: x::Window::new(window),
+        property: x::ATOM_WM_NAME,
+        r#type: x::ATOM_STRING,
+        long_offset: 0,
+        long_length: 256,
+    });
+    let reply = server
+        .wait_for_reply(request)
+        .ok()
+        .filter(|reply| reply.format() == 8)?;
+    Some(
+        reply
+            .value::<u8>()
+            .iter()
+            .copied()
+            .map(char::from)
+            .collect(),
+    )
 }
 
 /// The same signs by which xcap picks its Wayland path.

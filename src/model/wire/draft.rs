@@ -126,9 +126,10 @@ impl Piece {
         }
     }
 
-    /// The arguments, or none if they are broken: servers parse them again when they come back.
+    /// The arguments, or none if they are broken, since servers parse them again when they come
+    /// back, or so long that they would overflow the context.
     pub(super) fn replayable_arguments(&self) -> &str {
-        if self.has_whole_arguments() {
+        if self.arguments.len() <= 64 << 10 && self.has_whole_arguments() {
             &self.arguments
         } else {
             "{}"
