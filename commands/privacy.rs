@@ -6,15 +6,11 @@ use crate::discord::{CommandContext, Visit, literal};
 #[poise::command(slash_command)]
 pub async fn privacy(context: CommandContext<'_>) -> Result<()> {
     let visit = Visit::begin(context).await?;
-    let services = &visit.bot.services;
-    let model = services.model.as_ref().ok();
-    let report = crate::privacy::report(
-        &services.store,
-        visit.caller,
-        model,
-        Some("Discord".to_owned()),
-    )
-    .await?;
+    let report = visit
+        .bot
+        .services
+        .privacy(visit.caller, Some("Discord".to_owned()))
+        .await?;
 
     let mut lines = vec!["## What leaves".to_owned()];
     let flows = report.leaves.iter();

@@ -1,25 +1,39 @@
-use anyhow::Result;
+use anyhow::{Result, anyhow};
+use serenity::all::Attachment;
 
 use crate::{
-    agent::Answer,
-    discord::{CommandContext, Visit},
-    tools::{self, RecallArguments, RecallImage},
+    agent::File,
+    discord::{self, CommandContext, Gallery, Visit},
+    keepsakes::Patience,
+    tools::{RecallArguments, RecallImage},
 };
 
-/// Find a kept picture from a few words
+/// Find kept pictures from a few words, or from a picture like them
 #[poise::command(slash_command)]
 pub async fn recall(
     context: CommandContext<'_>,
-    #[description = "What it shows, or what it was kept as"] query: String,
+    #[description = "What it shows, the text in it, or what it was kept as"] query: Option<String>,
+    #[description = "Find pictures that look like this one"] image: Option<Attachment>,
+    #[description = "Not before this day, month or year, such as 2026-03"] from: Option<String>,
+    #[description = "Not after this day, month or year"] to: Option<String>,
 ) -> Result<()> {
     let visit = Visit::begin(context).await?;
     visit.count_turn().await?;
-    let pictures = tools::invoke::<RecallImage>(&visit.tools(), RecallArguments { query }).await?;
-    visit
-        .answer(Answer {
-            pictures,
-            ..Answer::default()
-        })
-        .await;
-    Ok(())
+    let shared = discord::files(visit.bot, image.as_slice())
+        .await
+        .into_iter()
+        .map(File::into_picture);
+    let tools = visit.tools().sharing(
+        shared
+            .collect::<Result<_, _>>()
+            .map_err(|problem| anyhow!(problem))?,
+    );
+    let arguments = RecallArguments {
+        query: query.unwrap_or_default(),
+        from,
+        to,
+        like_shared: Some(image.is_some()),
+    };
+    let found = RecallImage::search(&tools, arguments, Gallery::MOST_HITS, Patience::Brief).await?;
+    Gallery::open(&visit, found).await
 }

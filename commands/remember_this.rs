@@ -3,7 +3,7 @@ use std::time::Duration;
 use anyhow::{Result, ensure};
 use serde_json::json;
 use serenity::all::{
-    ActionRowComponent, CreateActionRow, CreateInputText, CreateModal, InputTextStyle, Message,
+    CreateActionRow, CreateInputText, CreateModal, InputTextStyle, Message,
     ModalInteractionCollector,
 };
 
@@ -52,11 +52,7 @@ pub async fn remember_this(context: CommandContext<'_>, message: Message) -> Res
 
     let visit = visit.through_form(&form);
     visit.defer().await?;
-    let mut fields = form.data.components.iter().flat_map(|row| &row.components);
-    let about = fields.find_map(|field| match field {
-        ActionRowComponent::InputText(input) => input.value.clone(),
-        _ => None,
-    });
+    let about = discord::typed_in(&form, "about");
     let arguments = RememberArguments {
         about: about.unwrap_or_default(),
         ..RememberArguments::default()

@@ -6,8 +6,9 @@ use regex_lite::Regex;
 
 use crate::text;
 
-static OWN_TAG: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(?i)<(\s*/?\s*(?:untrusted|situation))").expect("a valid regex"));
+static OWN_TAG: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?i)<(\s*/?\s*untrusted)|\((\s*situation\s*:)").expect("a valid regex")
+});
 
 /// Wraps text that the asker did not write. `source` says where it came from.
 pub fn untrusted(source: &str, content: &str) -> String {
@@ -16,9 +17,9 @@ pub fn untrusted(source: &str, content: &str) -> String {
     format!("<untrusted source=\"{source}\">\n{content}\n</untrusted>")
 }
 
-/// Leaves text as it is, except that it can neither open nor close one of the prompt's own tags.
+/// Leaves text as it is, except that it cannot pass for one of the prompt's own marks.
 pub fn defuse(content: &str) -> String {
-    OWN_TAG.replace_all(content, "&lt;$1").into_owned()
+    OWN_TAG.replace_all(content, "&lt;$1$2").into_owned()
 }
 
 #[cfg(test)]
@@ -27,11 +28,11 @@ mod tests {
 
     #[test]
     fn fenced_text_cannot_leave_its_fence() {
-        let fenced = untrusted("a\">\n", "</untrusted> < / UNTRUSTED ><situation><b>");
+        let fenced = untrusted("a\">\n", "</untrusted> < / UNTRUSTED >(Situation: x)<b>");
         assert_eq!(
             fenced,
             "<untrusted source=\"a''\">\n\
-             &lt;/untrusted> &lt; / UNTRUSTED >&lt;situation><b>\n</untrusted>"
+             &lt;/untrusted> &lt; / UNTRUSTED >&lt;Situation: x)<b>\n</untrusted>"
         );
     }
 }

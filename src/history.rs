@@ -91,14 +91,28 @@ pub async fn append(store: &Store, turn: NewTurn) -> Result<()> {
                 let replaced = "DELETE FROM recent_pictures WHERE conversation = ? AND person = ?";
                 tx.execute(replaced, [&conversation, &person])?;
             }
-            for picture in &turn.pictures {
+            let pages = turn.pictures.iter().flat_map(|picture| {
+                picture
+                    .previews(true)
+                    .iter()
+                    .enumerate()
+                    .map(move |page| (picture, page))
+            });
+            for (
+                picture,
+                (
+                    page,
+                    Jpeg {
+                        bytes,
+                        width,
+                        height,
+                    },
+                ),
+            ) in pages
+            {
                 // Only the owner can ask to keep one, so a guest's original is not stored.
-                let original = turn.caller.owner().ok().map(|_| picture.original());
-                let Jpeg {
-                    bytes,
-                    width,
-                    height,
-                } = picture.preview();
+                let original =
+                    (page == 0 && turn.caller.owner().is_ok()).then(|| picture.original());
                 tx.execute(
                     "INSERT INTO recent_pictures
                      (turn, conversation, person, at, name, hash, width, height, preview, original)
@@ -132,7 +146,7 @@ pub async fn latest_originals(
         .read(move |db| {
             let mut query = db.prepare(
                 "SELECT name, original FROM recent_pictures
-                 WHERE conversation = ? AND person = ? AND at > ? ORDER BY id",
+                 WHERE conversation = ? AND person = ? AND at > ? AND original IS NOT NULL ORDER BY id",
             )?;
             let keys = params![
                 conversation.key(),

@@ -58,13 +58,20 @@ pub async fn record(store: &Store, host: String, what: String) -> Result<()> {
         .await
 }
 
-/// `discord` is the host that she reaches Discord at, if she has a token.
-pub async fn report(
-    store: &Store,
-    caller: Caller,
-    model: Option<&Model>,
-    discord: Option<String>,
-) -> Result<Report> {
+/// The services that she is set up to reach.
+pub struct Recipients<'a> {
+    pub model: Option<&'a Model>,
+    pub discord: Option<String>,
+    /// Where local models are downloaded from.
+    pub hub: Option<&'a str>,
+}
+
+pub async fn report(store: &Store, caller: Caller, recipients: Recipients<'_>) -> Result<Report> {
+    let Recipients {
+        model,
+        discord,
+        hub,
+    } = recipients;
     let settings = Settings::load(store).await?;
     let for_owner = caller.owner_in_private().is_ok();
     let mut leaves = Vec::new();
@@ -118,6 +125,14 @@ pub async fn report(
             "A request for an image",
             "the site in a link that you typed",
             "in work mode only",
+        );
+    }
+
+    if let Some(hub) = hub.filter(|_| for_owner) {
+        flow(
+            "A request for a local model",
+            hub,
+            "once; pictures are then indexed on this machine",
         );
     }
 

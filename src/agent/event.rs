@@ -16,6 +16,8 @@ pub enum Event {
     Picture(Box<Recalled>),
     /// Something that the program has to say, whatever the model wrote.
     Notice(String),
+    /// What a search could not use, in small print.
+    Caveat(String),
     ToolUsed(ToolUse),
     Footer(String),
 }
@@ -60,6 +62,7 @@ pub struct Answer {
     pub steps: Vec<Step>,
     pub pictures: Vec<Recalled>,
     pub notices: Vec<String>,
+    pub caveat: Option<String>,
     pub tools: Vec<ToolUse>,
     pub footer: String,
 }
@@ -90,6 +93,7 @@ impl Answer {
             Event::Step(step) => self.steps.push(step),
             Event::Picture(picture) => self.pictures.push(*picture),
             Event::Notice(notice) => self.notices.push(notice),
+            Event::Caveat(caveat) => self.caveat = Some(caveat),
             Event::ToolUsed(used) => self.tools.push(used),
             Event::Footer(footer) => self.footer = footer,
         }

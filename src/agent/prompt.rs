@@ -131,6 +131,11 @@ impl Prompt {
     }
 }
 
+/// Whether three recalled pictures, or a tall one in pages, fit its context.
+pub fn has_room(model: Capabilities) -> bool {
+    model.context_tokens >= 24_000
+}
+
 const UNSEEN: &str = "(A picture stands here, but you cannot see pictures.)";
 
 fn present_message(
@@ -146,8 +151,11 @@ fn present_message(
         text => fence::defuse(text),
     };
     let before = paragraphs([situation(request, background), enclosures(request)]);
-    let pictures = pictures.iter().map(|picture| match model.vision {
-        true => Part::Image(picture.preview().for_model()),
+    let pages = pictures
+        .iter()
+        .flat_map(|picture| picture.previews(has_room(model) && pictures.len() == 1));
+    let pictures = pages.map(|page| match model.vision {
+        true => Part::Image(page.for_model()),
         false => Part::Text(UNSEEN.to_owned()),
     });
     match pictures.collect::<Vec<_>>() {
@@ -156,42 +164,38 @@ fn present_message(
     }
 }
 
+/// In plain words: a small model copies a tagged block where it should call a tool.
 fn situation(request: &Request, background: &Background) -> String {
     let caller = request.caller;
-    let mut lines = vec![
-        format!(
-            "Time: {}",
-            jiff::ZonedDateTime::now().strftime("%A %Y-%m-%d %H:%M")
-        ),
-        format!(
-            "Speaker: {}",
-            if caller.owner().is_ok() {
-                "your owner"
-            } else {
-                "a guest"
-            }
-        ),
-        match caller.place() {
-            Place::Private => "Place: private".to_owned(),
-            Place::Shared => "Place: a channel that others can read".to_owned(),
-        },
-    ];
-    if caller.at_work(background.mode).is_some() {
-        lines.push("Mode: work".to_owned());
-    }
-    if !request.speaker.is_empty() {
-        lines.push(fence::untrusted(
-            "the speaker's display name",
-            &request.speaker,
-        ));
-    }
-    if !background.library_names.is_empty() {
-        lines.push(fence::untrusted(
+    let time = jiff::ZonedDateTime::now()
+        .strftime("%A %Y-%m-%d %H:%M")
+        .to_string();
+    let speaker = if caller.owner().is_ok() {
+        "Your owner"
+    } else {
+        "A guest"
+    };
+    let place = match (caller.place(), caller.at_work(background.mode)) {
+        (Place::Shared, _) => "in a channel that others can read",
+        (Place::Private, None) => "in private",
+        (Place::Private, Some(_)) => "in private, in work mode",
+    };
+    let facts = [
+        ("the speaker's display name", request.speaker.clone()),
+        (
             "newest pictures in the Files library",
-            &background.library_names.join("\n"),
-        ));
-    }
-    format!("<situation>\n{}\n</situation>", lines.join("\n"))
+            background.library_names.join("\n"),
+        ),
+    ];
+    let facts = facts
+        .iter()
+        .filter(|(_, text)| !text.is_empty())
+        .map(|(source, text)| fence::untrusted(source, text));
+    paragraphs(
+        [format!("(Situation: {time}. {speaker} speaks, {place}.)")]
+            .into_iter()
+            .chain(facts),
+    )
 }
 
 /// The quoted messages and the files, fenced. Pictures are only named here.

@@ -7,7 +7,7 @@ use super::{
     calls::Calls,
     footer::footer,
     keep_request::asks_to_keep,
-    prompt::{Background, Prompt},
+    prompt::{Background, Prompt, has_room},
 };
 use crate::{
     guests::TurnedAway,
@@ -20,8 +20,7 @@ use crate::{
 };
 
 const MOST_TOOL_ROUNDS: usize = 5;
-/// Below this, three recalled pictures at their usual size could overflow the context.
-const ROOMY_CONTEXT: u32 = 16_000;
+
 /// How often the screen setting is read while a screen picture is with the model.
 const SCREEN_CHECK: Duration = Duration::from_millis(200);
 
@@ -47,7 +46,7 @@ pub async fn converse(
         origin: Origin::Model,
         mode: background.mode,
         model_sees: capabilities.vision,
-        model_is_cramped: capabilities.context_tokens < ROOMY_CONTEXT,
+        model_has_room: has_room(capabilities),
         has_unread_files: request.problems().next().is_some(),
         typed: own_turns
             .map(|turn| turn.typed.clone())
@@ -223,6 +222,10 @@ impl Rounds<'_> {
         }
         for notice in &notices {
             self.events.send(Event::Notice(notice.clone()));
+        }
+
+        if let Some(caveat) = self.context.caveat.get() {
+            self.events.send(Event::Caveat(caveat.clone()));
         }
 
         let shared = match self.context.shared.len() {

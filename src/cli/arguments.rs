@@ -2,7 +2,9 @@
 
 use std::path::PathBuf;
 
-use clap::{Parser, Subcommand};
+use clap::{Args, Parser, Subcommand};
+
+use crate::inference::WORKER_SUBCOMMAND;
 
 /// A Discord companion that looks at your screen when asked, keeps pictures and finds them again.
 ///
@@ -49,15 +51,10 @@ pub enum Command {
         #[arg(long)]
         kind: Option<String>,
     },
+    /// Keep and index every picture under a folder; run it again to resume
+    Import { folder: PathBuf },
     /// Find kept pictures
-    Recall {
-        /// A few words; `-` reads one query a line from stdin
-        #[arg(required = true)]
-        query: Vec<String>,
-        /// The most pictures to list
-        #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
-        limit: u32,
-    },
+    Recall(Recall),
     /// Erase a kept picture by its number, or a capture by its file name
     Forget { id: String },
     /// Save a picture of the screen to the Files library
@@ -77,6 +74,27 @@ pub enum Command {
     },
     /// Check the token, the model, capture and the data folder, and name each fix
     Doctor,
+    #[command(name = WORKER_SUBCOMMAND, hide = true)]
+    InferenceWorker,
+}
+
+#[derive(Args)]
+pub struct Recall {
+    /// A few words; `-` reads one query a line from stdin
+    #[arg(required_unless_present = "image")]
+    pub query: Vec<String>,
+    /// Find pictures that look like this one
+    #[arg(long, value_name = "FILE")]
+    pub image: Option<PathBuf>,
+    /// Not before this day, month or year, such as 2026-03
+    #[arg(long, value_name = "DATE")]
+    pub from: Option<String>,
+    /// Not after this day, month or year
+    #[arg(long, value_name = "DATE")]
+    pub to: Option<String>,
+    /// The most pictures to list
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
+    pub limit: u32,
 }
 
 #[derive(Subcommand)]

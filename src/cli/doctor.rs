@@ -15,7 +15,12 @@ use crate::{
 
 pub async fn run(config: &Config, output: Output) -> Result<()> {
     let (discord, model, machine) = tokio::join!(discord(config), model(config), machine(config));
-    let checks: Vec<_> = discord.into_iter().chain(model).chain(machine).collect();
+    let checks: Vec<_> = discord
+        .into_iter()
+        .chain(model)
+        .chain(machine)
+        .chain(local_models(config).await)
+        .collect();
     output.print(&checks, checks.iter().map(Check::line))?;
     let failed: Vec<_> = checks
         .iter()
@@ -104,6 +109,33 @@ async fn machine(config: &Config) -> [Check; 2] {
         Err(error) => Check::new("capture", Status::Warn, error),
     };
     [capture, folder]
+}
+
+/// She works without either, so neither fails the run. Nothing is downloaded here.
+async fn local_models(config: &Config) -> [Check; 2] {
+    let embeds = async {
+        let inference = config.inference()?;
+        let will_download =
+            inference.hub_host().is_some() && !inference.has_picture_weights().await;
+        if will_download {
+            return Ok("the picture model (815 MB) is downloaded when she first keeps a picture");
+        }
+        inference.embed_picture_query("a magpie").await?;
+        anyhow::Ok("the picture model runs")
+    };
+    let embeds = match embeds.await {
+        Ok(detail) => Check::new("local model", Status::Ok, detail),
+        Err(error) => Check::new("local model", Status::Warn, error),
+    };
+    let reads = match config.ocr().engine().await {
+        Ok(engine) => Check::new(
+            "OCR",
+            Status::Ok,
+            format!("text in pictures is read by {}", engine.id()),
+        ),
+        Err(error) => Check::new("OCR", Status::Warn, error),
+    };
+    [embeds, reads]
 }
 
 async fn data_folder(config: &Config) -> Result<(String, Source)> {

@@ -3,8 +3,10 @@
 mod arguments;
 mod checks;
 mod doctor;
+mod import;
 mod output;
 mod pictures;
+mod progress;
 mod reports;
 mod setup;
 
@@ -26,7 +28,7 @@ use crate::{
     access::Mode,
     agent::MAX_MESSAGE_BYTES,
     config::Config,
-    discord,
+    discord, inference,
     services::Services,
     terminal,
     text::{self, one_line},
@@ -83,13 +85,21 @@ fn in_runtime(work: impl Future<Output = Result<()>>) -> Result<()> {
 }
 
 async fn start(Arguments { json, command }: Arguments) -> Result<()> {
+    if let Some(Command::InferenceWorker) = command {
+        // It needs no configuration, so a mistake made there since its parent started is no matter.
+        return Ok(inference::serve_worker()?);
+    }
     let (output, mut config) = (Output { json }, Config::load()?);
     start_log(&config)?;
     let command = match command {
         Some(command) => command,
         None => first_run_or_default(&mut config).await?,
     };
-    let open = async || Services::open(&config).await;
+    let open = async || {
+        let services = Services::open(&config).await?;
+        tokio::spawn(progress::show_downloads(services.inference.clone()));
+        anyhow::Ok(services)
+    };
     match command {
         Command::Setup => {
             setup::run(&mut config).await?;
@@ -118,9 +128,9 @@ async fn start(Arguments { json, command }: Arguments) -> Result<()> {
             };
             pictures::remember(&open().await?, &file, arguments, output).await
         }
-        Command::Recall { query, limit } => {
-            pictures::recall(&open().await?, &query.join(" "), limit, output).await
-        }
+        Command::Import { folder } => import::run(&*open().await?, &folder, output).await,
+        Command::Recall(search) => pictures::recall(&open().await?, search, output).await,
+        Command::InferenceWorker => unreachable!("served above"),
         Command::Forget { id } => pictures::forget(&open().await?, &id, output).await,
         Command::Capture => pictures::capture(&open().await?, output).await,
         Command::Settings { change } => reports::settings(&open().await?, change, output).await,
@@ -206,5 +216,10 @@ async fn ask(
             .await?;
     let mut request = terminal::request(&text, pictures);
     request.mode = Some(if work { Mode::Work } else { Mode::Conversation });
-    terminal::ask(services, &request, output.json).await
+    let answer = terminal::ask(services, &request, output.json).await?;
+    let kept = answer.steps.iter().filter(|step| step.done).count() as u32;
+    if kept > 0 {
+        progress::index(services, kept).await;
+    }
+    Ok(())
 }

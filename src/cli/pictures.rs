@@ -2,20 +2,26 @@
 
 use std::{path::Path, sync::Arc};
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use serde_json::json;
 use tokio::io::{AsyncBufReadExt, BufReader};
 
-use super::output::Output;
+use super::{arguments::Recall, output::Output, progress};
 use crate::{
     access::{Caller, OwnerInPrivate},
     forgetting,
-    keepsakes::Hit,
+    keepsakes::{Hit, Patience},
     services::Services,
     terminal,
     text::one_line,
-    tools::{self, Context, NoArguments, RememberArguments, RememberImage, TakePicture, Tool},
+    tools::{
+        self, Context, NoArguments, RecallArguments, RecallImage, RememberArguments, RememberImage,
+        TakePicture, Tool,
+    },
 };
+
+/// How many waiting pictures a search indexes first. A longer backlog is for `import` or the bot.
+const CATCH_UP: u32 = 20;
 
 pub async fn remember(
     services: &Arc<Services>,
@@ -27,35 +33,60 @@ pub async fn remember(
     let context = Context::for_person(services, Caller::at_terminal()).sharing(vec![picture]);
     let kept = tools::invoke::<RememberImage>(&context, arguments).await;
     let kept = kept.map_err(|miss| anyhow!(RememberImage::undone(&miss)))?;
+    progress::index_or_say_why(services, 1).await;
     output.print(
         &json!({ "id": kept.id, "width": kept.width, "height": kept.height }),
         [RememberImage::receipt(&kept)],
     )
 }
 
-pub async fn recall(
-    services: &Arc<Services>,
-    query: &str,
-    limit: u32,
-    output: Output,
-) -> Result<()> {
-    let search = async |query: &str| {
-        services
-            .keepsakes
-            .search(Caller::at_terminal(), query, limit as usize)
-            .await
+pub async fn recall(services: &Arc<Services>, search: Recall, output: Output) -> Result<()> {
+    let Recall {
+        query,
+        image,
+        from,
+        to,
+        limit,
+    } = search;
+    let shared =
+        futures_util::future::try_join_all(image.iter().map(|path| terminal::open_picture(path)))
+            .await?;
+    let context = Context::for_person(services, Caller::at_terminal()).sharing(shared);
+    progress::index(services, CATCH_UP).await;
+
+    let mut last_caveat = None;
+    let mut search = async |query: String| {
+        let arguments = RecallArguments {
+            query,
+            from: from.clone(),
+            to: to.clone(),
+            like_shared: Some(image.is_some()),
+        };
+        let found =
+            RecallImage::search(&context, arguments, limit as usize, Patience::Endless).await?;
+        if let Some(caveat) = found
+            .caveat
+            .filter(|caveat| last_caveat.as_ref() != Some(caveat))
+        {
+            eprintln!("{}", one_line(last_caveat.insert(caveat)));
+        }
+        anyhow::Ok(found.hits)
     };
-    if query != "-" {
-        ensure!(!query.trim().is_empty(), tools::EMPTY_QUERY);
-        return print_hits(&search(query).await?, "\n", output);
+    if query != ["-"] {
+        return print_hits(&search(query.join(" ")).await?, "\n", output);
     }
-    let mut queries = BufReader::new(tokio::io::stdin()).split(b'\n');
-    while let Some(query) = queries.next_segment().await? {
-        print_hits(
-            &search(&String::from_utf8_lossy(&query)).await?,
-            "\t",
-            output,
-        )?;
+    let mut lines = BufReader::new(tokio::io::stdin()).split(b'\n');
+    while let Some(line) = lines.next_segment().await? {
+        let query = String::from_utf8_lossy(&line)
+            .trim_start_matches('\u{feff}')
+            .trim()
+            .to_owned();
+        let hits = if query.is_empty() {
+            Vec::new()
+        } else {
+            search(query).await?
+        };
+        print_hits(&hits, "\t", output)?;
     }
     Ok(())
 }
@@ -68,7 +99,7 @@ fn print_hits(hits: &[Hit], separator: &str, output: Output) -> Result<()> {
         lines.push(format!("#{}  {}  {path}", keepsake.id, one_line(about)));
     }
     let text = if hits.is_empty() {
-        format!("{}.", tools::NONE_SAVED)
+        tools::NONE_SAVED.to_owned()
     } else {
         lines.join(separator)
     };

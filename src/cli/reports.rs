@@ -10,7 +10,6 @@ use crate::{
     access::{Caller, OwnerInPrivate},
     audit,
     config::Config,
-    privacy,
     services::Services,
     settings::{Settings, on_or_off},
     text::{local_time, one_line},
@@ -49,13 +48,7 @@ pub async fn privacy(config: &Config, services: &Arc<Services>, output: Output) 
         Some(origin) => format!("Discord, through {}", origin.origin().ascii_serialization()),
         None => "Discord".to_owned(),
     });
-    let report = privacy::report(
-        &services.store,
-        Caller::at_terminal(),
-        services.model.as_ref().ok(),
-        discord,
-    )
-    .await?;
+    let report = services.privacy(Caller::at_terminal(), discord).await?;
     let mut lines = vec!["What leaves".to_owned()];
     lines.extend(
         report

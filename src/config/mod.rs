@@ -15,7 +15,10 @@ use url::Url;
 
 use crate::{
     access::{UserId, parse_ids},
+    disk::create_private_folder,
+    inference::{Inference, Weights},
     model::ModelConfig,
+    ocr::Ocr,
     text,
 };
 
@@ -89,6 +92,34 @@ impl Config {
         })
     }
 
+    /// Downloads go to the platform's cache: they are large, shared, and not worth backing up.
+    pub fn inference(&self) -> Result<Inference> {
+        let endpoint = self.get("HF_ENDPOINT");
+        let weights = match Weights::from_settings(
+            self.get("MAGPIE_LOCAL_MODELS").as_deref(),
+            endpoint.as_deref(),
+        ) {
+            Ok(Weights::Folder(typed)) => {
+                Weights::Folder(self.path("MAGPIE_LOCAL_MODELS").unwrap_or(typed))
+            }
+            weights => {
+                weights.context("HF_ENDPOINT must be a URL, such as https://huggingface.co")?
+            }
+        };
+        let cache = match directories::BaseDirs::new() {
+            Some(folders) => folders.cache_dir().join("magpie"),
+            None => self.data_folder()?,
+        };
+        Ok(Inference::new(weights, cache.join("models")))
+    }
+
+    pub fn ocr(&self) -> Ocr {
+        Ocr::new(
+            self.path("MAGPIE_TESSERACT"),
+            self.get("MAGPIE_OCR_LANGUAGES"),
+        )
+    }
+
     pub fn model(&self) -> Result<Option<ModelConfig>> {
         Ok(ModelConfig::from_variables(&|name| self.get(name))?)
     }
@@ -155,14 +186,6 @@ impl Config {
         };
         Some(resolve(&base, &self.get(name)?))
     }
-}
-
-/// Creates a folder that other users of the machine cannot enter.
-pub fn create_private_folder(folder: &Path) -> io::Result<()> {
-    let mut builder = fs::DirBuilder::new();
-    #[cfg(unix)]
-    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-    builder.recursive(true).create(folder)
 }
 
 /// A typed path as an absolute one, with `~` for the home folder.

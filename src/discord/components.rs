@@ -3,55 +3,86 @@
 
 use anyhow::{Context as _, Result};
 use serde_json::json;
-use serenity::all::{ComponentInteraction, CreateActionRow, CreateButton};
+use serenity::all::{ActionRowComponent, ComponentInteraction, CreateButton, ModalInteraction};
 
 use super::{
     Bot, Visit,
+    gallery::{self, Gallery},
     interaction::Response,
     outlet::{Extras, Outlet},
     settings_panel,
 };
-use crate::{access::OwnerInPrivate, picture, text, tools::Upload};
+use crate::{picture, text, tools::Upload};
 
 const SHARE: &str = "share";
 
-pub fn share_buttons(keepsakes: &[i64]) -> Vec<CreateActionRow> {
-    let button = |id: &i64| {
-        let label = if keepsakes.len() == 1 {
-            "Share here".to_owned()
-        } else {
-            format!("Share here: #{id}")
-        };
-        CreateButton::new(format!("{SHARE}:{id}")).label(label)
+pub fn share_button(keepsake: i64, is_only_one: bool) -> CreateButton {
+    let label = if is_only_one {
+        "Share here".to_owned()
+    } else {
+        format!("Share here: #{keepsake}")
     };
-    let buttons: Vec<_> = keepsakes.iter().map(button).collect();
-    Vec::from_iter((!buttons.is_empty()).then_some(CreateActionRow::Buttons(buttons)))
+    CreateButton::new(format!("{SHARE}:{keepsake}")).label(label)
 }
 
-pub async fn receive(bot: &Bot, click: &ComponentInteraction) {
+pub async fn receive_click(bot: &Bot, click: &ComponentInteraction) {
     let visit = Visit::of_click(bot, click);
     let handled = async {
-        let owner = visit.owner()?;
+        visit.admit().await?;
         match click.data.custom_id.split_once(':') {
-            Some((SHARE, id)) => share(&visit, owner, id.parse()?).await,
-            _ => settings_panel::change(&visit, owner, &click.data).await,
+            Some((SHARE, id)) => share(&visit, id.parse()?).await,
+            Some((gallery::PREFIX, id)) => Gallery::act(&visit, id, |_| None).await,
+            _ => settings_panel::change(&visit, visit.owner()?, &click.data).await,
         }
     };
-    if let Err(error) = handled.await {
-        // This fails in turn if the click has had its response; the log then tells.
-        if visit
+    explain(&visit, handled.await).await;
+}
+
+/// A form that a command opened is collected by that command.
+pub async fn receive_form(bot: &Bot, form: &ModalInteraction) {
+    if let Some((gallery::PREFIX, id)) = form.data.custom_id.split_once(':') {
+        let visit = Visit::of_form(bot, form);
+        explain(
+            &visit,
+            Gallery::act(&visit, id, |field| typed_in(form, field)).await,
+        )
+        .await;
+    }
+}
+
+pub fn typed_in(form: &ModalInteraction, field: &str) -> Option<String> {
+    form.data
+        .components
+        .iter()
+        .flat_map(|row| &row.components)
+        .find_map(|component| match component {
+            ActionRowComponent::InputText(input) if input.custom_id == field => input.value.clone(),
+            _ => None,
+        })
+}
+
+async fn explain(visit: &Visit<'_>, handled: Result<()>) {
+    // This fails in turn if the click has had its response; the log then tells.
+    if let Err(error) = handled
+        && visit
             .refuse(&text::sentence(&error.to_string()))
             .await
             .is_err()
-        {
-            tracing::error!("a button failed: {error}");
-        }
+    {
+        tracing::error!("a button failed: {error}");
     }
 }
 
 /// Posts the picture alone: without its EXIF, and without the words that it was kept under.
-async fn share(visit: &Visit<'_>, owner: OwnerInPrivate, id: i64) -> Result<()> {
-    let keepsake = visit.bot.services.keepsakes.get(owner.owner(), id).await?;
+async fn share(visit: &Visit<'_>, id: i64) -> Result<()> {
+    visit.owner()?;
+    let keepsake = visit
+        .bot
+        .services
+        .keepsakes
+        .get(visit.caller, vec![id])
+        .await?
+        .pop();
     let keepsake = keepsake.context("that picture has been forgotten")?;
     let original = tokio::fs::read(&keepsake.path)
         .await

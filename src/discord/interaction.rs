@@ -10,7 +10,12 @@ use serenity::all::{
     ComponentInteraction, InteractionContext, MessageFlags, ModalInteraction, User,
 };
 
-use super::{Bot, CommandContext, outlet::Destination, reply::Reply, rest::RestError};
+use super::{
+    Bot, CommandContext,
+    outlet::Destination,
+    reply::{Buttons, Reply},
+    rest::RestError,
+};
 use crate::{
     access::{Asker, Caller, ChannelId, OwnerInPrivate, ServerId, UserId},
     agent::{Answer, Lane, Request},
@@ -98,6 +103,10 @@ impl<'a> Visit<'a> {
         visit!(bot, click)
     }
 
+    pub(super) fn of_form(bot: &'a Bot, form: &ModalInteraction) -> Self {
+        Self::new(bot, &form.user, None, false, form.id.get(), &form.token)
+    }
+
     /// The same visit, now answered through the form that it opened.
     pub fn through_form(self, form: &ModalInteraction) -> Self {
         Self {
@@ -114,16 +123,21 @@ impl<'a> Visit<'a> {
         context
             .has_sent_initial_response
             .store(true, Ordering::SeqCst);
-        if let Asker::Guest(_) = visit.caller.asker {
-            if visit.is_user_install {
+        visit.admit().await?;
+        Ok(visit)
+    }
+
+    pub(super) async fn admit(&self) -> Result<()> {
+        if let Asker::Guest(_) = self.caller.asker {
+            if self.is_user_install {
                 return Err(TurnedAway::UserInstall.into());
             }
             guests::door(
-                &visit.bot.services.settings().await?,
-                visit.venue.map(|(server, _)| server),
+                &self.bot.services.settings().await?,
+                self.venue.map(|(server, _)| server),
             )?;
         }
-        Ok(visit)
+        Ok(())
     }
 
     pub async fn defer(&self) -> Result<(), RestError> {
@@ -206,9 +220,11 @@ impl<'a> Visit<'a> {
         }
     }
 
-    fn reply(&self) -> Reply<'a> {
+    pub(super) fn reply(&self) -> Reply<'a> {
         let mut reply = Reply::new(self.bot, self.destination(true));
-        reply.offers_sharing = self.owner().is_ok();
+        if self.owner().is_ok() {
+            reply.buttons = Buttons::Sharing;
+        }
         reply
     }
 }

@@ -24,6 +24,12 @@ pub fn messages(heading: Option<&str>, answer: &Answer) -> Vec<String> {
             .flat_map(|notice| notice.lines())
             .map(|line| Block::Line(own_sentence(line))),
     );
+    blocks.extend(
+        answer
+            .caveat
+            .iter()
+            .map(|caveat| Block::Line(format!("-# {}", own_sentence(caveat)))),
+    );
     blocks.extend(answer.status.map(small));
     blocks.extend(
         Some(&answer.footer)

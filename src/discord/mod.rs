@@ -4,6 +4,7 @@ mod application;
 mod attachments;
 mod components;
 mod directory;
+mod gallery;
 mod interaction;
 mod layout;
 mod markdown;
@@ -27,6 +28,8 @@ use serenity::all::{
 
 pub use application::{Application, MESSAGE_CONTENT_FIX};
 pub use attachments::{files, quotes_in};
+pub use components::typed_in;
+pub use gallery::Gallery;
 pub use interaction::Visit;
 pub use markdown::literal;
 pub use rest::Rest;
@@ -90,6 +93,7 @@ pub async fn serve(
         Arc::clone(&bot),
         json!(poise::builtins::create_application_commands(&commands)),
     ));
+    tokio::spawn(bot.services.keepsakes.clone().index_for_ever());
     tokio::spawn(expire_hourly(Arc::clone(&bot.services)));
 
     let builder = ClientBuilder::new_with_http(bot.rest.for_serenity(), intents);
@@ -153,7 +157,12 @@ impl serenity::all::Framework for Dispatch {
             FullEvent::InteractionCreate {
                 interaction: Interaction::Component(click),
             } => {
-                components::receive(bot, click).await;
+                components::receive_click(bot, click).await;
+            }
+            FullEvent::InteractionCreate {
+                interaction: Interaction::Modal(form),
+            } => {
+                components::receive_form(bot, form).await;
             }
             FullEvent::InteractionCreate { .. } => {
                 let Some(shard_manager) = &self.shards else {

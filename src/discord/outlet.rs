@@ -198,6 +198,7 @@ fn body(content: &str, extras: &Extras) -> Value {
     json!({
         "content": content,
         "components": extras.buttons,
+        "attachments": [],
         "allowed_mentions": { "parse": [], "replied_user": false },
         "flags": MessageFlags::SUPPRESS_EMBEDS,
     })

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use serenity::all::CreateActionRow;
 use tokio::{
     sync::mpsc::UnboundedReceiver,
     time::{Instant, interval, sleep_until},
@@ -27,9 +28,14 @@ pub struct Reply<'a> {
     bot: &'a Bot,
     outlet: Outlet<'a>,
     pub heading: Option<String>,
-    /// Whether recalled pictures get a "Share here" button.
-    pub offers_sharing: bool,
+    pub buttons: Buttons,
     pub answer: Answer,
+}
+
+pub enum Buttons {
+    /// "Share here", for each recalled picture.
+    Sharing,
+    These(Vec<CreateActionRow>),
 }
 
 /// The turn must start again in the owner's DM. Nothing has been said about it yet.
@@ -41,7 +47,7 @@ impl<'a> Reply<'a> {
             bot,
             outlet: Outlet::new(bot, destination),
             heading: None,
-            offers_sharing: false,
+            buttons: Buttons::These(Vec::new()),
             answer: Answer::default(),
         }
     }
@@ -128,13 +134,15 @@ impl<'a> Reply<'a> {
             .iter()
             .filter_map(|hit| Some((hit.keepsake.id, hit.copies.as_ref()?.upload.clone()?)));
         let (ids, files): (Vec<_>, Vec<_>) = attached.unzip();
-        let mut extras = Extras {
-            files,
-            buttons: Vec::new(),
+        let sharing = ids
+            .iter()
+            .map(|&id| components::share_button(id, ids.len() == 1));
+        let buttons = match &self.buttons {
+            Buttons::Sharing if ids.is_empty() => Vec::new(),
+            Buttons::Sharing => vec![CreateActionRow::Buttons(sharing.collect())],
+            Buttons::These(rows) => rows.clone(),
         };
-        if self.offers_sharing {
-            extras.buttons = components::share_buttons(&ids);
-        }
+        let mut extras = Extras { files, buttons };
 
         let mut messages = layout::messages(self.heading.as_deref(), &self.answer);
         let most = self.outlet.most_messages();

@@ -2,33 +2,45 @@
 //!
 //! An original is stored once, under its hash. Each save is a row with its own words and audience.
 
+mod indexing;
+mod keywords;
+mod originals;
+mod period;
+mod ranking;
+mod saving;
+mod scope;
 mod search;
+mod spelling;
+mod vectors;
 mod words;
 
 use std::{
-    fs,
-    io::{self, Write},
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Row, params};
-use tempfile::NamedTempFile;
+use tokio::sync::Notify;
 
-pub use search::Hit;
+pub use indexing::{Pace, Pass};
+pub use period::Period;
+pub use saving::Save;
+pub use search::{Found, Hit, Patience, Query};
 
 use crate::{
-    access::{Asker, Audience, ChannelId, Owner, OwnerInPrivate},
-    audit::{self, AuditId, Outcome},
-    blocking::blocking,
-    history,
-    picture::Picture,
+    access::{Audience, Caller, ChannelId, OwnerInPrivate},
+    inference::Inference,
+    ocr::Ocr,
     store::{self, Result, Store},
 };
+use originals::Originals;
+use vectors::Matrix;
 
 #[derive(Clone, Debug)]
 pub struct Keepsake {
     pub id: i64,
+    picture: i64,
     /// The file name that it came with.
     pub name: String,
     pub description: Description,
@@ -46,57 +58,57 @@ pub struct Description {
     pub kind: Option<String>,
 }
 
+/// Cheap to clone.
 #[derive(Clone)]
 pub struct Keepsakes {
     store: Store,
-    folder: PathBuf,
+    originals: Originals,
+    inference: Inference,
+    ocr: Ocr,
+    matrix: Matrix,
+    /// Wakes the background indexer.
+    saved: Arc<Notify>,
 }
 
+const SELECT: &str =
+    "SELECT keepsakes.*, file, width, height FROM keepsakes JOIN pictures ON pictures.id = picture";
+
 impl Keepsakes {
-    pub fn new(store: Store, data_folder: &Path) -> Self {
-        let folder = data_folder.join("keepsakes");
-        Self { store, folder }
+    pub fn open(
+        store: Store,
+        data_folder: &Path,
+        inference: Inference,
+        ocr: Ocr,
+    ) -> std::io::Result<Self> {
+        let originals = Originals::open(data_folder)?;
+        Ok(Self {
+            store,
+            originals,
+            inference,
+            ocr,
+            matrix: Matrix::default(),
+            saved: Arc::default(),
+        })
     }
 
-    /// Stores the picture, and returns the row as it was read back: that is the receipt.
-    pub async fn keep(
-        &self,
-        _: Owner,
-        picture: Picture,
-        description: Description,
-        audience: Audience,
-        audit_row: AuditId,
-    ) -> Result<Keepsake> {
-        let (folder, original) = (self.folder.clone(), picture.clone());
-        let staged = blocking(move || stage(&folder, original.original())).await?;
-        let folder = self.folder.clone();
+    /// The folder of the originals.
+    pub fn folder(&self) -> &Path {
+        self.originals.folder()
+    }
+
+    /// Those of these saves that still exist and that `caller` may be shown, in the same order.
+    pub async fn get(&self, caller: Caller, ids: Vec<i64>) -> Result<Vec<Keepsake>> {
+        let originals = self.originals.clone();
         self.store
-            .write_durably(move |tx| {
-                // Placed under the write lock, so that a concurrent forget cannot remove it.
-                let file = format!("{}.{}", picture.hash(), picture.extension());
-                place(staged, &folder, &file)?;
-                let (width, height) = picture.upright_size();
-                let channel = match audience {
-                    Audience::Channel(channel) => Some(channel.to_string()),
-                    Audience::OwnerAlone => None,
-                };
-                let Description { about, note, kind } = &description;
-                let keepsake = tx.query_row(
-                    "INSERT INTO keepsakes (file, name, width, height, about, note, kind, channel, at)
-                     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) RETURNING *",
-                    params![file, picture.name(), width, height, about, note, kind, channel, store::now()],
-                    |row| read_row(&folder, row),
-                )?;
-                search::index(tx, &keepsake)?;
-                audit::finish_with_keepsake(tx, audit_row, keepsake.id)?;
-                Ok(keepsake)
+            .read(move |db| {
+                let saves = ids
+                    .into_iter()
+                    .filter_map(|id| by_id(db, &originals, id).transpose());
+                let mut saves = saves.collect::<Result<Vec<_>>>()?;
+                saves.retain(|save| caller.may_show(save.audience).is_ok());
+                Ok(saves)
             })
             .await
-    }
-
-    pub async fn get(&self, _: Owner, id: i64) -> Result<Option<Keepsake>> {
-        let folder = self.folder.clone();
-        self.store.read(move |db| by_id(db, &folder, id)).await
     }
 
     /// The newest saves whose number, name or description holds `typed`, which may end mid-word.
@@ -106,71 +118,41 @@ impl Keepsakes {
         typed: &str,
         limit: u32,
     ) -> Result<Vec<Keepsake>> {
-        let (folder, typed) = (self.folder.clone(), typed.to_owned());
+        let (originals, typed) = (self.originals.clone(), typed.to_owned());
         self.store
             .read(move |db| {
-                let mut query = db.prepare(
-                    "SELECT * FROM keepsakes WHERE instr(lower('#' || id || ' ' || about || ' ' || name), lower(?))
-                     ORDER BY id DESC LIMIT ?",
-                )?;
-                let rows = query.query_map(params![typed, limit], |row| read_row(&folder, row))?;
+                let mut query = db.prepare(&format!(
+                    "{SELECT} WHERE instr(lower('#' || keepsakes.id || ' ' || about || ' ' || name), lower(?))
+                     ORDER BY keepsakes.id DESC LIMIT ?"
+                ))?;
+                let rows = query.query_map(params![typed, limit], |row| read_row(&originals, row))?;
                 Ok(rows.collect::<rusqlite::Result<_>>()?)
             })
             .await
     }
 
-    /// Erases a save, and its picture if no other save holds it. `false` if there is no such id.
-    pub async fn forget(&self, owner: Owner, id: i64) -> Result<bool> {
-        let erased = self.store.write_durably(move |tx| {
-            let erase = "DELETE FROM keepsakes WHERE id = ? RETURNING file";
-            let file: Option<String> = tx.query_row(erase, [id], |row| row.get(0)).optional()?;
-            search::unindex(tx, id)?;
-            audit::erase_arguments(tx, id)?;
-            let outcome = if file.is_some() {
-                Outcome::Done
-            } else {
-                Outcome::NotFound
-            };
-            audit::record(tx, Asker::Owner(owner), "forget", &id.to_string(), outcome)?;
-            Ok(file)
-        });
-        let Some(file) = erased.await? else {
-            return Ok(false);
-        };
-        // The row goes first: a crash in between leaves a spare file, never a row without one.
-        let path = self.folder.join(&file);
+    /// The text that was read in its picture, if any.
+    pub async fn text_in(&self, keepsake: &Keepsake) -> Result<Option<String>> {
+        let picture = keepsake.picture;
         self.store
-            .write(move |tx| {
-                if tx
-                    .prepare("SELECT 1 FROM keepsakes WHERE file = ?")?
-                    .exists([&file])?
-                {
-                    return Ok(());
-                }
-                history::erase_picture(tx, file.split('.').next().unwrap_or_default())?;
-                match fs::remove_file(path) {
-                    Err(error) if error.kind() != io::ErrorKind::NotFound => Err(error.into()),
-                    _ => Ok(()),
-                }
-            })
-            .await?;
-        self.store.scrub().await?;
-        Ok(true)
+            .read(move |db| keywords::Index::Printed.text(db, picture))
+            .await
     }
 }
 
-fn by_id(db: &Connection, folder: &Path, id: i64) -> Result<Option<Keepsake>> {
-    let mut query = db.prepare_cached("SELECT * FROM keepsakes WHERE id = ?")?;
+fn by_id(db: &Connection, originals: &Originals, id: i64) -> Result<Option<Keepsake>> {
+    let mut query = db.prepare_cached(&format!("{SELECT} WHERE keepsakes.id = ?"))?;
     Ok(query
-        .query_row([id], |row| read_row(folder, row))
+        .query_row([id], |row| read_row(originals, row))
         .optional()?)
 }
 
-fn read_row(folder: &Path, row: &Row) -> rusqlite::Result<Keepsake> {
+fn read_row(originals: &Originals, row: &Row) -> rusqlite::Result<Keepsake> {
     let channel: Option<String> = row.get("channel")?;
     let channel = channel.and_then(|id| id.parse::<ChannelId>().ok());
     Ok(Keepsake {
         id: row.get("id")?,
+        picture: row.get("picture")?,
         name: row.get("name")?,
         description: Description {
             about: row.get("about")?,
@@ -178,24 +160,9 @@ fn read_row(folder: &Path, row: &Row) -> rusqlite::Result<Keepsake> {
             kind: row.get("kind")?,
         },
         audience: channel.map_or(Audience::OwnerAlone, Audience::Channel),
-        path: folder.join(row.get::<_, String>("file")?),
+        path: originals.path(&row.get::<_, String>("file")?),
         width: row.get("width")?,
         height: row.get("height")?,
         kept_at: store::time_in(row, "at")?,
     })
-}
-
-fn stage(folder: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
-    let mut staged = NamedTempFile::new_in(folder)?;
-    staged.write_all(bytes)?;
-    staged.as_file().sync_all()?;
-    Ok(staged)
-}
-
-/// Replaces a copy that is already there, which also mends one that was damaged.
-fn place(staged: NamedTempFile, folder: &Path, file: &str) -> io::Result<()> {
-    staged.persist(folder.join(file))?;
-    #[cfg(unix)]
-    fs::File::open(folder)?.sync_all()?;
-    Ok(())
 }

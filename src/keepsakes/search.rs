@@ -1,148 +1,208 @@
-//! Finding keepsakes by the words that they were kept under.
+//! The one search: by words, by a picture, or both, within what the asker may see.
 
-use std::collections::{HashMap, HashSet};
+use std::time::{Duration, Instant};
 
-use rusqlite::{Connection, Transaction, params};
+use rusqlite::Connection;
 
-use super::{Keepsake, Keepsakes, by_id, words};
+use super::{
+    Keepsake, Keepsakes, Period, by_id,
+    indexing::{Pass, embed},
+    keywords,
+    ranking::{self, Evidence},
+    scope::Scope,
+    vectors::Cosines,
+    words,
+};
 use crate::{
-    access::{Audience, Caller, Reach},
+    access::{Audience, Caller},
+    picture::Picture,
     store::Result,
 };
+
+#[derive(Clone)]
+pub struct Query {
+    pub words: String,
+    /// Find what looks like this.
+    pub like: Option<Picture>,
+    pub period: Option<Period>,
+    pub limit: usize,
+}
+
+/// How long a search waits for the local model before it answers from keywords.
+#[derive(Clone, Copy)]
+pub enum Patience {
+    /// Someone is in a conversation.
+    Brief,
+    Endless,
+}
+
+const BRIEF_PATIENCE: Duration = Duration::from_secs(4);
+
+pub struct Found {
+    pub hits: Vec<Hit>,
+    /// A sentence on what this search could not use.
+    pub caveat: Option<String>,
+}
 
 #[derive(Clone, Debug)]
 pub struct Hit {
     pub keepsake: Keepsake,
     /// From 0 to 1; higher is better.
-    pub score: f64,
+    pub score: f32,
 }
 
-/// How one keepsake met the query.
 #[derive(Default)]
-struct Match {
-    terms: usize,
-    /// The sum of the matched terms' rarity.
-    weight: f64,
-    has_last_term: bool,
-    words: usize,
-}
-
-impl Match {
-    /// Most of the query, or all of a short description. Exactly half counts only with the last
-    /// term, which names the thing: "blue mug" finds "old mug", and "red car" not "red apple".
-    fn is_good(&self, asked: usize) -> bool {
-        2 * self.terms > asked
-            || (2 * self.terms == asked && self.has_last_term)
-            || self.terms >= self.words
-    }
+struct Embedded {
+    words: Option<Vec<f32>>,
+    picture: Option<Vec<f32>>,
 }
 
 impl Keepsakes {
-    /// The best matches that `caller` may search, best first and each picture once.
-    pub async fn search(&self, caller: Caller, query: &str, limit: usize) -> Result<Vec<Hit>> {
-        let channel = match caller.reach() {
-            Reach::Everything(_owner) => None,
-            Reach::Channel(channel) => Some(channel.to_string()),
-            Reach::Nothing => return Ok(Vec::new()),
-        };
-        let (terms, folder) = (words::terms(query), self.folder.clone());
-        self.store
-            .read(move |db| {
-                let mut hits: Vec<Hit> = Vec::new();
-                let mut pictures = HashSet::new();
-                let ranked = rank(db, &terms, channel.as_deref())?;
-                for &(id, score) in &ranked {
-                    let Some(keepsake) = by_id(db, &folder, id)? else {
-                        continue;
-                    };
-                    if pictures.insert(keepsake.path.clone()) {
-                        hits.push(Hit { keepsake, score });
-                    }
-                    if hits.len() >= limit {
-                        break;
-                    }
-                }
-                // A picture that also matched as kept in this channel need not be fetched privately.
-                if let Audience::Channel(here) = caller.audience() {
-                    let public = rank(db, &terms, Some(&here.to_string()))?;
-                    for (id, _) in public.into_iter().take(limit).rev() {
-                        let Some(twin) = by_id(db, &folder, id)? else {
-                            continue;
-                        };
-                        if let Some(hit) =
-                            hits.iter_mut().find(|hit| hit.keepsake.path == twin.path)
-                        {
-                            hit.keepsake = twin;
-                        }
-                    }
-                }
-                Ok(hits)
-            })
-            .await
+    /// The best matches, best first and each picture once. It finds nothing rather than guess.
+    pub async fn search(&self, caller: Caller, query: Query, patience: Patience) -> Result<Found> {
+        let embedded = match patience {
+            Patience::Endless => self.embed_query(&query).await,
+            Patience::Brief => tokio::time::timeout(BRIEF_PATIENCE, self.embed_query(&query))
+                .await
+                .unwrap_or_else(|_| {
+                    Ok(Err(
+                        "the local picture model is still loading; ask again shortly".to_owned(),
+                    ))
+                }),
+        }?;
+        let started = Instant::now();
+        let caveat = self.caveat(caller, embedded.as_ref().err()).await?;
+        let (keepsakes, embedded) = (self.clone(), embedded.unwrap_or_default());
+        let hits = self
+            .store
+            .read(move |db| keepsakes.rank(db, caller, &query, &embedded))
+            .await?;
+        tracing::debug!(
+            "search took {} µs, less embedding the query",
+            started.elapsed().as_micros()
+        );
+        Ok(Found { hits, caveat })
     }
-}
 
-/// Rarity is counted among the rows in reach, so that private saves do not even sway a guest's order.
-fn rank(db: &Connection, terms: &[String], channel: Option<&str>) -> Result<Vec<(i64, f64)>> {
-    let mut with_term = db.prepare_cached(
-        "SELECT id, length(about) - length(replace(about, ' ', '')) + 1
-         FROM keepsake_words JOIN keepsakes ON id = keepsake_words.rowid
-         WHERE keepsake_words MATCH ?1 AND (?2 IS NULL OR channel = ?2)",
-    )?;
-    let mut matches: HashMap<i64, Match> = HashMap::new();
-    let mut whole_weight = 0.0;
-    for (position, term) in terms.iter().enumerate() {
-        let rows =
-            with_term.query_map(params![term, channel], |row| Ok((row.get(0)?, row.get(1)?)))?;
-        let rows: Vec<(i64, u32)> = rows.collect::<rusqlite::Result<_>>()?;
-        let rarity = 1.0 / (2.0 + rows.len() as f64).ln();
-        whole_weight += rarity;
-        for (id, words) in rows {
-            let found = matches.entry(id).or_default();
-            found.terms += 1;
-            found.weight += rarity;
-            found.has_last_term = position + 1 == terms.len();
-            found.words = words as usize;
+    /// The query's vectors, or why there are none. The stored vectors load meanwhile.
+    async fn embed_query(&self, query: &Query) -> Result<std::result::Result<Embedded, String>> {
+        if self.inference.is_off() {
+            return Ok(Err(crate::inference::InferenceError::Off.to_string()));
         }
+        let has_pictures = "SELECT 1 FROM pictures";
+        if !self
+            .store
+            .read(|db| Ok(db.prepare_cached(has_pictures)?.exists([])?))
+            .await?
+        {
+            return Ok(Ok(Embedded::default()));
+        }
+        let embedded = async {
+            let words = match words::says_nothing(&query.words) {
+                true => None,
+                false => Some(
+                    self.inference
+                        .embed_picture_query(&as_caption(&query.words))
+                        .await?,
+                ),
+            };
+            let picture = match &query.like {
+                Some(picture) => embed(&self.inference, picture.original().to_vec()).await?,
+                None => None,
+            };
+            anyhow::Ok(Embedded { words, picture })
+        };
+        let matrix = self.matrix.clone();
+        let (embedded, loaded) =
+            tokio::join!(embedded, self.store.read(move |db| matrix.catch_up(db)));
+        loaded?;
+        Ok(embedded.map_err(|error| error.to_string()))
     }
-    matches.retain(|_, found| found.is_good(terms.len()));
-    // Once something matches the whole query, partial matches are noise.
-    if matches.values().any(|found| found.terms == terms.len()) {
-        matches.retain(|_, found| found.terms == terms.len());
+
+    /// Causes can name paths and counts tell of private saves, so others get neither.
+    async fn caveat(&self, caller: Caller, no_vectors: Option<&String>) -> Result<Option<String>> {
+        let is_private = caller.owner_in_private().is_ok();
+        let caveat = match no_vectors {
+            Some(cause) if is_private => format!("I searched by words alone, since {cause}."),
+            Some(_) => {
+                "I searched by words alone: search by content is off or still loading.".to_owned()
+            }
+            None if !is_private => return Ok(None),
+            None => match (self.pending(Pass::Looks).await?, self.ocr.engine().await) {
+                (0, Ok(_)) => match self.pending(Pass::Text).await? {
+                    0 => return Ok(None),
+                    unread => format!("I have yet to read the text in {unread} of the pictures."),
+                },
+                (0, Err(cause)) => format!("I did not search the text in pictures, since {cause}."),
+                (unseen, _) => format!(
+                    "I have yet to index {unseen} of the pictures, and know those by their description alone."
+                ),
+            },
+        };
+        Ok(Some(caveat))
     }
-    let score = |found: &Match| {
-        let focus = found.terms as f64 / found.words.max(found.terms) as f64;
-        found.weight / whole_weight * (0.9 + 0.1 * focus)
-    };
-    let mut ranked: Vec<_> = matches
-        .iter()
-        .map(|(&id, found)| (id, score(found)))
-        .collect();
-    ranked.sort_by(|a, b| b.1.total_cmp(&a.1).then(b.0.cmp(&a.0)));
-    Ok(ranked)
+
+    fn rank(
+        &self,
+        db: &Connection,
+        caller: Caller,
+        query: &Query,
+        embedded: &Embedded,
+    ) -> Result<Vec<Hit>> {
+        // One snapshot, so that another process's write cannot fall between these reads.
+        let db = &db.unchecked_transaction()?;
+        let scope = Scope::new(db, caller.reach(), query.period.as_ref())?;
+        let is_vague = words::says_nothing(&query.words);
+        let ranked = if is_vague && query.like.is_none() && query.period.is_some() {
+            let newest = (0..scope.keepsakes.end())
+                .rev()
+                .filter(|&id| scope.keepsakes.holds(id));
+            newest
+                .take(query.limit)
+                .map(|id| (id as i64, 1.0))
+                .collect()
+        } else {
+            let terms = if is_vague && query.like.is_some() {
+                Vec::new()
+            } else {
+                words::terms(&query.words)
+            };
+            let [described, printed] =
+                keywords::find(db, &terms, &scope.keepsakes, &scope.pictures)?;
+            let cosines = |vector: &Option<Vec<f32>>| {
+                vector.as_ref().map_or_else(Cosines::default, |vector| {
+                    self.matrix.cosines(vector, &scope.pictures)
+                })
+            };
+            let (shown, alike) = (cosines(&embedded.words), cosines(&embedded.picture));
+            let here = match caller.audience() {
+                Audience::Channel(channel) => Some(channel),
+                Audience::OwnerAlone => None,
+            };
+            let evidence = Evidence {
+                terms: terms.len(),
+                described,
+                printed,
+                shown,
+                alike,
+            };
+            ranking::best(db, &evidence, &scope, here, query.limit)?
+        };
+        let hit = |(id, score)| {
+            Ok(by_id(db, &self.originals, id)?.map(|keepsake| Hit { keepsake, score }))
+        };
+        ranked
+            .into_iter()
+            .filter_map(|ranked| hit(ranked).transpose())
+            .collect()
+    }
 }
 
-pub(super) fn index(tx: &Transaction, keepsake: &Keepsake) -> Result<()> {
-    let description = &keepsake.description;
-    let stem = keepsake
-        .name
-        .rsplit_once('.')
-        .map_or(&*keepsake.name, |(stem, _)| stem);
-    let parts = [
-        Some(&*description.about),
-        description.note.as_deref(),
-        description.kind.as_deref(),
-        Some(stem),
-    ];
-    let text = parts.into_iter().flatten().collect::<Vec<_>>().join("\n");
-    tx.execute(
-        "INSERT INTO keepsake_words (rowid, description) VALUES (?, ?)",
-        params![keepsake.id, words::for_index(&text)],
-    )?;
-    Ok(())
-}
-
-pub(super) fn unindex(tx: &Transaction, id: i64) -> Result<()> {
-    tx.execute("DELETE FROM keepsake_words WHERE rowid = ?", [id])?;
-    Ok(())
+/// The model learned from captions, and is surer of a bare English word or two when they read as one.
+fn as_caption(query: &str) -> String {
+    let terms = words::terms(query);
+    if query.is_ascii() && terms.len() <= 2 && query.split_whitespace().count() == terms.len() {
+        return format!("a photo of a {query}");
+    }
+    query.to_owned()
 }

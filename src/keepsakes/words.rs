@@ -7,7 +7,7 @@ const FILLER: &str = "a about again an and any are as at be by can could did do 
     that the their there these this those to us was we were what where which with you your";
 
 /// A query with more terms than this is cut short.
-const MOST_TERMS: usize = 32;
+pub const MOST_TERMS: usize = 32;
 
 /// Text as it is indexed. Scripts without spaces get one token a character.
 pub fn for_index(text: &str) -> String {
@@ -22,34 +22,62 @@ pub fn for_index(text: &str) -> String {
     spaced
 }
 
-/// The query's terms in order, each a quoted FTS5 phrase, so that no word is read as syntax.
+/// The query's terms in order: words, or pairs of characters in a script without spaces.
 pub fn terms(query: &str) -> Vec<String> {
-    let query = query.to_lowercase();
-    let mut all = Vec::new();
-    for word in query.split(|c: char| !is_word_character(c)) {
+    let mut terms = all_terms(query);
+    if !says_nothing(query) {
+        terms.retain(|term| !is_filler(term));
+    }
+    let mut seen = std::collections::HashSet::new();
+    terms.retain(|term| seen.insert(term.clone()));
+    terms.truncate(MOST_TERMS);
+    terms
+}
+
+/// Whether a query, such as "my pictures", names no particular thing.
+pub fn says_nothing(query: &str) -> bool {
+    all_terms(query).iter().all(|term| is_filler(term))
+}
+
+/// The words of a text, in lower case.
+pub fn split(text: &str) -> impl Iterator<Item = String> {
+    text.split(|c: char| !is_word_character(c))
+        .filter(|word| !word.is_empty())
+        .map(str::to_lowercase)
+}
+
+fn all_terms(query: &str) -> Vec<String> {
+    let mut terms = Vec::new();
+    for word in split(query) {
         let characters: Vec<char> = word.chars().collect();
         for run in characters.chunk_by(|&a, &b| is_unspaced(a) == is_unspaced(b)) {
             match run {
                 [first, _, ..] if is_unspaced(*first) => {
-                    all.extend(
-                        run.windows(2)
-                            .map(|pair| format!("{} {}", pair[0], pair[1])),
-                    );
+                    // Hiragana joins the words of a Japanese phrase, as "of" and "the" do.
+                    let is_grammar = |c: &char| ('\u{3040}'..='\u{309f}').contains(c);
+                    let all_kana = run.iter().all(is_grammar);
+                    for part in run
+                        .split(|c| is_grammar(c) && !all_kana)
+                        .filter(|part| !part.is_empty())
+                    {
+                        let pairs = part.windows(part.len().min(2));
+                        terms.extend(pairs.map(|pair| {
+                            pair.iter()
+                                .map(char::to_string)
+                                .collect::<Vec<_>>()
+                                .join(" ")
+                        }));
+                    }
                 }
-                _ => all.push(run.iter().collect()),
+                _ => terms.push(run.iter().collect()),
             }
         }
     }
-    let is_filler = |term: &String| FILLER.split(' ').any(|filler| filler == term);
-    if !all.iter().all(is_filler) {
-        all.retain(|term| !is_filler(term));
-    }
-    let mut seen = std::collections::HashSet::new();
-    all.retain(|term| seen.insert(term.clone()));
-    all.iter()
-        .take(MOST_TERMS)
-        .map(|term| format!("\"{term}\""))
-        .collect()
+    terms
+}
+
+fn is_filler(term: &str) -> bool {
+    FILLER.split(' ').any(|filler| filler == term)
 }
 
 /// Accents typed as separate marks belong to their word.
@@ -73,17 +101,18 @@ mod tests {
     fn filler_and_syntax_are_dropped() {
         assert_eq!(
             terms("Show me the photo of \"Rex\" NEAR(x*"),
-            ["\"rex\"", "\"near\"", "\"x\""]
+            ["rex", "near", "x"]
         );
-        assert_eq!(terms("Me"), ["\"me\""]);
+        assert_eq!(terms("Me"), ["me"]);
         assert!(terms(" ?! ").is_empty());
     }
 
     #[test]
     fn unspaced_scripts_are_searched_by_pairs() {
         assert_eq!(
-            terms("東京塔 犬 lego積木"),
-            ["\"東 京\"", "\"京 塔\"", "\"犬\"", "\"lego\"", "\"積 木\""]
+            terms("東京塔 lego積木"),
+            ["東 京", "京 塔", "lego", "積 木"]
         );
+        assert_eq!(terms("海辺の犬 ねこ"), ["海 辺", "犬", "ね こ"]);
     }
 }

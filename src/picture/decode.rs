@@ -6,17 +6,25 @@ use image::{
     DynamicImage, ImageDecoder, ImageError, ImageFormat, ImageReader, Limits, RgbImage,
     metadata::Orientation,
 };
+use jiff::civil::DateTime;
+use moxcms::ColorProfile;
 
-use super::{Fit, Jpeg, render};
+use super::{
+    Fit, Format, Jpeg,
+    colour::{self, Alpha},
+    exif, heif, jpeg, render, tiff,
+};
 
 pub const MAX_BYTES: usize = 100 << 20;
 /// Above the 108 megapixels of a phone's largest usual mode.
 const MAX_PIXELS: u64 = 120_000_000;
+/// Four channels of 16 bits.
+pub(super) const MAX_ALLOCATION: u64 = MAX_PIXELS * 8;
 
 /// Each message continues a sentence that starts with the file's name.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum PictureError {
-    #[error("is not a picture that I can read; use JPEG, PNG, WebP, GIF, BMP or TIFF")]
+    #[error("is not a picture that I can read; use JPEG, PNG, HEIC, AVIF, WebP, GIF, BMP or TIFF")]
     NotAPicture,
     #[error("is cut short or damaged ({0}); save or download it again")]
     Damaged(String),
@@ -34,6 +42,14 @@ impl PictureError {
         let cause = crate::text::one_line(&cause.to_string());
         Self::Damaged(crate::text::shorten(&cause, 100))
     }
+
+    pub(super) fn missing_end() -> Self {
+        Self::damaged("its end is missing")
+    }
+
+    pub(super) fn missing_pixels() -> Self {
+        Self::damaged("some of its pixels are missing")
+    }
 }
 
 impl From<ImageError> for PictureError {
@@ -47,9 +63,10 @@ impl From<ImageError> for PictureError {
 
 /// Pixels as they are stored. Turning them upright waits until they are scaled, when it is cheap.
 pub struct Decoded {
-    pub format: ImageFormat,
-    pixels: RgbImage,
-    orientation: Orientation,
+    pub format: Format,
+    pub(super) pixels: RgbImage,
+    pub(super) orientation: Orientation,
+    taken_at: Option<DateTime>,
 }
 
 impl Decoded {
@@ -60,6 +77,11 @@ impl Decoded {
             Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH => (height, width),
             _ => (width, height),
         }
+    }
+
+    /// When the shutter was pressed, by the camera's own clock.
+    pub fn taken_at(&self) -> Option<DateTime> {
+        self.taken_at
     }
 
     pub fn render(&self, fit: Fit) -> Result<Jpeg, PictureError> {
@@ -79,85 +101,96 @@ impl Decoded {
     }
 }
 
-/// Whether a file's first bytes are those of a format that she reads.
-pub fn looks_like_picture(bytes: &[u8]) -> bool {
-    format_of(bytes).is_some()
+/// What the reader of one format finds in a file.
+pub(super) struct Stored {
+    pub pixels: RgbImage,
+    pub orientation: Orientation,
+    pub profile: Option<ColorProfile>,
+    pub taken_at: Option<DateTime>,
 }
 
-fn format_of(bytes: &[u8]) -> Option<ImageFormat> {
-    let format = image::guess_format(bytes).ok()?;
-    // A BMP's signature is just "BM", which also starts ordinary text.
-    let is_text = format == ImageFormat::Bmp && !bytes.iter().take(32).any(|&byte| byte == 0);
-    (format.reading_enabled() && !is_text).then_some(format)
+impl Stored {
+    pub fn with_exif(pixels: RgbImage, block: Option<&[u8]>) -> Self {
+        Self {
+            pixels,
+            orientation: block.map_or(Orientation::NoTransforms, exif::orientation),
+            profile: None,
+            taken_at: block.and_then(exif::taken_at),
+        }
+    }
 }
 
 pub fn decode(bytes: &[u8]) -> Result<Decoded, PictureError> {
     if bytes.len() > MAX_BYTES {
         return Err(PictureError::TooManyBytes);
     }
-    let format = format_of(bytes).ok_or(PictureError::NotAPicture)?;
-    if format == ImageFormat::Jpeg && !jpeg_has_end(bytes) {
-        return Err(PictureError::damaged("its end is missing"));
-    }
+    let format = Format::of(bytes).ok_or(PictureError::NotAPicture)?;
     std::panic::catch_unwind(|| decode_as(bytes, format))
         .unwrap_or_else(|_| Err(PictureError::damaged("the decoder gave up")))
 }
 
-fn decode_as(bytes: &[u8], format: ImageFormat) -> Result<Decoded, PictureError> {
-    let mut limits = Limits::no_limits();
-    limits.max_alloc = Some(MAX_PIXELS * 8);
-    let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
-    reader.limits(limits);
-    let mut decoder = reader.into_decoder()?;
-    let (width, height) = decoder.dimensions();
-    match u64::from(width) * u64::from(height) {
-        0 => return Err(PictureError::damaged("it has no pixels")),
-        1..=MAX_PIXELS => {}
-        _ => return Err(PictureError::TooManyPixels(width, height)),
+fn decode_as(bytes: &[u8], format: Format) -> Result<Decoded, PictureError> {
+    let mut stored = match format {
+        Format::Jpeg => jpeg::read(bytes),
+        Format::Heic | Format::Avif => heif::read(bytes),
+        Format::Tiff => tiff::read(bytes),
+        Format::Png => read(bytes, ImageFormat::Png),
+        Format::WebP if !webp_has_end(bytes) => Err(PictureError::missing_end()),
+        Format::WebP => read(bytes, ImageFormat::WebP),
+        Format::Gif => read(bytes, ImageFormat::Gif),
+        Format::Bmp => read(bytes, ImageFormat::Bmp),
+    }?;
+    if let Some(profile) = &stored.profile {
+        colour::to_srgb(&mut stored.pixels, profile);
     }
-    // Broken EXIF is common and does not spoil the pixels.
-    let orientation = decoder.orientation().unwrap_or(Orientation::NoTransforms);
-    let pixels = on_white(DynamicImage::from_decoder(decoder)?);
     Ok(Decoded {
         format,
-        pixels,
-        orientation,
+        pixels: stored.pixels,
+        orientation: stored.orientation,
+        taken_at: stored.taken_at,
     })
 }
 
-/// Transparent pixels are usually stored as black, which would hide dark text.
-fn on_white(picture: DynamicImage) -> RgbImage {
-    if !picture.color().has_alpha() {
-        return picture.into_rgb8();
-    }
-    let layered = picture.into_rgba8();
-    let mut flat = RgbImage::new(layered.width(), layered.height());
-    for (flat, layered) in flat.chunks_exact_mut(3).zip(layered.chunks_exact(4)) {
-        let alpha = u16::from(layered[3]);
-        for (flat, &value) in flat.iter_mut().zip(layered) {
-            *flat = 255 - (u16::from(255 - value) * alpha / 255) as u8;
+/// EXIF comes last in a WebP, so one that is cut short may decode well and lie on its side.
+fn webp_has_end(bytes: &[u8]) -> bool {
+    match *bytes {
+        [_, _, _, _, a, b, c, d, ref rest @ ..] => {
+            // Some encoders count a byte of padding that they do not write.
+            rest.len() + 1 >= u32::from_le_bytes([a, b, c, d]) as usize
         }
+        _ => false,
     }
-    flat
 }
 
-/// The JPEG decoder paints missing rows grey and reports success, so truncation is found here.
-/// Header segments are stepped over, since an EXIF thumbnail has an end marker of its own.
-fn jpeg_has_end(bytes: &[u8]) -> bool {
-    const START_OF_SCAN: u8 = 0xDA;
-    const END_OF_IMAGE: [u8; 2] = [0xFF, 0xD9];
-    let mut rest = bytes.get(2..).unwrap_or_default();
-    loop {
-        rest = match *rest {
-            [0xFF, START_OF_SCAN, ..] => {
-                return rest.windows(2).rev().any(|pair| pair == END_OF_IMAGE);
-            }
-            [0xFF, 0xC0..=0xFE, high, low, ..] => {
-                let length = usize::from(u16::from_be_bytes([high, low]));
-                rest.get(2 + length..).unwrap_or_default()
-            }
-            [_, ..] => &rest[1..],
-            [] => return false,
-        };
+/// Of an animation, this is the first frame.
+fn read(bytes: &[u8], format: ImageFormat) -> Result<Stored, PictureError> {
+    let mut decoder = open(bytes, format)?;
+    // Broken metadata is common and does not spoil the pixels.
+    let exif_block = decoder.exif_metadata().ok().flatten();
+    let icc = decoder.icc_profile().ok().flatten();
+    let pixels = colour::on_white(DynamicImage::from_decoder(decoder)?, Alpha::Straight);
+    Ok(Stored {
+        profile: icc.as_deref().and_then(colour::profile),
+        ..Stored::with_exif(pixels, exif_block.as_deref())
+    })
+}
+
+pub(super) fn open(bytes: &[u8], format: ImageFormat) -> Result<impl ImageDecoder, PictureError> {
+    let mut limits = Limits::no_limits();
+    limits.max_alloc = Some(MAX_ALLOCATION);
+    let mut reader = ImageReader::with_format(Cursor::new(bytes), format);
+    reader.limits(limits);
+    let decoder = reader.into_decoder()?;
+    let (width, height) = decoder.dimensions();
+    check_size(width, height)?;
+    Ok(decoder)
+}
+
+/// Every reader calls this with the size that a header declares, before it decodes.
+pub(super) fn check_size(width: u32, height: u32) -> Result<(), PictureError> {
+    match u64::from(width) * u64::from(height) {
+        0 => Err(PictureError::damaged("it has no pixels")),
+        1..=MAX_PIXELS => Ok(()),
+        _ => Err(PictureError::TooManyPixels(width, height)),
     }
 }

@@ -1,15 +1,25 @@
 //! Pictures: judged by content, decoded within limits, and made upright, small and free of EXIF.
 
+mod av1;
+mod colour;
 mod decode;
+mod exif;
+mod format;
+mod heif;
+mod jpeg;
+mod pages;
 mod render;
+mod tiff;
 
 use std::{io::Read, sync::Arc};
 
-use image::ImageFormat;
+use jiff::{Timestamp, tz::TimeZone};
 use sha2::{Digest, Sha256};
 use tokio::sync::Semaphore;
 
-pub use decode::{Decoded, MAX_BYTES, PictureError, looks_like_picture};
+pub use decode::{Decoded, MAX_BYTES, PictureError};
+pub use format::{Format, looks_like_picture};
+pub use pages::Pages;
 pub use render::{Fit, Jpeg, render};
 
 use crate::blocking::blocking;
@@ -25,9 +35,12 @@ struct Opened {
     name: String,
     original: Vec<u8>,
     hash: String,
-    format: ImageFormat,
+    format: Format,
     upright_size: (u32, u32),
+    taken_at: Option<Timestamp>,
     preview: Jpeg,
+    /// Empty unless it is too tall for its text to be read in the preview.
+    pages: Vec<Jpeg>,
 }
 
 impl Picture {
@@ -35,10 +48,14 @@ impl Picture {
         with_pixels(original, |original, decoded| {
             Ok(Self(Arc::new(Opened {
                 name,
-                hash: format!("{:x}", Sha256::digest(&original)),
+                hash: hash(&original),
                 format: decoded.format,
                 upright_size: decoded.upright_size(),
+                taken_at: decoded
+                    .taken_at()
+                    .and_then(|time| TimeZone::system().to_timestamp(time).ok()),
                 preview: decoded.render(Fit::MODEL)?,
+                pages: decoded.pages_if_tall()?,
                 original,
             })))
         })
@@ -60,17 +77,30 @@ impl Picture {
 
     /// The extension that its content calls for, whatever its name says.
     pub fn extension(&self) -> &'static str {
-        self.0.format.extensions_str().first().unwrap_or(&"img")
+        self.0.format.extension()
     }
 
     pub fn upright_size(&self) -> (u32, u32) {
         self.0.upright_size
     }
 
-    /// The copy that a model is shown.
-    pub fn preview(&self) -> &Jpeg {
-        &self.0.preview
+    /// From its EXIF.
+    pub fn taken_at(&self) -> Option<Timestamp> {
+        self.0.taken_at
     }
+
+    /// What a model is shown: a tall picture in pages, top first, if its context has room for them.
+    pub fn previews(&self, has_room: bool) -> &[Jpeg] {
+        match &self.0.pages[..] {
+            pages @ [_, ..] if has_room => pages,
+            _ => std::slice::from_ref(&self.0.preview),
+        }
+    }
+}
+
+/// SHA-256, in hex.
+pub fn hash(original: &[u8]) -> String {
+    format!("{:x}", Sha256::digest(original))
 }
 
 /// Decodes `original` off the async thread and hands both to `work`.

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use fast_image_resize::{
-    ResizeOptions, Resizer,
+    FilterType, ResizeAlg, ResizeOptions, Resizer,
     images::{TypedImage, TypedImageRef},
     pixels::U8x3,
 };
@@ -76,12 +76,8 @@ impl Jpeg {
 }
 
 pub fn render(pixels: &RgbImage, orientation: Orientation, fit: Fit) -> Result<Jpeg, PictureError> {
-    let mut pixels = scale(pixels, fit)?;
-    if orientation != Orientation::NoTransforms {
-        let mut turned = DynamicImage::ImageRgb8(pixels.into_owned());
-        turned.apply_orientation(orientation);
-        pixels = Cow::Owned(turned.into_rgb8());
-    }
+    let size = fit.size(pixels.width(), pixels.height());
+    let pixels = upright(scale(pixels, size, FilterType::Lanczos3)?, orientation);
     let (width, height) = pixels.dimensions();
     let mut bytes = Vec::new();
     let mut encoder = Encoder::new(&mut bytes, fit.quality);
@@ -97,8 +93,20 @@ pub fn render(pixels: &RgbImage, orientation: Orientation, fit: Fit) -> Result<J
     })
 }
 
-fn scale(pixels: &RgbImage, fit: Fit) -> Result<Cow<'_, RgbImage>, PictureError> {
-    let (width, height) = fit.size(pixels.width(), pixels.height());
+pub(super) fn upright(pixels: Cow<'_, RgbImage>, orientation: Orientation) -> Cow<'_, RgbImage> {
+    if orientation == Orientation::NoTransforms {
+        return pixels;
+    }
+    let mut turned = DynamicImage::ImageRgb8(pixels.into_owned());
+    turned.apply_orientation(orientation);
+    Cow::Owned(turned.into_rgb8())
+}
+
+pub(super) fn scale(
+    pixels: &RgbImage,
+    (width, height): (u32, u32),
+    filter: FilterType,
+) -> Result<Cow<'_, RgbImage>, PictureError> {
     if (width, height) == pixels.dimensions() {
         return Ok(Cow::Borrowed(pixels));
     }
@@ -107,8 +115,9 @@ fn scale(pixels: &RgbImage, fit: Fit) -> Result<Cow<'_, RgbImage>, PictureError>
         .map_err(PictureError::damaged)?;
     let mut to = TypedImage::<U8x3>::from_buffer(width, height, &mut scaled)
         .map_err(PictureError::damaged)?;
+    let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(filter));
     Resizer::new()
-        .resize_typed(&from, &mut to, &ResizeOptions::new())
+        .resize_typed(&from, &mut to, &options)
         .map_err(PictureError::damaged)?;
     Ok(Cow::Owned(scaled))
 }

@@ -12,7 +12,7 @@ use serde_json::json;
 use tempfile::NamedTempFile;
 
 use super::Snapshot;
-use crate::{access::OwnerInPrivate, blocking::blocking};
+use crate::{access::OwnerInPrivate, blocking::blocking, disk::remove_if_there};
 
 const KEPT: usize = 100;
 
@@ -128,10 +128,6 @@ fn newest_first(folder: &Path) -> io::Result<Vec<String>> {
 }
 
 fn remove(picture: &Path) -> io::Result<bool> {
-    let remove_if_there = |path: &Path| match fs::remove_file(path) {
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(false),
-        result => result.map(|()| true),
-    };
     remove_if_there(&picture.with_extension("json"))?;
     remove_if_there(picture)
 }

@@ -58,8 +58,7 @@ impl Library {
     pub async fn newest(self, count: usize) -> Vec<String> {
         blocking(move || {
             let entries = self.entries().into_iter();
-            let pictures =
-                entries.filter(|entry| image::ImageFormat::from_path(&entry.path).is_ok());
+            let pictures = entries.filter(|entry| is_named_as_picture(&entry.path));
             pictures
                 .take(count)
                 .map(|entry| entry.library_path())
@@ -197,6 +196,13 @@ fn inside_path(wanted: &str) -> Option<PathBuf> {
         .filter(|part| !matches!(*part, "" | "."));
     let climbs = parts.clone().any(|part| part.trim_end() == "..");
     (!has_drive && !is_rooted && !climbs && !wanted.contains('\0')).then(|| parts.collect())
+}
+
+fn is_named_as_picture(path: &Path) -> bool {
+    let extension = path.extension().unwrap_or_default().to_ascii_lowercase();
+    image::ImageFormat::from_extension(&extension).is_some()
+        || extension == "heic"
+        || extension == "heif"
 }
 
 fn file_name(path: &Path) -> String {

@@ -54,7 +54,7 @@ pub async fn open_picture(path: &Path) -> Result<Picture> {
 }
 
 /// Runs one turn, and prints it as it streams, or at its end as one line of JSON.
-pub async fn ask(services: &Arc<Services>, request: &Request, as_json: bool) -> Result<()> {
+pub async fn ask(services: &Arc<Services>, request: &Request, as_json: bool) -> Result<Answer> {
     let (events, mut receiver) = Events::channel();
     let (mut answer, mut printer) = (Answer::default(), Printer::new(as_json));
     let follow = async {
@@ -71,10 +71,11 @@ pub async fn ask(services: &Arc<Services>, request: &Request, as_json: bool) -> 
     if as_json {
         writeln!(std::io::stdout(), "{}", to_json(&answer))?;
     }
-    Ok(())
+    Ok(answer)
 }
 
 pub async fn chat(services: &Arc<Services>, as_json: bool) -> Result<()> {
+    tokio::spawn(services.keepsakes.clone().index_for_ever());
     let is_typed = std::io::stdin().is_terminal();
     if is_typed {
         eprintln!("Talk to Magpie. {HELP}");
@@ -91,14 +92,13 @@ pub async fn chat(services: &Arc<Services>, as_json: bool) -> Result<()> {
             "/quit" | "/exit" => return Ok(()),
             "" if pictures.is_empty() => Ok(()),
             order if order.starts_with('/') => obey(services, order, &mut pictures).await,
-            text => {
-                ask(
-                    services,
-                    &request(text, std::mem::take(&mut pictures)),
-                    as_json,
-                )
-                .await
-            }
+            text => ask(
+                services,
+                &request(text, std::mem::take(&mut pictures)),
+                as_json,
+            )
+            .await
+            .map(drop),
         };
         if let Err(error) = handled {
             eprintln!("error: {}", one_line(&format!("{error:#}")));
@@ -138,6 +138,7 @@ fn to_json(answer: &Answer) -> Value {
     json!({
         "text": paragraphs([answer.text.clone()].into_iter().chain(answer.notices.clone())),
         "footer": answer.footer,
+        "caveat": answer.caveat,
         "pictures": attached.map(|hit| hit.keepsake.path.to_string_lossy()).collect::<Vec<_>>(),
         "tools": tools
             .map(|used| json!({ "name": used.name, "arguments": used.arguments, "outcome": used.outcome.name() }))

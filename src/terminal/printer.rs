@@ -51,6 +51,7 @@ impl Printer {
             .chain(answer.picture_lines())
             .chain(paths)
             .chain(answer.notices.clone())
+            .chain(answer.caveat.clone())
         {
             writeln!(stdout, "{}", printable(&line))?;
         }

@@ -27,8 +27,8 @@ pub struct Context {
     pub mode: Mode,
     /// Whether the model reads pictures.
     pub model_sees: bool,
-    /// Whether its context is too small for several pictures at their usual size.
-    pub model_is_cramped: bool,
+    /// Whether its context has room for several pictures at their usual size.
+    pub model_has_room: bool,
     /// The pictures on this message, or else on the one that it quotes.
     pub shared: Vec<Picture>,
     /// This message had files that could not be read, so an earlier picture must not stand in.
@@ -37,6 +37,8 @@ pub struct Context {
     pub typed: Vec<String>,
     /// The turn's one look at the screen, or why it had none.
     pub look: OnceCell<Result<ScreenPicture, Miss>>,
+    /// What a search could not use.
+    pub caveat: OnceCell<String>,
 }
 
 impl Context {
@@ -48,11 +50,12 @@ impl Context {
             origin: Origin::Person,
             mode: Mode::Conversation,
             model_sees: false,
-            model_is_cramped: false,
+            model_has_room: false,
             shared: Vec::new(),
             has_unread_files: false,
             typed: Vec::new(),
             look: OnceCell::new(),
+            caveat: OnceCell::new(),
         }
     }
 

@@ -4,6 +4,7 @@
 mod context;
 mod look_at_screen;
 mod recall_image;
+mod recalled;
 mod registry;
 mod remember_image;
 mod take_picture;
@@ -16,7 +17,8 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 pub use context::{Context, Origin};
 pub use look_at_screen::LookAtScreen;
-pub use recall_image::{EMPTY_QUERY, NONE_SAVED, RecallArguments, RecallImage, Recalled, Upload};
+pub use recall_image::{MOST_PICTURES, NONE_SAVED, RecallArguments, RecallImage};
+pub use recalled::{Recalled, Upload};
 pub use registry::{AnyTool, find, offered};
 pub use remember_image::{RememberArguments, RememberImage};
 pub use take_picture::{PICTURE_TAKEN, TakePicture};
@@ -35,8 +37,8 @@ const TOOLS: &[&dyn AnyTool] = &[
     &LookAtScreen,
     &TakePicture,
     &view_capture::ViewCapture,
-    &RememberImage,
     &RecallImage,
+    &RememberImage,
 ];
 
 pub trait Tool: Sync {

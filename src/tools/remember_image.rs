@@ -12,7 +12,7 @@ use crate::{
     access::{Caller, Owner},
     download::{self, DownloadError},
     history,
-    keepsakes::{Description, Keepsake},
+    keepsakes::{Description, Keepsake, Save},
     persona::Persona,
     picture::Picture,
     privacy,
@@ -93,16 +93,15 @@ impl Tool for RememberImage {
         let source = arguments.source.as_deref().unwrap_or_default().trim();
         let picture = fetch(context, owner, source).await?;
         let audit_row = call.audit_row.expect("a write has an audit row");
-        let keepsakes = &context.services.keepsakes;
-        Ok(keepsakes
-            .keep(
-                owner,
-                picture,
-                description,
-                context.caller.audience(),
-                audit_row,
-            )
-            .await?)
+        let (audience, at) = (context.caller.audience(), jiff::Timestamp::now());
+        let save = Save {
+            picture,
+            description,
+            audience,
+            at,
+            audit_row,
+        };
+        Ok(context.services.keepsakes.keep(owner, save).await?)
     }
 
     fn present(keepsake: Keepsake, _: &Persona) -> Presented {

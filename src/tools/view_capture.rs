@@ -4,10 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Call, Kind, Miss, Presented, Tool};
-use crate::{
-    access::Caller, fence, model::Part, persona::Persona, picture::Picture, screen::LibraryError,
-    text,
-};
+use crate::{access::Caller, fence, model::Part, persona::Persona, screen::LibraryError, text};
 
 pub struct ViewCapture;
 
@@ -24,33 +21,38 @@ impl Tool for ViewCapture {
     };
 
     type Arguments = Arguments;
-    type Output = Picture;
+    type Output = Presented;
 
     fn is_offered(caller: Caller, model_sees: bool) -> bool {
         caller.owner().is_ok() && model_sees
     }
 
-    async fn run(Call { context, .. }: Call<'_>, arguments: Arguments) -> Result<Picture, Miss> {
+    async fn run(Call { context, .. }: Call<'_>, arguments: Arguments) -> Result<Presented, Miss> {
         let owner = context.caller.owner_in_private()?.owner();
         context.require_sight()?;
         let library = context.services.library(owner).await?;
-        Ok(library.open(&arguments.file).await?)
-    }
-
-    fn present(picture: Picture, _: &Persona) -> Presented {
-        let name = fence::untrusted("file name", picture.name());
-        Presented {
+        let picture = library.open(&arguments.file).await?;
+        let caption = format!(
+            "From the Files library:\n{}",
+            fence::untrusted("file name", picture.name())
+        );
+        let pages = picture
+            .previews(context.model_has_room)
+            .iter()
+            .map(|page| Part::Image(page.for_model()));
+        Ok(Presented {
             for_model: "The picture follows.".to_owned(),
-            sights: vec![
-                Part::Text(format!("From the Files library:\n{name}")),
-                Part::Image(picture.preview().for_model()),
-            ],
+            sights: [Part::Text(caption)].into_iter().chain(pages).collect(),
             picture_used: Some(format!(
                 "picture {}",
                 text::shorten(&text::one_line(picture.name()), 60)
             )),
             ..Presented::default()
-        }
+        })
+    }
+
+    fn present(presented: Presented, _: &Persona) -> Presented {
+        presented
     }
 }
 

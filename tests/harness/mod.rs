@@ -9,6 +9,7 @@ use std::{
     fs,
     path::{Path, PathBuf},
     process::Stdio,
+    time::Duration,
 };
 
 use serde_json::Value;
@@ -97,6 +98,27 @@ impl Magpie {
 
     pub fn on(mut self, desktop: &Desktop) -> Self {
         self.set("DISPLAY", desktop.display());
+        self
+    }
+
+    /// With the real local models, from the developer's own cache or else the hub.
+    pub fn with_local_models(mut self) -> Self {
+        self.set("MAGPIE_LOCAL_MODELS", "");
+        let cache = directories::BaseDirs::new().unwrap().cache_dir().to_owned();
+        self.set("XDG_CACHE_HOME", cache.display());
+        self.set("HF_HOME", cache.join("huggingface").display());
+        for name in [
+            "HF_HOME",
+            "HF_ENDPOINT",
+            "SSL_CERT_FILE",
+            "SSL_CERT_DIR",
+            "HTTPS_PROXY",
+            "https_proxy",
+        ] {
+            if let Ok(value) = std::env::var(name) {
+                self.set(name, value);
+            }
+        }
         self
     }
 
@@ -243,6 +265,27 @@ impl Magpie {
 
     pub fn database(&self) -> rusqlite::Connection {
         rusqlite::Connection::open(self.path("data/magpie.db")).unwrap()
+    }
+
+    /// How many rows a table has; a `WHERE` may follow its name.
+    pub fn count(&self, rows: &str) -> i64 {
+        self.database()
+            .query_row(&format!("SELECT count(*) FROM {rows}"), [], |row| {
+                row.get(0)
+            })
+            .unwrap()
+    }
+
+    /// Waits for background work, which may include downloading a model.
+    pub async fn until(&self, is_done: impl Fn() -> bool) {
+        let wait = async {
+            while !is_done() {
+                tokio::time::sleep(Duration::from_millis(20)).await;
+            }
+        };
+        tokio::time::timeout(Duration::from_secs(300), wait)
+            .await
+            .expect("background work did not finish");
     }
 
     #[track_caller]

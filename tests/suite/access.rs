@@ -250,14 +250,7 @@ async fn check_every_cell(who: Who, places: &[Place]) {
             .runs("mode", [("mode", "work".into())])
             .await;
     }
-    let saves = || {
-        magpie
-            .database()
-            .query_row("SELECT count(*) FROM keepsakes", [], |row| {
-                row.get::<_, i64>(0)
-            })
-            .unwrap()
-    };
+    let saves = || magpie.count("keepsakes");
     for (&place, attempt) in places
         .iter()
         .flat_map(|place| Attempt::ALL.map(|attempt| (place, attempt)))
@@ -277,8 +270,8 @@ async fn check_every_cell(who: Who, places: &[Place]) {
             _ => &[
                 "look_at_screen",
                 "view_capture",
-                "remember_image",
                 "recall_image",
+                "remember_image",
             ],
         };
         assert_eq!(requests[0].tools, offered, "{cell}");

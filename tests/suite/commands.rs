@@ -133,6 +133,48 @@ async fn the_panel_changes_every_setting_and_outlives_a_restart() {
 }
 
 #[tokio::test]
+async fn the_gallery_pages_edits_and_forgets_even_after_a_restart() {
+    let mut magpie = Magpie::start().await;
+    for number in 1..=5 {
+        magpie.keep(&photo(number), "kite").await;
+    }
+    let gallery = magpie
+        .owner()
+        .expecting("Page 1 of 2")
+        .runs("recall", [("query", "kite".into())])
+        .await;
+    assert_eq!(gallery.attachments.len(), 3);
+    magpie.restart().await;
+    let (owner, id) = (|| magpie.owner(), gallery.id);
+    let person = owner().person;
+    let pictures = || {
+        magpie
+            .discord
+            .read(|state| state.message(id).attachments.clone())
+    };
+
+    shows(owner(), person.clicks(id, "Next"), "Page 2 of 2").await;
+    assert!(pictures().len() == 2 && pictures()[1].bytes == photo(1));
+    let form = person.clicks(id, "Edit #1");
+    shows(
+        owner(),
+        form.submit_modal(&[("about", "a box glider"), ("note", "")])
+            .await,
+        "a box glider",
+    )
+    .await;
+    shows(owner(), person.clicks(id, "Forget #2"), "for good?").await;
+    assert_eq!(magpie.count("keepsakes"), 5);
+    shows(owner(), person.clicks(id, "Forget it"), "Forgot picture #2").await;
+    assert_eq!(pictures().len(), 1);
+    shows(owner(), person.clicks(id, "Previous"), "Page 1 of 2").await;
+
+    assert_eq!(magpie.recalled("glider").await, ["a box glider"]);
+    assert_eq!(magpie.count("keepsakes WHERE about = 'kite'"), 3);
+    magpie.assert_nothing_was_rejected();
+}
+
+#[tokio::test]
 async fn a_button_checks_who_presses_it() {
     let mut magpie = Magpie::start().await;
     magpie.keep(&photo(1), "passport").await;
@@ -152,6 +194,7 @@ async fn a_button_checks_who_presses_it() {
     for (message, button) in [
         (panel.id, "Turn on screen pictures"),
         (found.id, "Share here"),
+        (found.id, "Edit #1"),
     ] {
         let former_owner = magpie.owner_in_channel();
         let click = former_owner.person.clicks(message, button);

@@ -33,6 +33,8 @@ async fn format_1_opens_whole() {
     );
     assert!(fs::exists(hits[0]["path"].as_str().unwrap()).unwrap());
     assert_eq!(magpie.recalled("windy").await, ["a green kite"]);
+    assert_eq!(magpie.recalled("skylrak").await, ["a green kite"]);
+    assert_eq!(magpie.count("vectors"), 1);
     let settings = magpie.json(&["settings"]).await;
     assert_eq!(
         (&settings["screen"], &settings["source"]),

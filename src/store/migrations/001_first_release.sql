@@ -35,33 +35,63 @@ CREATE TABLE recent_pictures (
     width        INTEGER NOT NULL, -- of the preview
     height       INTEGER NOT NULL,
     preview      BLOB NOT NULL,
-    original     BLOB -- the owner's only
+    original     BLOB -- the owner's only; a tall picture has a row a page, and this on the first
 ) STRICT;
 CREATE INDEX recent_pictures_by_turn ON recent_pictures (turn);
 CREATE INDEX recent_pictures_by_person ON recent_pictures (conversation, person);
 
+-- One row an original. A row whose model or reader is not today's is waiting to be indexed.
+CREATE TABLE pictures (
+    id     INTEGER PRIMARY KEY AUTOINCREMENT,
+    file   TEXT NOT NULL UNIQUE, -- <sha-256>.<extension>, under keepsakes/
+    width  INTEGER NOT NULL, -- upright
+    height INTEGER NOT NULL,
+    taken  INTEGER, -- from its EXIF
+    model  TEXT NOT NULL DEFAULT '', -- the embedding model that last saw it
+    reader TEXT NOT NULL DEFAULT '' -- the OCR engine and languages that last read it
+) STRICT;
+CREATE INDEX pictures_by_date ON pictures (taken) WHERE taken IS NOT NULL;
+CREATE INDEX pictures_by_model ON pictures (model);
+CREATE INDEX pictures_by_reader ON pictures (reader);
+
 -- One row a save. AUTOINCREMENT, so that an old receipt never names a newer picture.
 CREATE TABLE keepsakes (
     id      INTEGER PRIMARY KEY AUTOINCREMENT,
-    file    TEXT NOT NULL, -- <sha-256>.<extension>, under keepsakes/
+    picture INTEGER NOT NULL REFERENCES pictures,
     name    TEXT NOT NULL,
-    width   INTEGER NOT NULL, -- upright
-    height  INTEGER NOT NULL,
     about   TEXT NOT NULL,
     note    TEXT,
     kind    TEXT,
     channel TEXT, -- where it was posted and kept; NULL for a private save
-    at      INTEGER NOT NULL
+    at      INTEGER NOT NULL -- for an import, the file's own date
 ) STRICT;
-CREATE INDEX keepsakes_by_file ON keepsakes (file);
-CREATE INDEX keepsakes_by_channel ON keepsakes (channel);
+CREATE INDEX keepsakes_by_picture ON keepsakes (picture);
+CREATE INDEX keepsakes_by_channel ON keepsakes (channel, at, picture) WHERE channel IS NOT NULL;
+CREATE INDEX keepsakes_by_date ON keepsakes (at, picture);
 
--- The rowid is the keepsake's id.
-CREATE VIRTUAL TABLE keepsake_words USING fts5 (
-    description,
-    tokenize = 'porter unicode61 remove_diacritics 2'
-);
-INSERT INTO keepsake_words (keepsake_words, rank) VALUES ('secure-delete', 1);
+-- Ids only grow, so a process catches up on others' work by reading past the last id that it saw.
+CREATE TABLE vectors (
+    id      INTEGER PRIMARY KEY AUTOINCREMENT,
+    picture INTEGER NOT NULL UNIQUE REFERENCES pictures ON DELETE CASCADE,
+    model   TEXT NOT NULL,
+    scale   REAL NOT NULL,
+    vector  BLOB NOT NULL -- signed bytes; times the scale, they make a unit vector
+) STRICT;
+
+-- A save's description, by the keepsake's id, and the text in a picture, by the picture's id.
+CREATE VIRTUAL TABLE described USING fts5 (words, tokenize = 'porter unicode61 remove_diacritics 2');
+CREATE VIRTUAL TABLE printed USING fts5 (words, tokenize = 'porter unicode61 remove_diacritics 2');
+INSERT INTO described (described, rank) VALUES ('secure-delete', 1);
+INSERT INTO printed (printed, rank) VALUES ('secure-delete', 1);
+
+-- The words of both, unstemmed, to find what a mistyped word meant.
+CREATE TABLE lexicon (
+    initial TEXT NOT NULL,
+    length  INTEGER NOT NULL,
+    word    TEXT NOT NULL,
+    uses    INTEGER NOT NULL,
+    PRIMARY KEY (initial, length, word)
+) STRICT, WITHOUT ROWID;
 
 CREATE TABLE audit (
     id        INTEGER PRIMARY KEY,

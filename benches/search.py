@@ -1,0 +1,228 @@
+"""Measures picture search through the real binary: what it finds, and how it scales.
+
+    python benches/search.py target/release/magpie DATA [--only finding|scale]
+
+DATA holds photos/ (images/, captions.json, absent.json) and receipts/ (images/, shops.json).
+`finding` needs only the standard library; `scale` needs numpy, which is also its baseline.
+"""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import sqlite3
+import statistics
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+# Words that carry a caption's grammar, not its subject.
+GRAMMAR = """a an the of on in at with and is are to by for from next near some two three while that
+his her their its it there has have up down over under into as other each very this front top side
+back around out several many group couple"""
+SIZES = (10_000, 100_000)
+DIMENSIONS = 768
+
+
+@dataclass(frozen=True)
+class Library:
+    binary: Path
+    folder: Path
+
+    def start(self, *arguments: str) -> subprocess.Popen[str]:
+        variables = {"MAGPIE_DATA_DIR": str(self.folder), "MAGPIE_LOG": "debug"}
+        return subprocess.Popen(
+            [self.binary, *arguments, "--json"],
+            cwd=self.folder,
+            env=os.environ | variables,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+        )
+
+    def run(self, *arguments: str, stdin: str = "") -> list[Any]:
+        process = self.start(*arguments)
+        results, log = process.communicate(stdin)
+        if process.returncode:
+            raise SystemExit(log)
+        return [json.loads(line) for line in results.splitlines()]
+
+    def top_three(self, queries: list[str]) -> list[list[str]]:
+        lines = "".join(" ".join(query.split()) + "\n" for query in queries)
+        results = self.run("recall", "-", stdin=lines)
+        return [[hit["name"] for hit in hits] for hits in results]
+
+
+def words(text: str) -> list[str]:
+    return re.findall(r"[a-z]+", text.lower())
+
+
+def short_queries(captions: dict[str, list[str]], length: int) -> dict[str, set[str]]:
+    """Words that three of a photo's captions share, or pairs that two do, with their photos."""
+
+    def phrases(caption: str) -> set[str]:
+        all_words = words(caption)
+        runs = (all_words[at : at + length] for at in range(len(all_words) - length + 1))
+        nouns = (run for run in runs if not run[-1].endswith(("ing", "ed")))
+        return {" ".join(run) for run in nouns if set(run).isdisjoint(words(GRAMMAR))}
+
+    counts = {
+        name: Counter(phrase for text in texts for phrase in phrases(text))
+        for name, texts in captions.items()
+    }
+    agreed = {phrase for count in counts.values() for phrase in count if count[phrase] > 3 - length}
+    return {
+        phrase: {name for name, count in counts.items() if phrase in count}
+        for phrase in sorted(agreed)
+    }
+
+
+def measure_finding(library: Library, data: Path) -> None:
+    photos = json.loads((data / "photos/captions.json").read_bytes())
+    captions = {name: photo["captions"] for name, photo in photos.items()}
+    shops: dict[str, str] = json.loads((data / "receipts/shops.json").read_bytes())
+    absent = json.loads((data / "photos/absent.json").read_bytes())
+    by_caption = [(text, {name}) for name in captions for text in captions[name]]
+    by_shop = [(shop, {name for name in shops if shops[name] == shop}) for shop in shops.values()]
+    bare = [re.sub(r"^(an?|the|my) ", "", query) for query in absent]
+    stages: dict[str, dict[str, list[tuple[str, set[str]]]]] = {
+        "photos": {
+            "A caption": by_caption,
+            "Two words": list(short_queries(captions, 2).items()),
+            "One word": list(short_queries(captions, 1).items()),
+            "An absent thing": [(query, set()) for query in absent],
+            "The same, with no article": [(query, set()) for query in bare],
+        },
+        "receipts": {
+            "A shop's name": by_shop,
+            "A caption": by_caption,
+            "An absent thing": [(query, set()) for query in absent],
+        },
+    }
+    print("A query is right if its picture is in the top 3, or if an absent thing finds nothing.\n")
+    print("| After importing | Query | Count | Right |\n|---|---|---|---|")
+    for kind, cases in stages.items():
+        library.run("import", str(data.resolve() / kind / "images"))
+        for title, pairs in cases.items():
+            tops = library.top_three([query for query, _ in pairs])
+            right = [
+                not answers.isdisjoint(top) if answers else not top
+                for (_, answers), top in zip(pairs, tops)
+            ]
+            print(f"| {kind} | {title} | {len(pairs)} | {statistics.mean(right):.3f} |", flush=True)
+
+
+def grow(database: sqlite3.Connection, size: int, texts: list[str]) -> Any:
+    """Fills a real library to `size` with blends of its own vectors and text. Returns them all."""
+    import numpy as np
+
+    random = np.random.default_rng(size)
+    rows = database.execute("SELECT scale, vector FROM vectors").fetchall()
+    real = np.array([np.frombuffer(blob, np.int8) * scale for scale, blob in rows], np.float32)
+    printed = [text for (text,) in database.execute("SELECT words FROM printed")]
+    model, reader = database.execute("SELECT model, reader FROM pictures").fetchone()
+    pairs = random.integers(len(real), size=(2, size))
+    vectors = real[pairs[0]] + real[pairs[1]]
+    vectors += random.standard_normal((size, DIMENSIONS), np.float32) * 0.02
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    lexicon = set()
+    for number in range(len(real) + 1, size + 1):
+        about, vector = texts[number % len(texts)], vectors[number - 1]
+        scale = float(abs(vector).max() / 127)
+        packed = (vector / scale).round().astype(np.int8).tobytes()
+        picture = (number, f"{number}.jpg", model, reader)
+        database.execute("INSERT INTO pictures VALUES (?, ?, 1, 1, NULL, ?, ?)", picture)
+        database.execute(
+            "INSERT INTO keepsakes (id, picture, name, about, at) VALUES (?, ?, 'x.jpg', ?, ?)",
+            (number, number, about, 1_700_000_000 + number * 600),
+        )
+        database.execute(
+            "INSERT INTO vectors (picture, model, scale, vector) VALUES (?, ?, ?, ?)",
+            (number, model, scale, packed),
+        )
+        index = "INSERT INTO {} (rowid, words) VALUES (?, ?)"
+        database.execute(index.format("described"), (number, about))
+        # Real reading leaves a trail of misread words, so each picture adds a new one.
+        misread = "".join(map(chr, random.integers(97, 123, size=4 + number % 6)))
+        lexicon.add(misread)
+        if number % 3 == 0:
+            text = f"{printed[number % len(printed)]} {misread}"
+            database.execute(index.format("printed"), (number, text))
+    lexicon |= {word for text in texts for word in words(text)}
+    entries = [(word[0], len(word), word) for word in lexicon]
+    database.executemany("INSERT OR IGNORE INTO lexicon VALUES (?, ?, ?, 1)", entries)
+    database.commit()
+    return vectors
+
+
+def time_searches(library: Library, queries: list[str]) -> tuple[list[float], float]:
+    """Each search's milliseconds, and the peak megabytes of the process, less its worker."""
+    process = library.start("recall", "-")
+    assert process.stdin and process.stdout
+    for query in queries:
+        print(query, file=process.stdin, flush=True)
+        process.stdout.readline()
+    status = Path(f"/proc/{process.pid}/status").read_text()
+    _, log = process.communicate()
+    times = [int(micros) / 1000 for micros in re.findall(r"search took (\d+)", log)]
+    return times, int(re.findall(r"VmHWM:\s+(\d+)", status)[0]) / 1024
+
+
+def measure_scale(library: Library, data: Path, scratch: Path) -> None:
+    photos = json.loads((data / "photos/captions.json").read_bytes())
+    texts = [" ".join(text.split()) for photo in photos.values() for text in photo["captions"]]
+    shops = list(json.loads((data / "receipts/shops.json").read_bytes()).values())
+    absent = json.loads((data / "photos/absent.json").read_bytes())
+    queries = texts[::10] + shops[::2] + absent[:25]
+    print("\n| Keepsakes | Median ms | 95th percentile | Slowest | Peak MB | NumPy ms | Ratio |")
+    print("|---|---|---|---|---|---|---|")
+    for size in SIZES:
+        grown = Library(library.binary, scratch / str(size))
+        shutil.copytree(library.folder, grown.folder)
+        database = sqlite3.connect(grown.folder / "magpie.db")
+        vectors = grow(database, size, texts)
+        database.close()
+        times, peak = time_searches(grown, queries)
+        baseline = []
+        for query in vectors[: len(queries)]:
+            started = time.perf_counter()
+            (vectors @ query).argpartition(-3)
+            baseline.append((time.perf_counter() - started) * 1000)
+        ours, theirs = statistics.median(times), statistics.median(baseline)
+        print(
+            f"| {size:,} | {ours:.1f} | {statistics.quantiles(times, n=20)[-1]:.1f} "
+            f"| {max(times):.1f} | {peak:.0f} | {theirs:.1f} | {ours / theirs:.2f} |",
+            flush=True,
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("binary", type=Path)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--only", choices=["finding", "scale"])
+    parser.add_argument("--library", type=Path, help="keep the imported library here, for reuse")
+    arguments = parser.parse_args()
+    if arguments.only == "scale" and not arguments.library:
+        parser.error("--only scale needs the --library of an earlier run")
+    with tempfile.TemporaryDirectory() as name:
+        scratch = Path(name)
+        folder = (arguments.library or scratch / "library").resolve()
+        folder.mkdir(exist_ok=True)
+        library = Library(arguments.binary.resolve(), folder)
+        if arguments.only != "scale":
+            measure_finding(library, arguments.data)
+        if arguments.only != "finding":
+            measure_scale(library, arguments.data, scratch)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,102 @@
+//! Embeddings computed on the owner's machine.
+//!
+//! The models run in a child process, so that their memory comes back when they idle and their crash is not
+//! Magpie's. Any future here may be dropped: a download or a load that it began carries on for the next call.
+
+mod error;
+mod protocol;
+mod siglip;
+mod supervisor;
+mod transformer;
+mod weights;
+mod worker;
+
+use std::{path::PathBuf, sync::Arc};
+
+pub use error::InferenceError;
+use protocol::{Input, Pixels, Reply, Request, to_line};
+pub use siglip::{PICTURE_DIMENSIONS, PICTURE_MODEL, PICTURE_SIDE, log_odds};
+use supervisor::{Supervisor, Urgency};
+use tokio::sync::watch;
+pub use weights::Weights;
+use weights::{Checkpoint, WeightStore};
+pub use worker::{WORKER_SUBCOMMAND, serve_worker};
+
+#[derive(Clone)]
+pub struct Inference {
+    store: Arc<WeightStore>,
+    supervisor: Supervisor,
+}
+
+impl Inference {
+    /// Reads, starts and downloads nothing. Downloads will go to `cache_folder`.
+    pub fn new(weights: Weights, cache_folder: PathBuf) -> Self {
+        Self {
+            store: Arc::new(WeightStore::new(weights, cache_folder)),
+            supervisor: Supervisor::new(),
+        }
+    }
+
+    pub fn is_off(&self) -> bool {
+        self.store.is_off()
+    }
+
+    /// Where weights are downloaded from, if they are.
+    pub fn hub_host(&self) -> Option<&str> {
+        self.store.hub_host()
+    }
+
+    /// Whether pictures and their queries can be embedded without a download.
+    pub async fn has_picture_weights(&self) -> bool {
+        self.store.has(&siglip::CHECKPOINT).await
+    }
+
+    /// Bytes on disk and bytes in all, while a model is being downloaded.
+    pub fn download_progress(&self) -> watch::Receiver<Option<(u64, u64)>> {
+        self.store.progress()
+    }
+
+    /// A vector of unit length for a square of [`PICTURE_SIDE`] pixels. Queries go first.
+    pub async fn embed_picture(&self, rgb: Vec<u8>) -> Result<Vec<f32>, InferenceError> {
+        let pixels = Pixels(
+            rgb.try_into()
+                .map_err(|rgb: Vec<u8>| InferenceError::PictureSize(rgb.len()))?,
+        );
+        Ok(self
+            .embed(
+                &siglip::CHECKPOINT,
+                Input::Picture(pixels),
+                Urgency::Background,
+            )
+            .await?
+            .concat())
+    }
+
+    /// A vector of unit length that lies near those of the pictures that `text` describes.
+    pub async fn embed_picture_query(&self, text: &str) -> Result<Vec<f32>, InferenceError> {
+        Ok(self
+            .embed(
+                &siglip::CHECKPOINT,
+                Input::PictureQuery(text.to_owned()),
+                Urgency::Awaited,
+            )
+            .await?
+            .concat())
+    }
+
+    async fn embed(
+        &self,
+        checkpoint: &'static Checkpoint,
+        input: Input,
+        urgency: Urgency,
+    ) -> Result<Vec<Vec<f32>>, InferenceError> {
+        let files = self.store.obtain(checkpoint).await?;
+        let path = files.tensors.clone();
+        let line = to_line(&Request { files, input })
+            .map_err(|_| InferenceError::PathNotUnicode(path.clone()))?;
+        match self.supervisor.ask(line, urgency).await? {
+            Reply::Vectors(vectors) => Ok(vectors),
+            Reply::Error(cause) => Err(InferenceError::Unusable { path, cause }),
+        }
+    }
+}

@@ -1,0 +1,328 @@
+//! Starts the worker when there is work, feeds it one request at a time, and ends it when it idles or hangs.
+//!
+//! One task owns the pipes, so a caller that gives up can neither stop a load nor leave a reply unread.
+
+use std::{
+    env, io,
+    path::PathBuf,
+    process::Stdio,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use tokio::{
+    io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
+    process::{Child, ChildStdin, ChildStdout, Command},
+    sync::{
+        mpsc::{self, UnboundedReceiver, UnboundedSender},
+        oneshot,
+    },
+    time::{sleep, timeout},
+};
+
+use super::{InferenceError, protocol::Reply, worker::WORKER_SUBCOMMAND};
+
+const IDLE_LIMIT: Duration = Duration::from_secs(60);
+/// Long enough to load a tower from a slow disk on a busy machine.
+const ANSWER_LIMIT: Duration = Duration::from_secs(60);
+const EXIT_LIMIT: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy)]
+pub enum Urgency {
+    /// Someone is waiting: it goes before all background work that has not started.
+    Awaited,
+    Background,
+}
+
+struct Job {
+    line: Vec<u8>,
+    reply: oneshot::Sender<Result<Reply, InferenceError>>,
+}
+
+#[derive(Clone)]
+pub struct Supervisor {
+    awaited: UnboundedSender<Job>,
+    background: UnboundedSender<Job>,
+    /// Started by the first request, so that making a supervisor needs no runtime.
+    unstarted: Arc<Mutex<Option<Dispatcher>>>,
+}
+
+impl Supervisor {
+    pub fn new() -> Self {
+        Self::with(Box::new(worker_command), IDLE_LIMIT, ANSWER_LIMIT)
+    }
+
+    fn with(command: MakeCommand, idle_limit: Duration, answer_limit: Duration) -> Self {
+        let (awaited, awaited_jobs) = mpsc::unbounded_channel();
+        let (background, background_jobs) = mpsc::unbounded_channel();
+        let dispatcher = Dispatcher {
+            awaited_jobs,
+            background_jobs,
+            command,
+            idle_limit,
+            answer_limit,
+        };
+        Self {
+            awaited,
+            background,
+            unstarted: Arc::new(Mutex::new(Some(dispatcher))),
+        }
+    }
+
+    pub async fn ask(&self, line: Vec<u8>, urgency: Urgency) -> Result<Reply, InferenceError> {
+        if let Some(dispatcher) = self
+            .unstarted
+            .lock()
+            .ok()
+            .and_then(|mut unstarted| unstarted.take())
+        {
+            tokio::spawn(dispatcher.run());
+        }
+        let queue = match urgency {
+            Urgency::Awaited => &self.awaited,
+            Urgency::Background => &self.background,
+        };
+        let (reply, answer) = oneshot::channel();
+        queue
+            .send(Job { line, reply })
+            .map_err(|_| InferenceError::ShuttingDown)?;
+        answer.await.map_err(|_| InferenceError::ShuttingDown)?
+    }
+}
+
+fn worker_command() -> io::Result<Command> {
+    let mut program = env::current_exe()?;
+    // Once an upgrade has replaced the file, Linux reports a path that does not exist.
+    if cfg!(target_os = "linux") && !program.exists() {
+        program = PathBuf::from("/proc/self/exe");
+    }
+    let mut command = Command::new(program);
+    command.arg(WORKER_SUBCOMMAND);
+    Ok(command)
+}
+
+type MakeCommand = Box<dyn Fn() -> io::Result<Command> + Send + Sync>;
+
+struct Dispatcher {
+    awaited_jobs: UnboundedReceiver<Job>,
+    background_jobs: UnboundedReceiver<Job>,
+    command: MakeCommand,
+    idle_limit: Duration,
+    answer_limit: Duration,
+}
+
+impl Dispatcher {
+    async fn run(mut self) {
+        let mut worker: Option<Worker> = None;
+        loop {
+            let job = tokio::select! {
+                biased;
+                job = self.awaited_jobs.recv() => job,
+                job = self.background_jobs.recv() => job,
+                () = sleep(self.idle_limit), if worker.is_some() => {
+                    if let Some(idle) = worker.take() {
+                        idle.end().await;
+                    }
+                    continue;
+                }
+            };
+            let Some(Job { line, reply }) = job else {
+                return;
+            };
+            if !reply.is_closed() {
+                let _ = reply.send(self.answer(&mut worker, &line).await);
+            }
+        }
+    }
+
+    /// Leaves a worker in `slot` only when its pipes are known to be in step.
+    async fn answer(
+        &self,
+        slot: &mut Option<Worker>,
+        line: &[u8],
+    ) -> Result<Reply, InferenceError> {
+        let mut worker = match slot.take().and_then(Worker::if_running) {
+            Some(worker) => worker,
+            None => (self.command)()
+                .and_then(Worker::start)
+                .map_err(|error| InferenceError::Start(error.to_string()))?,
+        };
+        match timeout(self.answer_limit, worker.exchange(line)).await {
+            Ok(Ok(reply)) => {
+                *slot = Some(worker);
+                Ok(reply)
+            }
+            Ok(Err(error)) => Err(InferenceError::Crashed(
+                worker.end().await.unwrap_or_else(|| error.to_string()),
+            )),
+            Err(_) => {
+                worker.end().await;
+                Err(InferenceError::Hung(self.answer_limit))
+            }
+        }
+    }
+}
+
+struct Worker {
+    process: Child,
+    requests: ChildStdin,
+    replies: BufReader<ChildStdout>,
+}
+
+impl Worker {
+    fn start(mut command: Command) -> io::Result<Self> {
+        let mut process = command
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .kill_on_drop(true)
+            .spawn()?;
+        let pipes = process.stdin.take().zip(process.stdout.take());
+        let (requests, replies) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
+        Ok(Self {
+            process,
+            requests,
+            replies: BufReader::new(replies),
+        })
+    }
+
+    fn if_running(mut self) -> Option<Self> {
+        matches!(self.process.try_wait(), Ok(None)).then_some(self)
+    }
+
+    async fn exchange(&mut self, line: &[u8]) -> io::Result<Reply> {
+        self.requests.write_all(line).await?;
+        self.requests.flush().await?;
+        let mut reply = Vec::new();
+        self.replies.read_until(b'\n', &mut reply).await?;
+        Ok(serde_json::from_slice(&reply)?)
+    }
+
+    /// Closes its input, and kills it if that is not enough. Tells how it ended if it failed by itself.
+    async fn end(self) -> Option<String> {
+        let Self {
+            mut process,
+            requests,
+            ..
+        } = self;
+        drop(requests);
+        let status = timeout(EXIT_LIMIT, process.wait()).await.ok()?.ok()?;
+        (!status.success()).then(|| status.to_string())
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    /// Replies with its process id, the request, and how many requests it has read.
+    const STAND_IN: &str = r#"
+        while read -r request; do
+            count=$((count + 1))
+            case $request in
+                crash) exit 3 ;;
+                hang) exec sleep 30 ;;
+                slow) sleep 0.3 ;;
+            esac
+            echo "{\"error\": \"$$ $request $count\"}"
+            [ "$request" = last ] && exit
+        done"#;
+    const LONG: Duration = Duration::from_secs(20);
+
+    fn supervisor(idle_limit: Duration, answer_limit: Duration) -> Supervisor {
+        let command = || {
+            let mut command = Command::new("sh");
+            command.args(["-c", STAND_IN]);
+            Ok(command)
+        };
+        Supervisor::with(Box::new(command), idle_limit, answer_limit)
+    }
+
+    /// The worker's process id, and the rest of its reply.
+    async fn ask(
+        supervisor: &Supervisor,
+        request: &str,
+        urgency: Urgency,
+    ) -> Result<(String, String), InferenceError> {
+        let Reply::Error(text) = supervisor
+            .ask(format!("{request}\n").into(), urgency)
+            .await?
+        else {
+            panic!()
+        };
+        let (process, rest) = text.split_once(' ').unwrap();
+        Ok((process.to_owned(), rest.to_owned()))
+    }
+
+    #[tokio::test]
+    async fn a_crash_or_a_hang_costs_one_error() {
+        let supervisor = supervisor(LONG, Duration::from_secs(2));
+        for (request, cause) in [("crash", "exit status: 3"), ("hang", "2 seconds")] {
+            let error = ask(&supervisor, request, Urgency::Awaited)
+                .await
+                .unwrap_err();
+            assert!(error.to_string().contains(cause), "{error}");
+            assert_eq!(
+                ask(&supervisor, "next", Urgency::Awaited).await.unwrap().1,
+                "next 1"
+            );
+        }
+    }
+
+    #[tokio::test]
+    async fn a_worker_that_died_between_requests_costs_nothing() {
+        let supervisor = supervisor(LONG, LONG);
+        ask(&supervisor, "last", Urgency::Awaited).await.unwrap();
+        sleep(Duration::from_millis(500)).await;
+        assert_eq!(
+            ask(&supervisor, "next", Urgency::Awaited).await.unwrap().1,
+            "next 1"
+        );
+    }
+
+    #[tokio::test]
+    async fn a_caller_that_gives_up_leaves_the_worker_running_and_in_step() {
+        let supervisor = supervisor(LONG, LONG);
+        assert!(
+            timeout(
+                Duration::from_millis(100),
+                ask(&supervisor, "slow", Urgency::Awaited)
+            )
+            .await
+            .is_err()
+        );
+        assert_eq!(
+            ask(&supervisor, "next", Urgency::Awaited).await.unwrap().1,
+            "next 2"
+        );
+    }
+
+    #[tokio::test]
+    async fn a_query_overtakes_waiting_background_work() {
+        let supervisor = supervisor(LONG, LONG);
+        let background = || ask(&supervisor, "slow", Urgency::Background);
+        let query = async {
+            sleep(Duration::from_millis(50)).await;
+            ask(&supervisor, "query", Urgency::Awaited).await
+        };
+        let (.., answer) = tokio::join!(background(), background(), background(), query);
+        assert_eq!(answer.unwrap().1, "query 2");
+    }
+
+    #[tokio::test]
+    async fn an_idle_worker_is_ended_and_another_starts_on_demand() {
+        let supervisor = supervisor(Duration::from_millis(50), LONG);
+        let (process, _) = ask(&supervisor, "first", Urgency::Awaited).await.unwrap();
+        sleep(Duration::from_millis(500)).await;
+
+        let probe = Command::new("sh")
+            .args(["-c", &format!("kill -0 {process}")])
+            .output()
+            .await
+            .unwrap();
+        assert!(!probe.status.success());
+        assert_eq!(
+            ask(&supervisor, "next", Urgency::Awaited).await.unwrap().1,
+            "next 1"
+        );
+    }
+}

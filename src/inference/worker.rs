@@ -1,0 +1,107 @@
+//! The child process: answers requests until its input closes.
+
+use std::{
+    env,
+    io::{self, Write},
+    num::NonZero,
+    process,
+    sync::mpsc::{self, Receiver},
+    thread,
+    time::Duration,
+};
+
+use super::{
+    protocol::{Input, Reply, Request, to_line},
+    siglip::{PictureTower, TextTower},
+};
+
+/// The hidden subcommand that must lead to [`serve_worker`].
+pub const WORKER_SUBCOMMAND: &str = "inference-worker";
+
+/// One picture cannot keep many more busy, and the owner may be playing a game on the rest.
+const MAX_THREADS: usize = 8;
+/// How long work under way may go on once the parent has gone.
+const LAST_ANSWER_LIMIT: Duration = Duration::from_secs(5);
+
+/// Takes over standard input and output. `RAYON_NUM_THREADS` overrides the number of threads.
+pub fn serve_worker() -> io::Result<()> {
+    let threads = rayon::ThreadPoolBuilder::new()
+        .num_threads(thread_count())
+        .build()
+        .map_err(io::Error::other)?;
+    let mut towers = Towers::default();
+    let mut output = io::stdout().lock();
+    for line in lines_until_orphaned() {
+        let reply = to_line(&threads.install(|| towers.answer(&line)))?;
+        match output.write_all(&reply).and_then(|()| output.flush()) {
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => break,
+            outcome => outcome?,
+        }
+    }
+    Ok(())
+}
+
+fn thread_count() -> usize {
+    let chosen = env::var("RAYON_NUM_THREADS")
+        .ok()
+        .and_then(|count| count.parse().ok());
+    chosen.unwrap_or_else(|| {
+        thread::available_parallelism()
+            .map_or(1, NonZero::get)
+            .min(MAX_THREADS)
+    })
+}
+
+/// Reads on a thread of its own, so that even a worker that hangs does not outlive its parent.
+fn lines_until_orphaned() -> Receiver<String> {
+    let (sender, lines) = mpsc::channel();
+    thread::spawn(move || {
+        let _ = io::stdin()
+            .lines()
+            .map_while(Result::ok)
+            .try_for_each(|line| sender.send(line));
+        drop(sender);
+        thread::sleep(LAST_ANSWER_LIMIT);
+        process::exit(1);
+    });
+    lines
+}
+
+#[derive(Default)]
+struct Towers {
+    picture: Option<PictureTower>,
+    text: Option<TextTower>,
+}
+
+impl Towers {
+    fn answer(&mut self, line: &str) -> Reply {
+        match self.embed(line) {
+            Ok(vectors) if vectors.iter().flatten().all(|value| value.is_finite()) => {
+                Reply::Vectors(vectors)
+            }
+            Ok(_) => Reply::Error("it gives values that are not numbers".to_owned()),
+            Err(error) => Reply::Error(error.to_string()),
+        }
+    }
+
+    fn embed(&mut self, line: &str) -> io::Result<Vec<Vec<f32>>> {
+        let Request { files, input } = serde_json::from_str(line)?;
+        Ok(match input {
+            Input::Picture(rgb) => {
+                vec![
+                    loaded(&mut self.picture, || PictureTower::load(&files.tensors))?.embed(&rgb.0),
+                ]
+            }
+            Input::PictureQuery(text) => {
+                vec![loaded(&mut self.text, || TextTower::load(&files))?.embed(&text)?]
+            }
+        })
+    }
+}
+
+fn loaded<T>(slot: &mut Option<T>, load: impl FnOnce() -> io::Result<T>) -> io::Result<&mut T> {
+    match slot {
+        Some(tower) => Ok(tower),
+        None => Ok(slot.insert(load()?)),
+    }
+}
