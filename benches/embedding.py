@@ -27,6 +27,7 @@ from PIL import Image, ImageOps
 from transformers import AutoModel, AutoTokenizer
 
 SIDE = 224
+PASSAGES_A_BATCH = 16
 # PyTorch's threads spin for a while after a pass, which would slow the engine that runs next.
 SETTLE_SECONDS = 0.03
 UNUSUAL_QUERIES = [
@@ -66,6 +67,7 @@ SIGLIP = Checkpoint(
     "7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
     "tokenizer.json",
 )
+E5 = Checkpoint("intfloat/e5-small-v2", "ffb93f3bd4047442299a41ebb6fa998a38507c52", "vocab.txt")
 
 
 @dataclass(frozen=True)
@@ -124,6 +126,16 @@ def query_case(model: Any, tokenizer: Any, text: str) -> Case:
     )
 
 
+def sentence_case(model: Any, tokenizer: Any, role: str, texts: list[str]) -> Case:
+    texts = [f"{role}: {text}" for text in texts]
+    tokens = tokenizer(texts, padding=True, truncation=True, return_tensors="pt")
+    mask = tokens.attention_mask.unsqueeze(-1)
+    return Case(
+        {"sentences": texts},
+        lambda: (model(**tokens).last_hidden_state * mask).sum(dim=1),
+    )
+
+
 def timed(work: Callable[[], torch.Tensor]) -> tuple[torch.Tensor, float]:
     time.sleep(SETTLE_SECONDS)
     start = time.perf_counter()
@@ -160,6 +172,14 @@ def recall_at_3(queries: torch.Tensor, pictures: torch.Tensor, answers: list[int
     return float((best == torch.tensor(answers).unsqueeze(1)).any(dim=1).float().mean())
 
 
+def compare_sentences(binary: Path, texts: list[str]) -> None:
+    case = partial(sentence_case, E5.model(), E5.tokenizer())
+    compare(binary, E5, "Sentence query", [case("query", [text]) for text in texts])
+    starts = range(0, len(texts), PASSAGES_A_BATCH)
+    batches = [case("passage", texts[at : at + PASSAGES_A_BATCH]) for at in starts]
+    compare(binary, E5, f"{PASSAGES_A_BATCH} passages", batches)
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
@@ -169,6 +189,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--also", type=Path, help="a folder of uncaptioned pictures")
     parser.add_argument("--limit", type=int, help="pictures to take from each folder")
     parser.add_argument("--threads", type=int, default=2)
+    parser.add_argument("--no-sentences", action="store_true", help="leave out E5")
     return parser.parse_args()
 
 
@@ -194,6 +215,8 @@ def main() -> None:
     pictures = compare(arguments.binary, SIGLIP, "Picture", cases)
     cases = [query_case(model, tokenizer, text) for text in texts]
     queries = compare(arguments.binary, SIGLIP, "Picture query", cases)
+    if not arguments.no_sentences:
+        compare_sentences(arguments.binary, texts)
 
     ours, theirs = map(partial(recall_at_3, answers=answers), queries, pictures)
     print(f"\nRecall@3 from a caption: Magpie {ours:.3f}, PyTorch {theirs:.3f}")

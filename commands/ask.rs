@@ -9,6 +9,8 @@ pub async fn ask(
     context: CommandContext<'_>,
     #[description = "What you want to know"] question: Option<String>,
     #[description = "A picture to ask about"] image: Option<Attachment>,
+    #[description = "The part of it to look at: left, top, width, height, such as 25%,25%,50%,50%"]
+    region: Option<String>,
 ) -> Result<()> {
     let visit = Visit::begin(context).await?;
     ensure!(
@@ -17,6 +19,11 @@ pub async fn ask(
     );
     let mut request = visit.request(&question.unwrap_or_default()).await?;
     request.files = discord::files(visit.bot, image.as_slice()).await;
+    if let Some(region) = region {
+        request
+            .focus_on(region.parse().map_err(anyhow::Error::msg)?)
+            .await?;
+    }
     visit.run(&request).await;
     Ok(())
 }

@@ -1,14 +1,11 @@
 use anyhow::Result;
 use serenity::all::{AutocompleteChoice, CreateAutocompleteResponse};
 
+use super::{CHOICE_CHARACTERS, MOST_CHOICES};
 use crate::{
     discord::{CommandContext, Visit},
     forgetting, text,
 };
-
-/// Discord allows 25 choices of 100 UTF-16 units each.
-const MOST_CHOICES: usize = 25;
-const CHOICE_CHARACTERS: usize = 50;
 
 /// Erase a kept picture or a capture for good (owner only)
 #[poise::command(slash_command)]

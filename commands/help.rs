@@ -7,6 +7,7 @@ DM me, mention me or reply to me, with words, pictures or both.
 - **Your screen**: say \"turn on screen pictures\", then ask about it. \"Stop looking at my screen\" ends that.
 - **Saving it**: say \"take a picture\", or \"remember my screen as …\".
 - **Keeping pictures**: share one and ask me to keep it. Ask for it later in your own words.
+- **Looking things up**: send just a photo. /memory shows what I have learned that guides me.
 - **Friends**: mention me in a server to let them talk to me there. They never reach your screen, \
 files or private pictures.";
 

@@ -5,6 +5,7 @@ mod capture;
 mod forget;
 mod help;
 mod look_this_up;
+mod memory;
 mod mode;
 mod privacy;
 mod recall;
@@ -14,12 +15,17 @@ mod reset;
 mod screen;
 mod settings;
 
+/// Discord allows an autocomplete 25 choices of 100 UTF-16 units each.
+const MOST_CHOICES: usize = 25;
+const CHOICE_CHARACTERS: usize = 50;
+
 pub fn all() -> Vec<crate::discord::Command> {
     vec![
         ask::ask(),
         remember::remember(),
         recall::recall(),
         forget::forget(),
+        memory::memory(),
         screen::screen(),
         capture::capture(),
         settings::settings(),

@@ -4,7 +4,7 @@ use serenity::all::Attachment;
 use crate::{
     agent::File,
     discord::{self, CommandContext, Gallery, Visit},
-    keepsakes::Patience,
+    inference::Patience,
     tools::{RecallArguments, RecallImage},
 };
 
@@ -28,6 +28,18 @@ pub async fn recall(
             .collect::<Result<_, _>>()
             .map_err(|problem| anyhow!(problem))?,
     );
+    // By keywords alone: the embedding would always find something, however unrelated.
+    let notes = visit
+        .bot
+        .services
+        .memory
+        .recall(
+            visit.caller,
+            query.as_deref().unwrap_or_default(),
+            3,
+            Patience::Never,
+        )
+        .await?;
     let arguments = RecallArguments {
         query: query.unwrap_or_default(),
         from,
@@ -35,5 +47,5 @@ pub async fn recall(
         like_shared: Some(image.is_some()),
     };
     let found = RecallImage::search(&tools, arguments, Gallery::MOST_HITS, Patience::Brief).await?;
-    Gallery::open(&visit, found).await
+    Gallery::open(&visit, found, &notes).await
 }

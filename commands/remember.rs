@@ -4,19 +4,35 @@ use serenity::all::Attachment;
 use crate::{
     agent::{Answer, File},
     discord::{self, CommandContext, Visit},
-    tools::{self, Miss, RememberArguments, RememberImage, Tool},
+    text::paragraphs,
+    tools::{self, MemoryArguments, MemoryWrite, Miss, RememberArguments, RememberImage, Tool},
 };
 
-/// Keep a picture, to find it again later (owner only)
+/// Note a fact about you or, for her owner, keep a picture
 #[poise::command(slash_command)]
 pub async fn remember(
     context: CommandContext<'_>,
-    #[description = "What it shows, in the words you would ask for it by"] about: String,
-    #[description = "The picture"] image: Attachment,
+    #[description = "The fact, or what the picture shows"] about: String,
+    #[description = "The picture"] image: Option<Attachment>,
     #[description = "Anything else to keep with it"] note: Option<String>,
     #[description = "One word, such as photo, receipt or screenshot"] kind: Option<String>,
 ) -> Result<()> {
     let visit = Visit::begin(context).await?;
+    let Some(image) = image else {
+        visit.count_turn().await?;
+        let fact = MemoryArguments {
+            text: paragraphs([about].into_iter().chain(note)),
+            tags: Vec::from_iter(kind),
+        };
+        let noted = tools::invoke::<MemoryWrite>(&visit.tools(), fact).await;
+        visit
+            .say(noted.map_or_else(
+                |miss| MemoryWrite::undone(&miss),
+                |noted| format!("✓ {}", noted.receipt()),
+            ))
+            .await;
+        return Ok(());
+    };
     visit.owner()?;
     let files = discord::files(visit.bot, &[image]).await;
     keep_all(

@@ -99,6 +99,13 @@ pub fn erase_arguments(tx: &Transaction, keepsake: i64) -> Result<()> {
     Ok(())
 }
 
+/// What a person asked to have noted or, for `everything`, all that they ever asked for.
+pub fn erase_arguments_of(tx: &Transaction, asker: Asker, everything: bool) -> Result<()> {
+    let erase = "UPDATE audit SET arguments = '' WHERE person = ? AND (? OR tool = 'memory_write')";
+    tx.execute(erase, params![asker.key(), everything])?;
+    Ok(())
+}
+
 /// The newest rows, oldest first.
 pub async fn latest(store: &Store, _: OwnerInPrivate, limit: u32) -> Result<Vec<Entry>> {
     store

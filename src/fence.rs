@@ -7,7 +7,7 @@ use regex_lite::Regex;
 use crate::text;
 
 static OWN_TAG: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i)<(\s*/?\s*untrusted)|\((\s*situation\s*:)").expect("a valid regex")
+    Regex::new(r"(?i)<(\s*/?\s*(?:untrusted|user_understanding|note\b|profile\b|short_term_focus|recalled_observations))|\((\s*situation\s*:)").expect("a valid regex")
 });
 
 /// Wraps text that the asker did not write. `source` says where it came from.

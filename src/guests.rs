@@ -55,7 +55,7 @@ pub async fn admit(store: &Store, guest: UserId) -> Result<std::result::Result<P
                     minutes,
                 }));
             }
-            if over_cap(tx, &settings)? {
+            if are_over_cap(tx)? {
                 return Ok(Err(TurnedAway::DailyCap));
             }
             tx.execute("DELETE FROM guest_turns WHERE at < ?", [now - 48 * HOUR])?;
@@ -71,7 +71,7 @@ pub async fn admit(store: &Store, guest: UserId) -> Result<std::result::Result<P
 impl Pass {
     /// Turns that were admitted together must not all run once the first has spent the rest.
     pub async fn is_over_cap(self, store: &Store) -> Result<bool> {
-        store.read(|db| over_cap(db, &Settings::read(db)?)).await
+        store.read(are_over_cap).await
     }
 
     pub async fn charge(self, store: &Store, tokens: u64) -> Result<()> {
@@ -91,6 +91,15 @@ pub fn spent_today(db: &rusqlite::Connection) -> Result<i64> {
     Ok(db.query_row(sum, [midnight], |row| row.get(0))?)
 }
 
-fn over_cap(db: &rusqlite::Connection, settings: &Settings) -> Result<bool> {
-    Ok(spent_today(db)? >= i64::from(settings.guest_cap))
+pub fn are_over_cap(db: &rusqlite::Connection) -> Result<bool> {
+    Ok(spent_today(db)? >= i64::from(Settings::read(db)?.guest_cap))
+}
+
+/// Counts work on a guest's memory toward the cap, but toward nobody's turns.
+pub async fn charge_background(store: &Store, tokens: u64) -> Result<()> {
+    let tokens = u32::try_from(tokens).unwrap_or(u32::MAX);
+    let add = "INSERT INTO guest_turns (person, at, tokens) VALUES ('', ?, ?)";
+    store
+        .write(move |tx| Ok(tx.execute(add, params![store::now(), tokens]).map(drop)?))
+        .await
 }

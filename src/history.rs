@@ -6,6 +6,7 @@ use rusqlite::{Connection, Transaction, params};
 
 use crate::{
     access::{Asker, Caller, Conversation, Mode, Owner, OwnerInPrivate},
+    memory,
     picture::{Jpeg, Picture},
     settings::Settings,
     store::{self, Result, Store},
@@ -68,72 +69,67 @@ pub async fn load(store: &Store, conversation: Conversation) -> Result<Vec<PastT
         .await
 }
 
-pub async fn append(store: &Store, turn: NewTurn) -> Result<()> {
-    store
-        .write(move |tx| {
-            let (conversation, person) = (turn.caller.conversation.key(), turn.caller.asker.key());
-            let now = store::now();
-            tx.execute(
-                "INSERT INTO turns (conversation, person, speaker, at, typed, enclosed, answer)
+pub fn append(tx: &Transaction, turn: &NewTurn) -> Result<()> {
+    let (conversation, person) = (turn.caller.conversation.key(), turn.caller.asker.key());
+    let now = store::now();
+    tx.execute(
+        "INSERT INTO turns (conversation, person, speaker, at, typed, enclosed, answer)
                  VALUES (?, ?, ?, ?, ?, ?, ?)",
-                params![
-                    conversation,
-                    person,
-                    turn.speaker,
-                    now,
-                    turn.typed,
-                    turn.enclosed,
-                    turn.answer
-                ],
-            )?;
-            let id = tx.last_insert_rowid();
-            if !turn.pictures.is_empty() {
-                let replaced = "DELETE FROM recent_pictures WHERE conversation = ? AND person = ?";
-                tx.execute(replaced, [&conversation, &person])?;
-            }
-            let pages = turn.pictures.iter().flat_map(|picture| {
-                picture
-                    .previews(true)
-                    .iter()
-                    .enumerate()
-                    .map(move |page| (picture, page))
-            });
-            for (
-                picture,
-                (
-                    page,
-                    Jpeg {
-                        bytes,
-                        width,
-                        height,
-                    },
-                ),
-            ) in pages
-            {
-                // Only the owner can ask to keep one, so a guest's original is not stored.
-                let original =
-                    (page == 0 && turn.caller.owner().is_ok()).then(|| picture.original());
-                tx.execute(
-                    "INSERT INTO recent_pictures
+        params![
+            conversation,
+            person,
+            turn.speaker,
+            now,
+            turn.typed,
+            turn.enclosed,
+            turn.answer
+        ],
+    )?;
+    let id = tx.last_insert_rowid();
+    if !turn.pictures.is_empty() {
+        let replaced = "DELETE FROM recent_pictures WHERE conversation = ? AND person = ?";
+        tx.execute(replaced, [&conversation, &person])?;
+    }
+    let pages = turn.pictures.iter().flat_map(|picture| {
+        picture
+            .previews(true)
+            .iter()
+            .enumerate()
+            .map(move |page| (picture, page))
+    });
+    for (
+        picture,
+        (
+            page,
+            Jpeg {
+                bytes,
+                width,
+                height,
+            },
+        ),
+    ) in pages
+    {
+        // Only the owner can ask to keep one, so a guest's original is not stored.
+        let original = (page == 0 && turn.caller.owner().is_ok()).then(|| picture.original());
+        tx.execute(
+            "INSERT INTO recent_pictures
                      (turn, conversation, person, at, name, hash, width, height, preview, original)
                      VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                    params![
-                        id,
-                        conversation,
-                        person,
-                        now,
-                        picture.name(),
-                        picture.hash(),
-                        width,
-                        height,
-                        bytes,
-                        original
-                    ],
-                )?;
-            }
-            expire(tx)
-        })
-        .await
+            params![
+                id,
+                conversation,
+                person,
+                now,
+                picture.name(),
+                picture.hash(),
+                width,
+                height,
+                bytes,
+                original
+            ],
+        )?;
+    }
+    expire(tx)
 }
 
 /// The names and bytes of the pictures that the owner last shared in this conversation.
@@ -164,7 +160,10 @@ pub async fn reset(store: &Store, asker: Asker, conversation: Conversation) -> R
     let only = matches!(asker, Asker::Guest(_)).then(|| asker.key());
     let erase = "DELETE FROM turns WHERE conversation = ?1 AND (?2 IS NULL OR person = ?2)";
     store
-        .write(move |tx| Ok(tx.execute(erase, params![conversation.key(), only])?))
+        .write(move |tx| {
+            tx.execute(erase, params![conversation.key(), only])?;
+            memory::forget_conversation(tx, conversation, only.as_deref())
+        })
         .await?;
     store.scrub().await
 }
@@ -176,6 +175,11 @@ pub fn expire(tx: &Transaction) -> Result<()> {
         "DELETE FROM recent_pictures WHERE at <= ?",
         [store::now() - DAY],
     )?;
+    memory::expire(tx, oldest_kept(tx)?)
+}
+
+pub fn erase_person(tx: &Transaction, asker: Asker) -> Result<()> {
+    tx.execute("DELETE FROM turns WHERE person = ?", [asker.key()])?;
     Ok(())
 }
 

@@ -19,6 +19,9 @@ mod guests;
 mod history;
 mod inference;
 mod keepsakes;
+mod labels;
+mod lookup;
+mod memory;
 mod model;
 mod ocr;
 mod persona;
@@ -31,5 +34,6 @@ mod store;
 mod terminal;
 mod text;
 mod tools;
+mod words;
 
 pub use cli::run;

@@ -1,11 +1,14 @@
 //! What leaves the machine, and to whom: under today's settings, and lately.
 
+use std::collections::BTreeSet;
+
 use jiff::Timestamp;
 use rusqlite::params;
 use serde::Serialize;
 
 use crate::{
     access::Caller,
+    lookup::{Lookups, Topic},
     model::Model,
     settings::Settings,
     store::{self, Result, Store},
@@ -61,6 +64,8 @@ pub async fn record(store: &Store, host: String, what: String) -> Result<()> {
 /// The services that she is set up to reach.
 pub struct Recipients<'a> {
     pub model: Option<&'a Model>,
+    pub memory_model: Option<&'a Model>,
+    pub lookups: &'a Lookups,
     pub discord: Option<String>,
     /// Where local models are downloaded from.
     pub hub: Option<&'a str>,
@@ -69,6 +74,8 @@ pub struct Recipients<'a> {
 pub async fn report(store: &Store, caller: Caller, recipients: Recipients<'_>) -> Result<Report> {
     let Recipients {
         model,
+        memory_model,
+        lookups,
         discord,
         hub,
     } = recipients;
@@ -82,17 +89,18 @@ pub async fn report(store: &Store, caller: Caller, recipients: Recipients<'_>) -
             when: when.to_owned(),
         });
     };
+    let name = |model: &Model| match (model.is_local(), for_owner) {
+        (true, true) => format!("{} at {}, on this machine", model.name(), model.host()),
+        (false, true) => format!("{} at {}", model.name(), model.host()),
+        (true, false) => format!("{}, on her owner's machine", model.name()),
+        (false, false) => format!("the provider of {}", model.name()),
+    };
     if let Some(model) = model {
-        let to = match (model.is_local(), for_owner) {
-            (true, true) => format!("{} at {}, on this machine", model.name(), model.host()),
-            (false, true) => format!("{} at {}", model.name(), model.host()),
-            (true, false) => format!("{}, on her owner's machine", model.name()),
-            (false, false) => format!("the provider of {}", model.name()),
-        };
+        let to = name(model);
         flow(
             "Messages",
             &to,
-            "each turn, with the conversation so far and your display name",
+            "each turn, with the conversation so far, your display name and your memory",
         );
         flow(
             "Shared and recalled pictures",
@@ -112,6 +120,36 @@ pub async fn report(store: &Store, caller: Caller, recipients: Recipients<'_>) -
             let when = format!("of {}, when the model looks; never stored", settings.source);
             flow("Screen pictures", &to, &when);
         }
+    }
+    if let Some(model) = memory_model {
+        flow(
+            "Your own words and notes",
+            &name(model),
+            "after a turn, to update your memory, unless it is paused",
+        );
+    }
+    let hosts: BTreeSet<_> = Topic::ALL
+        .into_iter()
+        .flat_map(|topic| lookups.hosts(topic))
+        .collect();
+    if !hosts.is_empty() {
+        let to = if for_owner {
+            Vec::from_iter(hosts).join(", ")
+        } else {
+            "search services".to_owned()
+        };
+        flow(
+            "Search words",
+            &to,
+            "when the model looks something up; for places, also a town or roughly where your photo was taken",
+        );
+    }
+    if let Some(host) = lookups.reverse_image_host() {
+        flow(
+            "Shared pictures",
+            &host,
+            "for reverse-image search, without EXIF; never the screen",
+        );
     }
     if let Some(discord) = &discord {
         flow(
@@ -142,6 +180,7 @@ pub async fn report(store: &Store, caller: Caller, recipients: Recipients<'_>) -
             settings.history_days
         ),
         "Your latest shared pictures are stored for a day, for follow-up questions.".to_owned(),
+        "What she learns about you is stored until you erase it with /memory.".to_owned(),
         "A picture that the owner has her keep is stored until they forget it.".to_owned(),
     ];
     if for_owner && !settings.screen {

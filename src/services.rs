@@ -1,6 +1,6 @@
 //! Everything that a turn or a command works with, opened once.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
 
@@ -11,7 +11,10 @@ use crate::{
     history,
     inference::Inference,
     keepsakes::Keepsakes,
+    lookup::Lookups,
+    memory::{Learner, Memory},
     model::Model,
+    ocr::Ocr,
     privacy::{self, Recipients},
     screen::{Captures, Library, Screen},
     settings::Settings,
@@ -25,11 +28,16 @@ pub struct Services {
     pub persona_folder: PathBuf,
     pub store: Store,
     pub keepsakes: Keepsakes,
+    pub memory: Memory,
+    pub lookups: Lookups,
     pub inference: Inference,
+    pub ocr: Ocr,
     pub captures: Captures,
     pub screen: Screen,
     /// Or why there is none. Whatever needs no model works without one.
-    pub model: Result<Model, String>,
+    pub model: Result<Arc<Model>, String>,
+    memory_model: Option<Arc<Model>>,
+    memory_delay: Duration,
 }
 
 impl Services {
@@ -44,19 +52,51 @@ impl Services {
         }
         let store = Store::open(&data_folder).with_context(unusable)?;
         store.write(history::expire).await?;
-        let inference = config.inference()?;
+        let (inference, ocr) = (config.inference()?, config.ocr());
+        let model = open_model(config)
+            .map(Arc::new)
+            .map_err(|error| error.to_string());
+        let memory_model = config
+            .memory_model()?
+            .map(Model::new)
+            .transpose()?
+            .map(Arc::new);
         let keepsakes =
-            Keepsakes::open(store.clone(), &data_folder, inference.clone(), config.ocr());
+            Keepsakes::open(store.clone(), &data_folder, inference.clone(), ocr.clone());
         Ok(Arc::new(Self {
             persona_folder: config.persona_folder()?,
             keepsakes: keepsakes.with_context(unusable)?,
+            memory: Memory::new(store.clone(), inference.clone()),
+            lookups: Lookups::from_variables(&|name| config.get(name))?,
             inference,
+            ocr,
             captures: Captures::new(&data_folder),
             screen: Screen::new(config.capture_worker()),
-            model: open_model(config).map_err(|error| error.to_string()),
+            memory_model: memory_model.or(model.clone().ok()),
+            memory_delay: config.memory_delay()?,
+            model,
             data_folder,
             store,
         }))
+    }
+
+    /// Indexing and write-back, for a process that stays.
+    pub fn start_background_work(&self) {
+        tokio::spawn(self.keepsakes.clone().index_for_ever());
+        if let Some(learner) = self.learner(self.memory_delay) {
+            tokio::spawn(learner.run_for_ever());
+        }
+    }
+
+    /// It takes the messages that have waited for `delay`. `None` without a model.
+    pub fn learner(&self, delay: Duration) -> Option<Learner> {
+        let (memory, persona_folder) = (self.memory.clone(), self.persona_folder.clone());
+        Some(Learner {
+            memory,
+            model: self.memory_model.clone()?,
+            persona_folder,
+            delay,
+        })
     }
 
     pub async fn settings(&self) -> store::Result<Settings> {
@@ -70,7 +110,9 @@ impl Services {
         discord: Option<String>,
     ) -> store::Result<privacy::Report> {
         let recipients = Recipients {
-            model: self.model.as_ref().ok(),
+            model: self.model.as_deref().ok(),
+            memory_model: self.memory_model.as_deref(),
+            lookups: &self.lookups,
             discord,
             hub: self.inference.hub_host(),
         };

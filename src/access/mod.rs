@@ -53,10 +53,12 @@ pub enum Asker {
 }
 
 impl Asker {
+    pub const OWNER_KEY: &str = "owner";
+
     /// How the store names this person. All of the owner's accounts are one person.
     pub fn key(self) -> String {
         match self {
-            Self::Owner(_) => "owner".to_owned(),
+            Self::Owner(_) => Self::OWNER_KEY.to_owned(),
             Self::Guest(id) => format!("guest:{id}"),
         }
     }
@@ -94,6 +96,35 @@ pub enum Mode {
     Work,
 }
 
+/// Who could have heard something, and so where it may be brought up again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Circle {
+    Private,
+    /// A channel or thread that some of its server cannot read.
+    Channel(ChannelId),
+    /// Any channel that all of this server can read.
+    Server(ServerId),
+}
+
+impl Circle {
+    /// How the store names this circle.
+    pub fn key(self) -> String {
+        match self {
+            Self::Private => "private".to_owned(),
+            Self::Channel(channel) => format!("channel:{channel}"),
+            Self::Server(server) => format!("server:{server}"),
+        }
+    }
+}
+
+/// A server's channel or thread.
+#[derive(Clone, Copy, Debug)]
+pub struct Venue {
+    pub server: ServerId,
+    pub channel: ChannelId,
+    pub is_open_to_all: bool,
+}
+
 /// Whom a keepsake was kept for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Audience {
@@ -123,6 +154,8 @@ pub struct Caller {
     pub conversation: Conversation,
     /// The server channel that they are in, even when only they see the answer.
     channel: Option<ChannelId>,
+    /// Set in a shared place.
+    venue: Option<Venue>,
 }
 
 impl Caller {
@@ -131,14 +164,16 @@ impl Caller {
             asker: Asker::Owner(Owner(())),
             conversation: Conversation::Terminal,
             channel: None,
+            venue: None,
         }
     }
 
-    pub fn in_channel(asker: Asker, channel: ChannelId) -> Self {
+    pub fn in_channel(asker: Asker, venue: Venue) -> Self {
         Self {
             asker,
-            conversation: Conversation::Channel(channel),
-            channel: Some(channel),
+            conversation: Conversation::Channel(venue.channel),
+            channel: Some(venue.channel),
+            venue: Some(venue),
         }
     }
 
@@ -148,6 +183,7 @@ impl Caller {
             asker,
             conversation: Conversation::Dm(account),
             channel,
+            venue: None,
         }
     }
 
@@ -184,6 +220,25 @@ impl Caller {
             Conversation::Channel(channel) => Audience::Channel(channel),
             Conversation::Terminal | Conversation::Dm(_) => Audience::OwnerAlone,
         }
+    }
+
+    /// The circle of what is learned here.
+    pub fn circle(self) -> Circle {
+        match self.venue {
+            Some(Venue {
+                server,
+                is_open_to_all: true,
+                ..
+            }) => Circle::Server(server),
+            Some(Venue { channel, .. }) => Circle::Channel(channel),
+            None => Circle::Private,
+        }
+    }
+
+    /// The circles of their own memory that may be used here. `None` is all of them.
+    pub fn circles_in_view(self) -> Option<Vec<Circle>> {
+        self.venue
+            .map(|venue| vec![Circle::Channel(venue.channel), Circle::Server(venue.server)])
     }
 
     pub fn reach(self) -> Reach {

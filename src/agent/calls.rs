@@ -105,7 +105,12 @@ impl<'a> Calls<'a> {
             self.kept_a_picture |= end.is_ok();
         }
         let (text, attachments) = match end {
-            Ok(presented) => self.show(presented),
+            Ok(presented) => {
+                if presented.receipt.is_none() {
+                    self.context.note_outside_content();
+                }
+                self.show(presented)
+            }
             Err(miss) => {
                 if let Some(tool) =
                     tools::find(&call.name).filter(|tool| matches!(tool.kind(), Kind::Write { .. }))

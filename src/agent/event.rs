@@ -3,6 +3,7 @@
 use serde_json::Value;
 use tokio::sync::mpsc;
 
+use super::composition::{Card, Source};
 use crate::{audit::Outcome, tools::Recalled};
 
 #[derive(Clone)]
@@ -19,6 +20,7 @@ pub enum Event {
     /// What a search could not use, in small print.
     Caveat(String),
     ToolUsed(ToolUse),
+    Composed(Vec<Card>, Vec<Source>),
     Footer(String),
 }
 
@@ -64,6 +66,8 @@ pub struct Answer {
     pub notices: Vec<String>,
     pub caveat: Option<String>,
     pub tools: Vec<ToolUse>,
+    pub cards: Vec<Card>,
+    pub sources: Vec<Source>,
     pub footer: String,
 }
 
@@ -95,6 +99,7 @@ impl Answer {
             Event::Notice(notice) => self.notices.push(notice),
             Event::Caveat(caveat) => self.caveat = Some(caveat),
             Event::ToolUsed(used) => self.tools.push(used),
+            Event::Composed(cards, sources) => (self.cards, self.sources) = (cards, sources),
             Event::Footer(footer) => self.footer = footer,
         }
     }

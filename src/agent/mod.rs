@@ -1,6 +1,7 @@
 //! A turn: a front end gives a [`Request`], and draws the [`Event`]s that come back.
 
 mod calls;
+mod composition;
 mod event;
 mod footer;
 mod keep_request;
@@ -9,11 +10,13 @@ mod prompt;
 mod queue;
 mod request;
 mod rounds;
+mod visual_context;
 
 use std::{panic::AssertUnwindSafe, sync::Arc};
 
 use futures_util::FutureExt;
 
+pub use composition::{Card, CardKind};
 pub use event::{Answer, Event, Events, Step};
 use phrase::Phrase;
 pub use queue::{Lane, Queue, Ticket};
@@ -23,6 +26,7 @@ use crate::{
     access::Place,
     guests::TurnedAway,
     history::{self, NewTurn},
+    memory::{Memory, Standing},
     model::ModelError,
     persona::Persona,
     services::Services,
@@ -89,16 +93,19 @@ pub async fn run(
 async fn turn(services: &Arc<Services>, request: &Request, events: &Events) -> Result<(), Stopped> {
     request.check(events)?;
     let persona = Persona::load(&services.persona_folder).await;
+    let standing = services.memory.standing(request.caller).await?;
     let answer = match request.phrase() {
         Some(phrase) => phrase.obey(services, request, &persona, events).await?,
         None => rounds::converse(services, request, &persona, events).await?,
     };
-    remember(services, request, answer).await;
+    remember(services, request, answer, standing).await;
     Ok(())
 }
 
-/// The person still gets their answer if this fails.
-async fn remember(services: &Services, request: &Request, answer: String) {
+/// Stores the turn and queues its write-back, unless the person erased something since `standing`.
+/// They still get their answer if this fails.
+async fn remember(services: &Services, request: &Request, answer: String, standing: Standing) {
+    let is_an_order = request.phrase().is_some();
     let turn = NewTurn {
         caller: request.caller,
         speaker: request.speaker.clone(),
@@ -107,7 +114,14 @@ async fn remember(services: &Services, request: &Request, answer: String) {
         answer,
         pictures: request.shared_pictures(),
     };
-    if let Err(error) = history::append(&services.store, turn).await {
+    let stored = services.store.write(move |tx| {
+        if Standing::read(tx, &turn.caller.asker.key())?.erasures != standing.erasures {
+            return Ok(());
+        }
+        history::append(tx, &turn)?;
+        Memory::enqueue(tx, turn.caller, if is_an_order { "" } else { &turn.typed })
+    });
+    if let Err(error) = stored.await {
         tracing::error!("a turn was not added to the history: {error}");
     }
 }

@@ -1,13 +1,14 @@
 //! What the model is sent. The system text never varies, and what does comes last, so that
 //! providers can cache the start.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use super::{File, Request};
+use super::{File, Request, visual_context};
 use crate::{
     access::{Mode, Place},
     fence,
     history::{self, PastTurn},
+    memory::Understanding,
     model::{Capabilities, Message, Part, ToolSpec, estimate_tokens},
     persona::Persona,
     services::Services,
@@ -26,11 +27,17 @@ const MOST_HISTORY_TOKENS: u32 = 16_000;
 pub struct Background {
     pub history: Vec<PastTurn>,
     pub mode: Mode,
+    pub understanding: Understanding,
     library_names: Vec<String>,
+    visual_context: String,
 }
 
 impl Background {
-    pub async fn gather(services: &Services, request: &Request) -> store::Result<Self> {
+    pub async fn gather(
+        services: &Arc<Services>,
+        request: &Request,
+        persona: &Persona,
+    ) -> store::Result<Self> {
         let (store, caller) = (&services.store, request.caller);
         let library_names = async {
             let Ok(owner) = caller.owner_in_private() else {
@@ -41,15 +48,27 @@ impl Background {
                 .await
                 .unwrap_or_default())
         };
-        let (history, mode, library_names) = tokio::try_join!(
+        // Memory is recalled against the message and against what its picture turns out to show.
+        let insight = async {
+            let visual_context = visual_context::gather(services, request, persona).await;
+            let about = paragraphs([request.text.clone(), visual_context.clone()]);
+            Ok((
+                services.memory.understand(caller, &about).await?,
+                visual_context,
+            ))
+        };
+        let (history, mode, library_names, (understanding, visual_context)) = tokio::try_join!(
             history::load(store, caller.conversation),
             history::mode(store, caller.conversation),
             library_names,
+            insight,
         )?;
         Ok(Self {
             history,
             mode: request.mode.unwrap_or(mode),
+            understanding,
             library_names,
+            visual_context,
         })
     }
 }
@@ -66,13 +85,14 @@ impl Prompt {
     /// `sights` are what was seen before the model was asked.
     pub fn new(
         request: &Request,
+        context: &tools::Context,
         background: &Background,
         sights: Vec<Part>,
         persona: &Persona,
         model: Capabilities,
     ) -> Self {
         let system = format!("{}\n\n{}", persona.text("SOUL"), persona.text("rules"));
-        let mut tools = tools::offered(request.caller, model.vision, persona);
+        let mut tools = tools::offered(context, persona);
         tools.retain(|_| model.tools);
         let mut now = present_message(request, background, persona, model);
         now.extend(sights);
@@ -150,7 +170,15 @@ fn present_message(
         "" => persona.text("only-a-picture").to_owned(),
         text => fence::defuse(text),
     };
-    let before = paragraphs([situation(request, background), enclosures(request)]);
+    let clues = Some(&background.visual_context).filter(|clues| !clues.is_empty());
+    let before = paragraphs([
+        situation(request, background),
+        background.understanding.block(persona.text("memory/note")),
+        enclosures(request),
+        clues
+            .map(|clues| fence::untrusted("visual context: guesses by other programs", clues))
+            .unwrap_or_default(),
+    ]);
     let pages = pictures
         .iter()
         .flat_map(|picture| picture.previews(has_room(model) && pictures.len() == 1));
@@ -158,7 +186,17 @@ fn present_message(
         true => Part::Image(page.for_model()),
         false => Part::Text(UNSEEN.to_owned()),
     });
-    match pictures.collect::<Vec<_>>() {
+    let region = request
+        .region
+        .iter()
+        .filter(|_| model.vision)
+        .flat_map(|region| {
+            [
+                Part::Text(persona.text("region-caption").to_owned()),
+                Part::Image(region.previews(false)[0].for_model()),
+            ]
+        });
+    match pictures.chain(region).collect::<Vec<_>>() {
         none if none.is_empty() => vec![Part::Text(paragraphs([before, words]))],
         pictures => [vec![Part::Text(before)], pictures, vec![Part::Text(words)]].concat(),
     }

@@ -4,7 +4,7 @@ use super::{Event, Events, Phrase, Stopped};
 use crate::{
     access::{Caller, Mode},
     guests::Pass,
-    picture::{self, Picture},
+    picture::{self, Picture, Region},
     text::{self, quoted},
 };
 
@@ -22,6 +22,8 @@ pub struct Request {
     pub files: Vec<File>,
     /// Messages that were replied to or forwarded.
     pub quotes: Vec<Quote>,
+    /// The part of the first picture that they are asking about.
+    pub region: Option<Picture>,
     /// Overrides the conversation's mode for this turn.
     pub mode: Option<Mode>,
     /// Look at the screen before the model is asked.
@@ -34,6 +36,8 @@ pub struct Request {
 pub struct Quote {
     /// Such as "a message from Ada".
     pub source: String,
+    /// It is her own earlier message.
+    pub is_hers: bool,
     pub text: String,
     pub files: Vec<File>,
 }
@@ -97,6 +101,7 @@ impl Request {
             text: text.trim().to_owned(),
             files: Vec::new(),
             quotes: Vec::new(),
+            region: None,
             mode: None,
             looks_first: false,
             pass: None,
@@ -109,6 +114,26 @@ impl Request {
             files: self.files.clone(),
             ..Self::new(caller, self.speaker.clone(), &self.text)
         }
+    }
+
+    /// Narrows the question to a part of the first picture.
+    pub async fn focus_on(&mut self, region: Region) -> anyhow::Result<()> {
+        let picture = self.shared_pictures().into_iter().next();
+        let picture = picture.ok_or_else(|| {
+            anyhow::anyhow!("a region needs a readable picture to lie in; attach one")
+        })?;
+        self.region = Some(picture.region(region).await?);
+        Ok(())
+    }
+
+    /// As opposed to one that she herself once showed.
+    pub(super) fn is_from_a_person(&self, picture: &Picture) -> bool {
+        let mut hers = self
+            .quotes
+            .iter()
+            .filter(|quote| quote.is_hers)
+            .flat_map(|quote| &quote.files);
+        !hers.any(|file| matches!(file, File::Picture(shown) if shown.hash() == picture.hash()))
     }
 
     pub(super) fn phrase(&self) -> Option<Phrase> {

@@ -3,13 +3,15 @@
 use std::{sync::Arc, time::Duration};
 
 use super::{
-    Event, Events, Request, Stopped,
+    Event, Events, File, Request, Stopped,
     calls::Calls,
+    composition::{compose, without_citations},
     footer::footer,
     keep_request::asks_to_keep,
     prompt::{Background, Prompt, has_room},
 };
 use crate::{
+    access::Place,
     guests::TurnedAway,
     model::{self, Message, Model, ModelError, Reply, Stop, Usage},
     persona::Persona,
@@ -35,8 +37,10 @@ pub async fn converse(
         .model
         .as_ref()
         .map_err(|why| Stopped::Plainly(why.clone()))?;
-    let (capabilities, background) =
-        tokio::join!(model.capabilities(), Background::gather(services, request));
+    let (capabilities, background) = tokio::join!(
+        model.capabilities(),
+        Background::gather(services, request, persona)
+    );
     let background = background?;
     let own_turns = background
         .history
@@ -47,6 +51,8 @@ pub async fn converse(
         mode: background.mode,
         model_sees: capabilities.vision,
         model_has_room: has_room(capabilities),
+        shares_own_photo_in_private: request.caller.place() == Place::Private
+            && matches!(request.files.first(), Some(File::Picture(_))),
         has_unread_files: request.problems().next().is_some(),
         typed: own_turns
             .map(|turn| turn.typed.clone())
@@ -54,13 +60,28 @@ pub async fn converse(
             .collect(),
         ..Context::for_person(services, request.caller).sharing(request.shared_pictures())
     };
+    context.note_memory(&background.understanding);
+    let has_earlier_picture = background
+        .history
+        .iter()
+        .any(|turn| !turn.pictures.is_empty());
+    if has_earlier_picture || !request.files.is_empty() || !request.quotes.is_empty() {
+        context.note_outside_content();
+    }
     let mut calls = Calls::new(&context, persona, events);
     let sights = if request.looks_first {
         calls.look_first().await?
     } else {
         Vec::new()
     };
-    let prompt = Prompt::new(request, &background, sights, persona, capabilities);
+    let prompt = Prompt::new(
+        request,
+        &context,
+        &background,
+        sights,
+        persona,
+        capabilities,
+    );
 
     let mut rounds = Rounds {
         model,
@@ -76,10 +97,7 @@ pub async fn converse(
     let picture_at_hand = !request.files.is_empty()
         || !context.shared.is_empty()
         || context.has_seen_screen()
-        || background
-            .history
-            .iter()
-            .any(|turn| !turn.pictures.is_empty());
+        || has_earlier_picture;
     Ok(rounds.finish(stop, calls, asks_to_keep(&request.text, picture_at_hand)))
 }
 
@@ -142,7 +160,7 @@ impl Rounds<'_> {
             pass.charge(store, reply.usage.total()).await?;
         }
         self.said = paragraphs([std::mem::take(&mut self.said), reply.text.trim().to_owned()]);
-        self.events.send(Event::Text(self.said.clone()));
+        self.events.send(Event::Text(self.visible(&self.said)));
         Ok(reply)
     }
 
@@ -160,10 +178,9 @@ impl Rounds<'_> {
             may_call_tools,
         };
         let mut show = |text: &str| {
-            self.events.send(Event::Text(paragraphs([
-                self.said.clone(),
-                text.trim().to_owned(),
-            ])));
+            self.events.send(Event::Text(
+                self.visible(&paragraphs([self.said.clone(), text.trim().to_owned()])),
+            ));
         };
         if !self.context.has_seen_screen() {
             return Ok(self.model.stream(request, &mut show).await?);
@@ -179,6 +196,15 @@ impl Rounds<'_> {
         tokio::select! {
             reply = self.model.stream(request, &mut show) => Ok(reply?),
             stopped = withdrawn => stopped,
+        }
+    }
+
+    /// With no results there is nothing to cite, and "[r1]" is just text.
+    fn visible(&self, text: &str) -> String {
+        if self.context.has_results() {
+            without_citations(text)
+        } else {
+            text.to_owned()
         }
     }
 
@@ -224,6 +250,9 @@ impl Rounds<'_> {
             self.events.send(Event::Notice(notice.clone()));
         }
 
+        let (cards, sources) = compose(&self.said, &self.context.results());
+        self.events.send(Event::Composed(cards, sources));
+        let said = self.visible(&self.said);
         if let Some(caveat) = self.context.caveat.get() {
             self.events.send(Event::Caveat(caveat.clone()));
         }
@@ -245,6 +274,6 @@ impl Rounds<'_> {
             .into_iter()
             .chain(notices)
             .map(|fact| format!("({fact})"));
-        paragraphs([self.said].into_iter().chain(facts))
+        paragraphs([said].into_iter().chain(facts))
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Args, Parser, Subcommand};
 
-use crate::inference::WORKER_SUBCOMMAND;
+use crate::{inference::WORKER_SUBCOMMAND, picture::Region};
 
 /// A Discord companion that looks at your screen when asked, keeps pictures and finds them again.
 ///
@@ -34,6 +34,9 @@ pub enum Command {
         /// A picture to send with it; may be repeated
         #[arg(long, value_name = "FILE")]
         image: Vec<PathBuf>,
+        /// The part of the first picture to look at: left, top, width and height, in pixels or percent
+        #[arg(long, value_name = "L,T,W,H")]
+        region: Option<Region>,
         /// Work mode: she may fetch an image link that you typed
         #[arg(long)]
         work: bool,
@@ -59,6 +62,11 @@ pub enum Command {
     Forget { id: String },
     /// Save a picture of the screen to the Files library
     Capture,
+    /// See, search, correct, export, pause or erase what she knows about you
+    Memory {
+        #[command(subcommand)]
+        command: Option<MemoryCommand>,
+    },
     /// List the settings, or change one
     Settings {
         #[command(subcommand)]
@@ -104,5 +112,48 @@ pub enum SettingsChange {
         name: String,
         #[arg(required = true, allow_negative_numbers = true)]
         value: Vec<String>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum MemoryCommand {
+    /// The profile, the focus, and each fact with where it came from
+    Show,
+    /// Store a fact as given; `-` reads one a line from stdin
+    Add {
+        #[arg(required = true)]
+        text: Vec<String>,
+    },
+    /// Find facts; `-` reads one query a line from stdin
+    Search {
+        #[arg(required = true)]
+        query: Vec<String>,
+        /// The most facts to list
+        #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
+        limit: u32,
+    },
+    /// Reword a fact
+    Correct {
+        id: i64,
+        #[arg(required = true)]
+        text: Vec<String>,
+    },
+    /// Take back the last change to a fact
+    Undo { id: i64 },
+    /// Erase one fact for good
+    Forget { id: i64 },
+    /// Print all of it as JSON
+    Export,
+    /// Neither learn nor use it
+    Pause,
+    /// Learn and use it again
+    Resume,
+    /// Run the waiting write-back now
+    Learn,
+    /// Erase all of it, and your turns, for good
+    Erase {
+        /// Do not ask first
+        #[arg(long)]
+        yes: bool,
     },
 }

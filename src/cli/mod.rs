@@ -4,6 +4,8 @@ mod arguments;
 mod checks;
 mod doctor;
 mod import;
+mod input;
+mod memory;
 mod output;
 mod pictures;
 mod progress;
@@ -15,6 +17,7 @@ use std::{
     path::PathBuf,
     process::ExitCode,
     sync::Arc,
+    time::Duration,
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -29,12 +32,13 @@ use crate::{
     agent::MAX_MESSAGE_BYTES,
     config::Config,
     discord, inference,
+    picture::Region,
     services::Services,
     terminal,
     text::{self, one_line},
     tools::RememberArguments,
 };
-use arguments::{Arguments, Command};
+use arguments::{Arguments, Command, MemoryCommand};
 use output::Output;
 
 /// Runs `magpie` with this process's arguments, and returns its exit code.
@@ -111,9 +115,12 @@ async fn start(Arguments { json, command }: Arguments) -> Result<()> {
         Command::Doctor => doctor::run(&config, output).await,
         Command::Serve => serve(&config, open().await?, output).await,
         Command::Chat => terminal::chat(&open().await?, json).await,
-        Command::Ask { text, image, work } => {
-            ask(&open().await?, text.join(" "), &image, work, output).await
-        }
+        Command::Ask {
+            text,
+            image,
+            region,
+            work,
+        } => ask(&open().await?, text.join(" "), &image, region, work, output).await,
         Command::Remember {
             file,
             about,
@@ -132,6 +139,14 @@ async fn start(Arguments { json, command }: Arguments) -> Result<()> {
         Command::Recall(search) => pictures::recall(&open().await?, search, output).await,
         Command::InferenceWorker => unreachable!("served above"),
         Command::Forget { id } => pictures::forget(&open().await?, &id, output).await,
+        Command::Memory { command } => {
+            memory::run(
+                &open().await?,
+                command.unwrap_or(MemoryCommand::Show),
+                output,
+            )
+            .await
+        }
         Command::Capture => pictures::capture(&open().await?, output).await,
         Command::Settings { change } => reports::settings(&open().await?, change, output).await,
         Command::Privacy => reports::privacy(&config, &open().await?, output).await,
@@ -195,6 +210,7 @@ async fn ask(
     services: &Arc<Services>,
     mut text: String,
     images: &[PathBuf],
+    region: Option<Region>,
     work: bool,
     output: Output,
 ) -> Result<()> {
@@ -216,10 +232,19 @@ async fn ask(
             .await?;
     let mut request = terminal::request(&text, pictures);
     request.mode = Some(if work { Mode::Work } else { Mode::Conversation });
+    if let Some(region) = region {
+        request.focus_on(region).await?;
+    }
     let answer = terminal::ask(services, &request, output.json).await?;
     let kept = answer.steps.iter().filter(|step| step.done).count() as u32;
     if kept > 0 {
         progress::index(services, kept).await;
+    }
+    // With no bot running, this is write-back's only chance. A run of questions is not held up by it.
+    if let Some(learner) = services.learner(Duration::from_secs(600))
+        && let Err(error) = learner.catch_up().await
+    {
+        tracing::warn!("memory was not updated: {error}");
     }
     Ok(())
 }

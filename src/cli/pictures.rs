@@ -4,13 +4,13 @@ use std::{path::Path, sync::Arc};
 
 use anyhow::{Result, anyhow};
 use serde_json::json;
-use tokio::io::{AsyncBufReadExt, BufReader};
 
-use super::{arguments::Recall, output::Output, progress};
+use super::{arguments::Recall, input::Inputs, output::Output, progress};
 use crate::{
     access::{Caller, OwnerInPrivate},
     forgetting,
-    keepsakes::{Hit, Patience},
+    inference::Patience,
+    keepsakes::Hit,
     services::Services,
     terminal,
     text::one_line,
@@ -72,21 +72,14 @@ pub async fn recall(services: &Arc<Services>, search: Recall, output: Output) ->
         }
         anyhow::Ok(found.hits)
     };
-    if query != ["-"] {
-        return print_hits(&search(query.join(" ")).await?, "\n", output);
-    }
-    let mut lines = BufReader::new(tokio::io::stdin()).split(b'\n');
-    while let Some(line) = lines.next_segment().await? {
-        let query = String::from_utf8_lossy(&line)
-            .trim_start_matches('\u{feff}')
-            .trim()
-            .to_owned();
-        let hits = if query.is_empty() {
+    let mut queries = Inputs::new(&query);
+    while let Some(query) = queries.next().await? {
+        let hits = if query.is_empty() && queries.are_lines() {
             Vec::new()
         } else {
             search(query).await?
         };
-        print_hits(&hits, "\t", output)?;
+        print_hits(&hits, queries.separator(), output)?;
     }
     Ok(())
 }

@@ -7,6 +7,7 @@ use std::{
     fs,
     io::{self, Write},
     path::{Path, PathBuf},
+    time::Duration,
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
@@ -110,7 +111,11 @@ impl Config {
             Some(folders) => folders.cache_dir().join("magpie"),
             None => self.data_folder()?,
         };
-        Ok(Inference::new(weights, cache.join("models")))
+        Ok(Inference::new(
+            weights,
+            cache.join("models"),
+            self.seconds("MAGPIE_LOCAL_WAIT", 4)?,
+        ))
     }
 
     pub fn ocr(&self) -> Ocr {
@@ -122,6 +127,30 @@ impl Config {
 
     pub fn model(&self) -> Result<Option<ModelConfig>> {
         Ok(ModelConfig::from_variables(&|name| self.get(name))?)
+    }
+
+    /// The model for background work, if another is named. It shares the main model's server and key
+    /// unless it has a URL of its own.
+    pub fn memory_model(&self) -> Result<Option<ModelConfig>> {
+        if self.get("MAGPIE_MEMORY_MODEL").is_none() {
+            return Ok(None);
+        }
+        let shares_server = self.get("MAGPIE_MEMORY_MODEL_URL").is_none();
+        let get = |name: &str| match name.strip_prefix("MAGPIE_MODEL") {
+            None => self.get(name),
+            Some(part) => {
+                let is_shared =
+                    shares_server && ["_URL", "_KEY", "_API", "_TIMEOUT"].contains(&part);
+                self.get(&format!("MAGPIE_MEMORY_MODEL{part}"))
+                    .or_else(|| self.get(name).filter(|_| is_shared))
+            }
+        };
+        ModelConfig::from_variables(&get).context("MAGPIE_MEMORY_MODEL")
+    }
+
+    /// How long a message waits for others to join its write-back.
+    pub fn memory_delay(&self) -> Result<Duration> {
+        self.seconds("MAGPIE_MEMORY_DELAY", 15)
     }
 
     /// `None` when there is no token.
@@ -176,6 +205,17 @@ impl Config {
             Ok(())
         };
         write().with_context(|| format!("{} cannot be written", self.env_file.display()))
+    }
+
+    fn seconds(&self, name: &str, default: u32) -> Result<Duration> {
+        let seconds = self
+            .get(name)
+            .map_or(Ok(default), |seconds| seconds.parse());
+        Ok(Duration::from_secs(
+            seconds
+                .with_context(|| format!("{name} must be a whole number of seconds"))?
+                .into(),
+        ))
     }
 
     /// A relative path in `.env` means the same folder wherever she is started from.

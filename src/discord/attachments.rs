@@ -41,12 +41,14 @@ async fn file(bot: &Bot, name: String, attachment: &Attachment) -> File {
 
 /// A message that someone pointed her to, with whatever it forwards.
 pub async fn quotes_in(bot: &Bot, message: &Message) -> Vec<Quote> {
-    let source = match message.author.id == bot.application.user.0 {
+    let is_hers = message.author.id == bot.application.user.0;
+    let source = match is_hers {
         true => "an earlier message of yours".to_owned(),
         false => format!("a message from {}", message.author.display_name()),
     };
     let own = Quote {
         source,
+        is_hers,
         text: words(&message.content, &message.embeds),
         files: files(bot, &message.attachments).await,
     };
@@ -57,6 +59,11 @@ pub async fn forwarded(bot: &Bot, message: &Message) -> Vec<Quote> {
     let quotes = message.message_snapshots.iter().map(|snapshot| async {
         Quote {
             source: "a forwarded message".to_owned(),
+            // Discord does not say who wrote it.
+            is_hers: snapshot
+                .attachments
+                .iter()
+                .any(|file| file.filename.starts_with("kept-")),
             text: words(&snapshot.content, &snapshot.embeds),
             files: files(bot, &snapshot.attachments).await,
         }

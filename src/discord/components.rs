@@ -3,7 +3,10 @@
 
 use anyhow::{Context as _, Result};
 use serde_json::json;
-use serenity::all::{ActionRowComponent, ComponentInteraction, CreateButton, ModalInteraction};
+use serenity::all::{
+    ActionRowComponent, ButtonStyle, ComponentInteraction, CreateActionRow, CreateButton,
+    ModalInteraction,
+};
 
 use super::{
     Bot, Visit,
@@ -12,9 +15,18 @@ use super::{
     outlet::{Extras, Outlet},
     settings_panel,
 };
-use crate::{picture, text, tools::Upload};
+use crate::{memory::Edit, picture, text, tools::Upload};
 
 const SHARE: &str = "share";
+const ERASE_MEMORY: &str = "erase-memory";
+
+pub fn erase_button() -> CreateActionRow {
+    CreateActionRow::Buttons(vec![
+        CreateButton::new(ERASE_MEMORY)
+            .label("Erase it all")
+            .style(ButtonStyle::Danger),
+    ])
+}
 
 pub fn share_button(keepsake: i64, is_only_one: bool) -> CreateButton {
     let label = if is_only_one {
@@ -28,6 +40,18 @@ pub fn share_button(keepsake: i64, is_only_one: bool) -> CreateButton {
 pub async fn receive_click(bot: &Bot, click: &ComponentInteraction) {
     let visit = Visit::of_click(bot, click);
     let handled = async {
+        if click.data.custom_id == ERASE_MEMORY {
+            let done = bot
+                .services
+                .memory
+                .edit(visit.caller.asker, Edit::Erase)
+                .await?;
+            visit
+                .respond(Response::EditToFollow, serde_json::Value::Null)
+                .await?;
+            visit.say(done).await;
+            return Ok(());
+        }
         visit.admit().await?;
         match click.data.custom_id.split_once(':') {
             Some((SHARE, id)) => share(&visit, id.parse()?).await,

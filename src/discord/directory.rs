@@ -1,13 +1,15 @@
-//! The little that she needs to know about her servers: their names, and her own role in each.
+//! What she needs to know of her servers: their names, her own role, and who can read each channel.
 
 use std::{
     collections::BTreeMap,
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
-use serenity::all::{FullEvent, RoleId};
+use serenity::all::{
+    ChannelType, FullEvent, GuildChannel, GuildId, PermissionOverwriteType, RoleId,
+};
 
-use crate::access::{ChannelId, ServerId, UserId};
+use crate::access::{ChannelId, ServerId, UserId, Venue};
 
 #[derive(Default)]
 pub struct Directory(Mutex<BTreeMap<ServerId, Server>>);
@@ -16,7 +18,21 @@ struct Server {
     name: String,
     /// Discord offers this role under her name, so people mention it by mistake.
     own_role: Option<RoleId>,
-    channels: BTreeMap<ChannelId, String>,
+    everyone_sees_channels: bool,
+    channels: BTreeMap<ChannelId, Channel>,
+}
+
+struct Channel {
+    name: String,
+    readers: Readers,
+}
+
+enum Readers {
+    Everyone,
+    /// Some role or member is shut out.
+    NotEveryone,
+    AsInServer,
+    AsIn(ChannelId),
 }
 
 impl Directory {
@@ -27,12 +43,17 @@ impl Directory {
                     .roles
                     .values()
                     .find(|role| role.tags.bot_id.is_some_and(|bot| bot == her.0));
-                let channels = guild.channels.values().chain(&guild.threads);
+                let everyone = guild.roles.get(&guild.id.everyone_role());
                 let server = Server {
                     name: guild.name.clone(),
                     own_role: own_role.map(|role| role.id),
-                    channels: channels
-                        .map(|channel| (ChannelId(channel.id.get()), channel.name.clone()))
+                    everyone_sees_channels: everyone
+                        .is_some_and(|role| role.permissions.view_channel()),
+                    channels: guild
+                        .channels
+                        .values()
+                        .chain(&guild.threads)
+                        .map(|channel| describe(guild.id, channel))
                         .collect(),
                 };
                 self.lock().insert(ServerId(guild.id.get()), server);
@@ -40,7 +61,37 @@ impl Directory {
             FullEvent::GuildDelete { incomplete, .. } if !incomplete.unavailable => {
                 self.lock().remove(&ServerId(incomplete.id.get()));
             }
+            FullEvent::ChannelCreate { channel }
+            | FullEvent::ChannelUpdate { new: channel, .. }
+            | FullEvent::ThreadCreate { thread: channel }
+            | FullEvent::ThreadUpdate { new: channel, .. } => {
+                self.change(channel.guild_id, |server| {
+                    server
+                        .channels
+                        .extend([describe(channel.guild_id, channel)])
+                });
+            }
+            FullEvent::GuildRoleUpdate { new: role, .. }
+                if role.id == role.guild_id.everyone_role() =>
+            {
+                self.change(role.guild_id, |server| {
+                    server.everyone_sees_channels = role.permissions.view_channel()
+                });
+            }
             _ => {}
+        }
+    }
+
+    /// A channel that she knows nothing of is not taken to be open.
+    pub fn venue(&self, server: ServerId, channel: ChannelId) -> Venue {
+        let is_open_to_all = self
+            .lock()
+            .get(&server)
+            .is_some_and(|server| server.is_open(channel));
+        Venue {
+            server,
+            channel,
+            is_open_to_all,
         }
     }
 
@@ -59,13 +110,61 @@ impl Directory {
         self.lock().values().find_map(|server| {
             Some(format!(
                 "#{} in {}",
-                server.channels.get(&channel)?,
+                server.channels.get(&channel)?.name,
                 server.name
             ))
         })
     }
 
+    fn change(&self, server: GuildId, change: impl FnOnce(&mut Server)) {
+        if let Some(server) = self.lock().get_mut(&ServerId(server.get())) {
+            change(server);
+        }
+    }
+
     fn lock(&self) -> MutexGuard<'_, BTreeMap<ServerId, Server>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+impl Server {
+    fn is_open(&self, channel: ChannelId) -> bool {
+        match self.channels.get(&channel).map(|channel| &channel.readers) {
+            Some(Readers::Everyone) => true,
+            Some(Readers::AsInServer) => self.everyone_sees_channels,
+            Some(&Readers::AsIn(parent)) => self.is_open(parent),
+            Some(Readers::NotEveryone) | None => false,
+        }
+    }
+}
+
+fn describe(server: GuildId, channel: &GuildChannel) -> (ChannelId, Channel) {
+    let (overwrites, everyone) = (
+        &channel.permission_overwrites,
+        PermissionOverwriteType::Role(server.everyone_role()),
+    );
+    let readers = match (channel.kind, channel.parent_id) {
+        (ChannelType::PublicThread | ChannelType::NewsThread, Some(parent)) => {
+            Readers::AsIn(ChannelId(parent.get()))
+        }
+        _ if channel.thread_metadata.is_some()
+            || overwrites.iter().any(|rule| rule.deny.view_channel()) =>
+        {
+            Readers::NotEveryone
+        }
+        _ if overwrites
+            .iter()
+            .any(|rule| rule.kind == everyone && rule.allow.view_channel()) =>
+        {
+            Readers::Everyone
+        }
+        _ => Readers::AsInServer,
+    };
+    (
+        ChannelId(channel.id.get()),
+        Channel {
+            name: channel.name.clone(),
+            readers,
+        },
+    )
 }

@@ -12,6 +12,8 @@ use crate::{
     access::Audience,
     agent::Answer,
     keepsakes::{Description, Found},
+    memory::Observation,
+    text::quoted,
     tools::{MOST_PICTURES, NONE_SAVED, Recalled, RememberArguments},
 };
 
@@ -29,7 +31,7 @@ impl Gallery {
     /// As many as the list has room for, when ids have up to five digits.
     pub const MOST_HITS: usize = 12;
 
-    pub async fn open(visit: &Visit<'_>, found: Found) -> Result<()> {
+    pub async fn open(visit: &Visit<'_>, found: Found, notes: &[Observation]) -> Result<()> {
         let mut gallery = Self {
             ids: found.hits.iter().map(|hit| hit.keepsake.id).collect(),
             position: 0,
@@ -37,7 +39,12 @@ impl Gallery {
         while gallery.list().len() > LIST_LENGTH {
             gallery.ids.pop();
         }
-        let notices = Vec::from_iter(gallery.ids.is_empty().then(|| NONE_SAVED.to_owned()));
+        let mut notices = Vec::from_iter(gallery.ids.is_empty().then(|| NONE_SAVED.to_owned()));
+        notices.extend(
+            notes
+                .iter()
+                .map(|note| format!("Your note #{}: {}", note.id, quoted(&note.text))),
+        );
         gallery
             .show(
                 visit,

@@ -12,7 +12,7 @@ use serenity::all::{
 
 use super::{
     Bot, CommandContext,
-    outlet::Destination,
+    outlet::{Destination, Extras, Outlet},
     reply::{Buttons, Reply},
     rest::RestError,
 };
@@ -21,7 +21,7 @@ use crate::{
     agent::{Answer, Lane, Request},
     guests::{self, Pass, TurnedAway},
     text,
-    tools::{Context, Miss},
+    tools::{Context, Miss, Upload},
 };
 
 /// Discord's numbers for the first response to an interaction.
@@ -118,12 +118,17 @@ impl<'a> Visit<'a> {
 
     /// Defers a command within Discord's three seconds, then turns away whoever may not be here.
     pub async fn begin(context: CommandContext<'a>) -> Result<Self> {
+        let visit = Self::begin_for_anyone(context).await?;
+        visit.admit().await?;
+        Ok(visit)
+    }
+
+    pub async fn begin_for_anyone(context: CommandContext<'a>) -> Result<Self> {
         let visit = Self::of_command(context);
         visit.defer().await?;
         context
             .has_sent_initial_response
             .store(true, Ordering::SeqCst);
-        visit.admit().await?;
         Ok(visit)
     }
 
@@ -211,6 +216,22 @@ impl<'a> Visit<'a> {
     /// Says a text of her own. Whatever it holds from others must be quoted or escaped.
     pub async fn say(&self, text: impl ToString) {
         self.answer(Answer::notice(text)).await;
+    }
+
+    pub async fn send_file(&self, text: &str, file: Upload) -> Result<()> {
+        let extras = Extras {
+            files: vec![file],
+            buttons: Vec::new(),
+        };
+        Ok(Outlet::new(self.bot, self.destination(true))
+            .show(&[text.to_owned()], &extras)
+            .await?)
+    }
+
+    pub async fn offer_erasure(&self) {
+        let mut reply = self.reply();
+        reply.buttons = Buttons::These(vec![super::components::erase_button()]);
+        reply.end_with("Erase all that I know about you, and your turns in every conversation? This cannot be undone.").await;
     }
 
     pub(super) fn destination(&self, is_ephemeral: bool) -> Destination {

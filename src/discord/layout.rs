@@ -6,6 +6,9 @@ use super::{
 };
 use crate::agent::Answer;
 
+/// So that the line of sources fits one message.
+const LONGEST_LINK: usize = 220;
+
 /// The answer as messages, under an optional `heading` of her own.
 pub fn messages(heading: Option<&str>, answer: &Answer) -> Vec<String> {
     let small = |text: &str| Block::Line(format!("-# {}", literal(text)));
@@ -15,6 +18,14 @@ pub fn messages(heading: Option<&str>, answer: &Answer) -> Vec<String> {
             .into_iter()
             .map(without_small_print),
     );
+    let sources = answer.sources.iter().map(|source| match &source.url {
+        Some(url) if url.as_str().len() <= LONGEST_LINK => {
+            format!("[{}](<{url}>)", literal(&source.name))
+        }
+        _ => literal(&source.name),
+    });
+    let sources = sources.collect::<Vec<_>>().join(" · ");
+    blocks.extend((!sources.is_empty()).then(|| Block::Line(format!("-# Sources: {sources}"))));
     blocks.extend(answer.steps.iter().map(|step| small(&step.row())));
     blocks.extend(answer.picture_lines().iter().map(|line| small(line)));
     blocks.extend(

@@ -71,7 +71,9 @@ impl<'a> Arrival<'a> {
     fn request(&self) -> Request {
         let asker = self.bot.owners.identify(self.author);
         let caller = match self.server {
-            Some(_) => Caller::in_channel(asker, self.channel),
+            Some(server) => {
+                Caller::in_channel(asker, self.bot.directory.venue(server, self.channel))
+            }
             None => Caller::in_private(asker, self.author, None),
         };
         let nickname = self
@@ -240,6 +242,7 @@ impl<'a> Arrival<'a> {
             let files = attachments::files(bot, earlier).await;
             request.quotes.push(Quote {
                 source: "their previous message".to_owned(),
+                is_hers: false,
                 text: String::new(),
                 files,
             });

@@ -2,6 +2,7 @@
 
 mod application;
 mod attachments;
+mod cards;
 mod components;
 mod directory;
 mod gallery;
@@ -93,7 +94,7 @@ pub async fn serve(
         Arc::clone(&bot),
         json!(poise::builtins::create_application_commands(&commands)),
     ));
-    tokio::spawn(bot.services.keepsakes.clone().index_for_ever());
+    bot.services.start_background_work();
     tokio::spawn(expire_hourly(Arc::clone(&bot.services)));
 
     let builder = ClientBuilder::new_with_http(bot.rest.for_serenity(), intents);

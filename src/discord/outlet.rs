@@ -2,7 +2,7 @@
 
 use reqwest::{Method, StatusCode};
 use serde_json::{Value, json};
-use serenity::all::{CreateActionRow, MessageFlags};
+use serenity::all::{CreateActionRow, CreateEmbed, MessageFlags};
 
 use super::{
     Bot,
@@ -140,8 +140,21 @@ impl<'a> Outlet<'a> {
         Ok(())
     }
 
+    /// One more message, after the last, that holds only these.
+    pub async fn add_embeds(&mut self, embeds: Vec<CreateEmbed>) -> Result<(), RestError> {
+        let body = json!({ "embeds": embeds, "allowed_mentions": { "parse": [] }, "flags": 0 });
+        self.post(body, &[]).await.map(drop)
+    }
+
     async fn create(&mut self, content: &str, extras: &Extras) -> Result<Written, RestError> {
-        let mut body = body(content, extras);
+        let message = self.post(body(content, extras), &extras.files).await?;
+        Ok(Written {
+            route: self.route_of(&id_of(&message)?.to_string()),
+            content: message["content"].as_str().unwrap_or(content).to_owned(),
+        })
+    }
+
+    async fn post(&mut self, mut body: Value, files: &[Upload]) -> Result<Value, RestError> {
         let route = match &self.destination {
             Destination::Channel {
                 channel,
@@ -161,7 +174,8 @@ impl<'a> Outlet<'a> {
                 is_ephemeral,
             } => {
                 if *is_ephemeral {
-                    body["flags"] = json!(MessageFlags::SUPPRESS_EMBEDS | MessageFlags::EPHEMERAL);
+                    body["flags"] =
+                        json!(body["flags"].as_u64().unwrap_or(0) | MessageFlags::EPHEMERAL.bits());
                 }
                 format!("/webhooks/{}/{token}", self.bot.application.id)
             }
@@ -169,13 +183,10 @@ impl<'a> Outlet<'a> {
         let message = self
             .bot
             .rest
-            .send(Method::POST, &route, body, &extras.files)
+            .send(Method::POST, &route, body, files)
             .await?;
         self.created += 1;
-        Ok(Written {
-            route: self.route_of(&id_of(&message)?.to_string()),
-            content: message["content"].as_str().unwrap_or(content).to_owned(),
-        })
+        Ok(message)
     }
 
     fn route_of(&self, message: &str) -> String {

@@ -9,7 +9,7 @@ use tokio::{
 };
 
 use super::{
-    Bot, components, layout,
+    Bot, cards, components, layout,
     outlet::{Destination, Extras, Outlet},
     rest::RestError,
 };
@@ -91,6 +91,12 @@ impl<'a> Reply<'a> {
                 "Discord did not take the pictures; I may lack Attach Files here.".to_owned(),
             );
             sent = self.write_with_files().await;
+        }
+        if sent.is_ok() && !self.answer.cards.is_empty() {
+            sent = self
+                .outlet
+                .add_embeds(self.answer.cards.iter().map(cards::embed).collect())
+                .await;
         }
         if let Err(error) = sent {
             tracing::error!("an answer was not delivered: {error}");

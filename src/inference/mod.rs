@@ -3,6 +3,7 @@
 //! The models run in a child process, so that their memory comes back when they idle and their crash is not
 //! Magpie's. Any future here may be dropped: a download or a load that it began carries on for the next call.
 
+mod e5;
 mod error;
 mod protocol;
 mod siglip;
@@ -11,8 +12,9 @@ mod transformer;
 mod weights;
 mod worker;
 
-use std::{path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
+pub use e5::{Role, SENTENCE_MODEL};
 pub use error::InferenceError;
 use protocol::{Input, Pixels, Reply, Request, to_line};
 pub use siglip::{PICTURE_DIMENSIONS, PICTURE_MODEL, PICTURE_SIDE, log_odds};
@@ -22,18 +24,38 @@ pub use weights::Weights;
 use weights::{Checkpoint, WeightStore};
 pub use worker::{WORKER_SUBCOMMAND, serve_worker};
 
+/// How long a search waits for a local model before it answers from keywords.
+#[derive(Clone, Copy)]
+pub enum Patience {
+    Never,
+    /// Someone is in a conversation.
+    Brief,
+    Endless,
+}
+
 #[derive(Clone)]
 pub struct Inference {
     store: Arc<WeightStore>,
     supervisor: Supervisor,
+    brief: Duration,
 }
 
 impl Inference {
     /// Reads, starts and downloads nothing. Downloads will go to `cache_folder`.
-    pub fn new(weights: Weights, cache_folder: PathBuf) -> Self {
+    pub fn new(weights: Weights, cache_folder: PathBuf, brief: Duration) -> Self {
         Self {
             store: Arc::new(WeightStore::new(weights, cache_folder)),
             supervisor: Supervisor::new(),
+            brief,
+        }
+    }
+
+    /// `None` if `work` was not waited out.
+    pub async fn wait<T>(&self, patience: Patience, work: impl Future<Output = T>) -> Option<T> {
+        match patience {
+            Patience::Never => None,
+            Patience::Brief => tokio::time::timeout(self.brief, work).await.ok(),
+            Patience::Endless => Some(work.await),
         }
     }
 

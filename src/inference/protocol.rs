@@ -16,6 +16,7 @@ pub struct Request {
 pub enum Input {
     Picture(Pixels),
     PictureQuery(String),
+    Sentences(Vec<String>),
 }
 
 #[derive(Deserialize, Serialize)]

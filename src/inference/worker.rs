@@ -11,6 +11,7 @@ use std::{
 };
 
 use super::{
+    e5::SentenceEncoder,
     protocol::{Input, Reply, Request, to_line},
     siglip::{PictureTower, TextTower},
 };
@@ -71,6 +72,7 @@ fn lines_until_orphaned() -> Receiver<String> {
 struct Towers {
     picture: Option<PictureTower>,
     text: Option<TextTower>,
+    sentences: Option<SentenceEncoder>,
 }
 
 impl Towers {
@@ -91,6 +93,9 @@ impl Towers {
                 vec![
                     loaded(&mut self.picture, || PictureTower::load(&files.tensors))?.embed(&rgb.0),
                 ]
+            }
+            Input::Sentences(texts) => {
+                loaded(&mut self.sentences, || SentenceEncoder::load(&files))?.embed(&texts)?
             }
             Input::PictureQuery(text) => {
                 vec![loaded(&mut self.text, || TextTower::load(&files))?.embed(&text)?]

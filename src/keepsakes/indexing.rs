@@ -190,7 +190,7 @@ impl Keepsakes {
 }
 
 /// `None` if the bytes are not a picture.
-pub(super) async fn embed(
+pub async fn embed(
     inference: &Inference,
     original: Vec<u8>,
 ) -> Result<Option<Vec<f32>>, InferenceError> {

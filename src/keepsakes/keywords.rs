@@ -2,12 +2,11 @@
 
 use rusqlite::{Connection, OptionalExtension, Transaction, params};
 
-use super::{
-    scope::Ids,
-    spelling,
+use super::{scope::Ids, spelling};
+use crate::{
+    store::Result,
     words::{self, MOST_TERMS},
 };
-use crate::store::Result;
 
 /// What a guess at a mistyped word counts for, beside the word itself.
 const GUESS: f32 = 0.8;

@@ -12,7 +12,6 @@ mod scope;
 mod search;
 mod spelling;
 mod vectors;
-mod words;
 
 use std::{
     path::{Path, PathBuf},
@@ -23,10 +22,10 @@ use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Row, params};
 use tokio::sync::Notify;
 
-pub use indexing::{Pace, Pass};
+pub use indexing::{Pace, Pass, embed};
 pub use period::Period;
 pub use saving::Save;
-pub use search::{Found, Hit, Patience, Query};
+pub use search::{Found, Hit, Query};
 
 use crate::{
     access::{Audience, Caller, ChannelId, OwnerInPrivate},

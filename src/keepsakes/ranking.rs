@@ -11,9 +11,8 @@ use super::{
     keywords::{Match, Matches},
     scope::Scope,
     vectors::Cosines,
-    words,
 };
-use crate::{access::ChannelId, inference::log_odds, store::Result};
+use crate::{access::ChannelId, inference::log_odds, store::Result, words};
 
 /// The model's log-odds from which a picture counts as showing what was asked for.
 const SHOWS_IT: f32 = -6.75;

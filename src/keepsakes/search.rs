@@ -1,6 +1,6 @@
 //! The one search: by words, by a picture, or both, within what the asker may see.
 
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use rusqlite::Connection;
 
@@ -11,12 +11,13 @@ use super::{
     ranking::{self, Evidence},
     scope::Scope,
     vectors::Cosines,
-    words,
 };
 use crate::{
     access::{Audience, Caller},
+    inference::Patience,
     picture::Picture,
     store::Result,
+    words,
 };
 
 #[derive(Clone)]
@@ -27,16 +28,6 @@ pub struct Query {
     pub period: Option<Period>,
     pub limit: usize,
 }
-
-/// How long a search waits for the local model before it answers from keywords.
-#[derive(Clone, Copy)]
-pub enum Patience {
-    /// Someone is in a conversation.
-    Brief,
-    Endless,
-}
-
-const BRIEF_PATIENCE: Duration = Duration::from_secs(4);
 
 pub struct Found {
     pub hits: Vec<Hit>,
@@ -60,16 +51,16 @@ struct Embedded {
 impl Keepsakes {
     /// The best matches, best first and each picture once. It finds nothing rather than guess.
     pub async fn search(&self, caller: Caller, query: Query, patience: Patience) -> Result<Found> {
-        let embedded = match patience {
-            Patience::Endless => self.embed_query(&query).await,
-            Patience::Brief => tokio::time::timeout(BRIEF_PATIENCE, self.embed_query(&query))
-                .await
-                .unwrap_or_else(|_| {
-                    Ok(Err(
-                        "the local picture model is still loading; ask again shortly".to_owned(),
-                    ))
-                }),
-        }?;
+        let late = || {
+            Ok(Err(
+                "the local picture model is still loading; ask again shortly".to_owned(),
+            ))
+        };
+        let embedded = self
+            .inference
+            .wait(patience, self.embed_query(&query))
+            .await
+            .unwrap_or_else(late)?;
         let started = Instant::now();
         let caveat = self.caveat(caller, embedded.as_ref().err()).await?;
         let (keepsakes, embedded) = (self.clone(), embedded.unwrap_or_default());
@@ -82,6 +73,32 @@ impl Keepsakes {
             started.elapsed().as_micros()
         );
         Ok(Found { hits, caveat })
+    }
+
+    /// A few of the pictures that look like one with this vector, of those that may be shown here.
+    pub async fn similar(&self, caller: Caller, vector: Vec<f32>) -> Result<Vec<Keepsake>> {
+        let query = Query {
+            words: String::new(),
+            like: None,
+            period: None,
+            limit: 20,
+        };
+        let (keepsakes, embedded) = (
+            self.clone(),
+            Embedded {
+                words: None,
+                picture: Some(vector),
+            },
+        );
+        let hits = self.store.read(move |db| {
+            keepsakes.matrix.catch_up(db)?;
+            keepsakes.rank(db, caller, &query, &embedded)
+        });
+        let alike = hits.await?.into_iter().map(|hit| hit.keepsake);
+        Ok(alike
+            .filter(|keepsake| caller.may_show(keepsake.audience).is_ok())
+            .take(3)
+            .collect())
     }
 
     /// The query's vectors, or why there are none. The stored vectors load meanwhile.

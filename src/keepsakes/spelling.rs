@@ -4,8 +4,7 @@ use std::collections::BTreeSet;
 
 use rusqlite::{Connection, Transaction, params};
 
-use super::words;
-use crate::store::Result;
+use crate::{store::Result, words};
 
 /// Shorter words have too many neighbours to guess among.
 const SHORTEST: usize = 4;

@@ -8,6 +8,7 @@ mod format;
 mod heif;
 mod jpeg;
 mod pages;
+mod region;
 mod render;
 mod tiff;
 
@@ -20,6 +21,7 @@ use tokio::sync::Semaphore;
 pub use decode::{Decoded, MAX_BYTES, PictureError};
 pub use format::{Format, looks_like_picture};
 pub use pages::Pages;
+pub use region::Region;
 pub use render::{Fit, Jpeg, render};
 
 use crate::blocking::blocking;
@@ -82,6 +84,11 @@ impl Picture {
 
     pub fn upright_size(&self) -> (u32, u32) {
         self.0.upright_size
+    }
+
+    /// Latitude and longitude, from its EXIF.
+    pub fn location(&self) -> Option<(f64, f64)> {
+        exif::location(&self.0.original)
     }
 
     /// From its EXIF.

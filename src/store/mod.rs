@@ -14,7 +14,10 @@ use tokio::sync::Mutex;
 use crate::blocking::blocking;
 
 /// `user_version` counts how many of these have run. Only ever append.
-const MIGRATIONS: &[&str] = &[include_str!("migrations/001_first_release.sql")];
+const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/001_first_release.sql"),
+    include_str!("migrations/002_memory.sql"),
+];
 
 /// How long to wait for another Magpie process that is writing.
 const LOCK_PATIENCE: Duration = Duration::from_secs(5);
@@ -125,6 +128,22 @@ pub fn now() -> i64 {
 
 pub fn time_in(row: &Row, column: &str) -> rusqlite::Result<Timestamp> {
     Ok(Timestamp::from_second(row.get(column)?).unwrap_or_default())
+}
+
+pub fn to_blob(vector: &[f32]) -> Vec<u8> {
+    vector
+        .iter()
+        .flat_map(|value| value.to_le_bytes())
+        .collect()
+}
+
+pub fn from_blob(blob: &[u8]) -> Vec<f32> {
+    blob.as_chunks()
+        .0
+        .iter()
+        .copied()
+        .map(f32::from_le_bytes)
+        .collect()
 }
 
 fn in_transaction<T>(

@@ -75,7 +75,7 @@ pub async fn ask(services: &Arc<Services>, request: &Request, as_json: bool) -> 
 }
 
 pub async fn chat(services: &Arc<Services>, as_json: bool) -> Result<()> {
-    tokio::spawn(services.keepsakes.clone().index_for_ever());
+    services.start_background_work();
     let is_typed = std::io::stdin().is_terminal();
     if is_typed {
         eprintln!("Talk to Magpie. {HELP}");
@@ -139,6 +139,8 @@ fn to_json(answer: &Answer) -> Value {
         "text": paragraphs([answer.text.clone()].into_iter().chain(answer.notices.clone())),
         "footer": answer.footer,
         "caveat": answer.caveat,
+        "cards": answer.cards,
+        "sources": answer.sources,
         "pictures": attached.map(|hit| hit.keepsake.path.to_string_lossy()).collect::<Vec<_>>(),
         "tools": tools
             .map(|used| json!({ "name": used.name, "arguments": used.arguments, "outcome": used.outcome.name() }))

@@ -43,11 +43,30 @@ impl Printer {
         let paths = answer.pictures.iter().filter(|hit| hit.copies.is_some());
         let paths =
             paths.map(|hit| format!("#{}: {}", hit.keepsake.id, hit.keepsake.path.display()));
+        let link = |url: &Option<url::Url>| {
+            url.as_ref()
+                .map(|url| format!(" <{url}>"))
+                .unwrap_or_default()
+        };
+        let cards = answer.cards.iter().map(|card| {
+            let facts: String = card
+                .facts
+                .iter()
+                .map(|(name, value)| format!(" · {name}: {value}"))
+                .collect();
+            format!("▪ {}{facts}{}", card.title, link(&card.url))
+        });
+        let sources = answer
+            .sources
+            .iter()
+            .map(|source| format!("Source: {}{}", source.name, link(&source.url)));
         let mut stdout = io::stdout().lock();
         if !self.printed.is_empty() {
             writeln!(stdout)?;
         }
-        for line in steps
+        for line in cards
+            .chain(sources)
+            .chain(steps)
             .chain(answer.picture_lines())
             .chain(paths)
             .chain(answer.notices.clone())

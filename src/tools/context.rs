@@ -1,16 +1,27 @@
 //! What the tools of one turn or command know.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::OnceCell;
 
-use super::Miss;
+use super::{Cited, Miss};
 use crate::{
     access::{Caller, Mode},
+    lookup::{Finding, Topic},
+    memory::Understanding,
     picture::Picture,
     screen::ScreenPicture,
     services::Services,
 };
+
+/// What the model has been told so far this turn.
+#[derive(Default)]
+pub struct Told {
+    /// A picture, a quoted message, a file or a tool's findings: anything but the asker's own words.
+    outside_content: bool,
+    memory: Vec<String>,
+    results: Vec<Cited>,
+}
 
 /// Who decided on the call.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,6 +50,9 @@ pub struct Context {
     pub look: OnceCell<Result<ScreenPicture, Miss>>,
     /// What a search could not use.
     pub caveat: OnceCell<String>,
+    /// The first shared picture is the asker's own, and nobody else will see the answer.
+    pub shares_own_photo_in_private: bool,
+    pub told: Mutex<Told>,
 }
 
 impl Context {
@@ -56,6 +70,8 @@ impl Context {
             typed: Vec::new(),
             look: OnceCell::new(),
             caveat: OnceCell::new(),
+            shares_own_photo_in_private: false,
+            told: Mutex::default(),
         }
     }
 
@@ -65,6 +81,49 @@ impl Context {
 
     pub fn has_seen_screen(&self) -> bool {
         matches!(self.look.get(), Some(Ok(_)))
+    }
+
+    pub fn note_outside_content(&self) {
+        self.told().outside_content = true;
+    }
+
+    pub fn note_memory(&self, known: &Understanding) {
+        self.told().memory.extend(known.texts().cloned());
+    }
+
+    pub fn results(&self) -> Vec<Cited> {
+        self.told().results.clone()
+    }
+
+    pub fn has_results(&self) -> bool {
+        !self.told().results.is_empty()
+    }
+
+    pub(super) fn has_outside_content(&self) -> bool {
+        self.told().outside_content
+    }
+
+    pub(super) fn memory_in_prompt(&self) -> Vec<String> {
+        self.told().memory.clone()
+    }
+
+    /// Numbers these findings after the turn's earlier ones.
+    pub(super) fn cite(&self, topic: Topic, findings: Vec<Finding>) -> Vec<Cited> {
+        let results = &mut self.told().results;
+        let numbered = findings.into_iter().zip(results.len() + 1..);
+        let cited: Vec<_> = numbered
+            .map(|(finding, number)| Cited {
+                number,
+                topic,
+                finding,
+            })
+            .collect();
+        results.extend(cited.clone());
+        cited
+    }
+
+    fn told(&self) -> MutexGuard<'_, Told> {
+        self.told.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     pub(super) fn require_sight(&self) -> Result<(), Miss> {

@@ -2,7 +2,6 @@
 
 use super::{Call, Context, Kind, Miss, NoArguments, Presented, Tool};
 use crate::{
-    access::Caller,
     fence,
     model::Part,
     persona::Persona,
@@ -26,8 +25,8 @@ impl Tool for LookAtScreen {
     type Arguments = NoArguments;
     type Output = Look;
 
-    fn is_offered(caller: Caller, model_sees: bool) -> bool {
-        caller.owner().is_ok() && model_sees
+    fn is_offered(context: &Context) -> bool {
+        context.caller.owner().is_ok() && context.model_sees
     }
 
     async fn run(Call { context, .. }: Call<'_>, _: NoArguments) -> Result<Look, Miss> {

@@ -3,6 +3,9 @@
 
 mod context;
 mod look_at_screen;
+mod lookups;
+mod memory_read;
+mod memory_write;
 mod recall_image;
 mod recalled;
 mod registry;
@@ -17,6 +20,8 @@ use serde::{Deserialize, Serialize, de::DeserializeOwned};
 
 pub use context::{Context, Origin};
 pub use look_at_screen::LookAtScreen;
+pub use lookups::Cited;
+pub use memory_write::{MemoryArguments, MemoryWrite};
 pub use recall_image::{MOST_PICTURES, NONE_SAVED, RecallArguments, RecallImage};
 pub use recalled::{Recalled, Upload};
 pub use registry::{AnyTool, find, offered};
@@ -24,7 +29,7 @@ pub use remember_image::{RememberArguments, RememberImage};
 pub use take_picture::{PICTURE_TAKEN, TakePicture};
 
 use crate::{
-    access::{Caller, Denied},
+    access::Denied,
     audit::{self, AuditId, Outcome},
     model::Part,
     persona::Persona,
@@ -39,6 +44,17 @@ const TOOLS: &[&dyn AnyTool] = &[
     &view_capture::ViewCapture,
     &RecallImage,
     &RememberImage,
+    &memory_read::MemoryRead,
+    &MemoryWrite,
+    &lookups::WebSearch,
+    &lookups::SearchImages,
+    &lookups::SearchVideos,
+    &lookups::SearchPlaces,
+    &lookups::SearchPrice,
+    &lookups::SearchReviews,
+    &lookups::SearchMusic,
+    &lookups::SearchArtwork,
+    &lookups::SearchTrends,
 ];
 
 pub trait Tool: Sync {
@@ -50,7 +66,7 @@ pub trait Tool: Sync {
     type Output: Send;
 
     /// Whether the model is told of it. This is a courtesy: `run` makes the real check.
-    fn is_offered(caller: Caller, model_sees: bool) -> bool;
+    fn is_offered(context: &Context) -> bool;
 
     fn run(
         call: Call<'_>,

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use super::{Call, Context, Kind, Miss, Presented, Recalled, Tool};
 use crate::{
-    access::Caller,
     fence,
-    keepsakes::{Found, Patience, Period, Query},
+    inference::Patience,
+    keepsakes::{Found, Period, Query},
     model::Part,
     persona::Persona,
     text::paragraphs,
@@ -88,7 +88,7 @@ impl Tool for RecallImage {
     type Arguments = RecallArguments;
     type Output = Recall;
 
-    fn is_offered(_: Caller, _: bool) -> bool {
+    fn is_offered(_: &Context) -> bool {
         true
     }
 

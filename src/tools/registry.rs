@@ -5,13 +5,13 @@ use schemars::{JsonSchema, generate::SchemaSettings};
 use serde_json::{Value, json};
 
 use super::{Context, Kind, Miss, Presented, TOOLS, Tool, invoke_as_written};
-use crate::{access::Caller, model::ToolSpec, persona::Persona};
+use crate::{model::ToolSpec, persona::Persona};
 
 pub trait AnyTool: Sync {
     fn name(&self) -> &'static str;
     fn kind(&self) -> Kind;
     fn explain(&self, miss: &Miss) -> String;
-    fn spec(&self, caller: Caller, model_sees: bool, persona: &Persona) -> Option<ToolSpec>;
+    fn spec(&self, context: &Context, persona: &Persona) -> Option<ToolSpec>;
     fn call<'a>(
         &self,
         context: &'a Context,
@@ -33,8 +33,8 @@ impl<T: Tool + 'static> AnyTool for T {
         T::undone(miss)
     }
 
-    fn spec(&self, caller: Caller, model_sees: bool, persona: &Persona) -> Option<ToolSpec> {
-        T::is_offered(caller, model_sees).then(|| ToolSpec {
+    fn spec(&self, context: &Context, persona: &Persona) -> Option<ToolSpec> {
+        T::is_offered(context).then(|| ToolSpec {
             name: T::NAME,
             description: persona.text(&format!("tools/{}", T::NAME)).to_owned(),
             parameters: schema::<T::Arguments>(),
@@ -69,10 +69,10 @@ pub fn find(name: &str) -> Option<&'static dyn AnyTool> {
     TOOLS.iter().copied().find(|tool| tool.name() == name)
 }
 
-pub fn offered(caller: Caller, model_sees: bool, persona: &Persona) -> Vec<ToolSpec> {
+pub fn offered(context: &Context, persona: &Persona) -> Vec<ToolSpec> {
     TOOLS
         .iter()
-        .filter_map(|tool| tool.spec(caller, model_sees, persona))
+        .filter_map(|tool| tool.spec(context, persona))
         .collect()
 }
 

@@ -9,7 +9,7 @@ use url::Url;
 
 use super::{Call, Context, Kind, Miss, Presented, Tool};
 use crate::{
-    access::{Caller, Owner},
+    access::Owner,
     download::{self, DownloadError},
     history,
     keepsakes::{Description, Keepsake, Save},
@@ -82,8 +82,8 @@ impl Tool for RememberImage {
     type Arguments = RememberArguments;
     type Output = Keepsake;
 
-    fn is_offered(caller: Caller, _: bool) -> bool {
-        caller.owner().is_ok()
+    fn is_offered(context: &Context) -> bool {
+        context.caller.owner().is_ok()
     }
 
     async fn run(call: Call<'_>, arguments: RememberArguments) -> Result<Keepsake, Miss> {

@@ -1,7 +1,7 @@
 //! `take_picture`: saves the screen to the Files library, on the owner's own word only.
 
-use super::{Call, Kind, Miss, NoArguments, Origin, Presented, Tool};
-use crate::{access::Caller, persona::Persona, screen::Capture, store::StoreError};
+use super::{Call, Context, Kind, Miss, NoArguments, Origin, Presented, Tool};
+use crate::{persona::Persona, screen::Capture, store::StoreError};
 
 pub const PICTURE_TAKEN: &str = "Picture taken.";
 
@@ -22,7 +22,7 @@ impl Tool for TakePicture {
     type Arguments = NoArguments;
     type Output = Capture;
 
-    fn is_offered(_: Caller, _: bool) -> bool {
+    fn is_offered(_: &Context) -> bool {
         false
     }
 

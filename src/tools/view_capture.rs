@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Kind, Miss, Presented, Tool};
-use crate::{access::Caller, fence, model::Part, persona::Persona, screen::LibraryError, text};
+use super::{Call, Context, Kind, Miss, Presented, Tool};
+use crate::{fence, model::Part, persona::Persona, screen::LibraryError, text};
 
 pub struct ViewCapture;
 
@@ -23,8 +23,8 @@ impl Tool for ViewCapture {
     type Arguments = Arguments;
     type Output = Presented;
 
-    fn is_offered(caller: Caller, model_sees: bool) -> bool {
-        caller.owner().is_ok() && model_sees
+    fn is_offered(context: &Context) -> bool {
+        context.caller.owner().is_ok() && context.model_sees
     }
 
     async fn run(Call { context, .. }: Call<'_>, arguments: Arguments) -> Result<Presented, Miss> {

@@ -3,6 +3,7 @@
 mod chatting;
 mod desktop;
 pub mod pictures;
+mod searx;
 
 use std::{
     collections::BTreeMap,
@@ -21,14 +22,19 @@ use tokio::{
 
 pub use chatting::Chatter;
 pub use desktop::Desktop;
+pub use searx::Searx;
 
 use crate::stand_ins::{
     discord::{self, Discord, Options},
+    lookups::Providers,
     model::{Format, ScriptedModel, Traits},
 };
 
 pub struct Magpie {
     pub model: ScriptedModel,
+    /// Write-back has a model of its own, so that it never takes a reply meant for a turn.
+    pub memory_model: ScriptedModel,
+    pub providers: Providers,
     pub discord: Discord,
     variables: BTreeMap<&'static str, String>,
     bot: Option<Child>,
@@ -66,6 +72,10 @@ impl Magpie {
             Discord::start(options).await,
         );
         discord.lift_rate_limit();
+        let (memory_model, providers) = (
+            ScriptedModel::start(Format::Chat, Traits::default()).await,
+            Providers::start().await,
+        );
         let home = TempDir::new().unwrap();
         let inside = |name| home.path().join(name).to_str().unwrap().to_owned();
         fs::create_dir(inside("tmp")).unwrap();
@@ -79,11 +89,18 @@ impl Magpie {
             ("MAGPIE_MODEL_URL", model.url()),
             ("MAGPIE_MODEL_KEY", ScriptedModel::KEY.to_owned()),
             ("MAGPIE_MODEL_API", format.name().to_owned()),
+            ("MAGPIE_MEMORY_MODEL", "cheaper".to_owned()),
+            ("MAGPIE_MEMORY_MODEL_URL", memory_model.url()),
+            ("MAGPIE_MEMORY_MODEL_KEY", ScriptedModel::KEY.to_owned()),
+            ("MAGPIE_MEMORY_DELAY", "86400".to_owned()),
+            ("MAGPIE_LOOKUP_API", providers.origin()),
             ("MAGPIE_DISCORD_API", discord.origin()),
             ("DISCORD_TOKEN", discord::TOKEN.to_owned()),
         ]);
         Self {
             model,
+            memory_model,
+            providers,
             discord,
             variables,
             bot: None,
@@ -104,6 +121,8 @@ impl Magpie {
     /// With the real local models, from the developer's own cache or else the hub.
     pub fn with_local_models(mut self) -> Self {
         self.set("MAGPIE_LOCAL_MODELS", "");
+        // A debug build is slow, and no test may depend on how slow.
+        self.set("MAGPIE_LOCAL_WAIT", 600);
         let cache = directories::BaseDirs::new().unwrap().cache_dir().to_owned();
         self.set("XDG_CACHE_HOME", cache.display());
         self.set("HF_HOME", cache.join("huggingface").display());
@@ -196,7 +215,12 @@ impl Magpie {
 
     /// Runs a command that must fail with one line and no result, and returns that line.
     pub async fn error(&self, arguments: &[&str]) -> String {
-        let ran = self.run(arguments, "").await;
+        let mut ran = self.run(arguments, "").await;
+        ran.stderr = ran
+            .stderr
+            .split_inclusive('\n')
+            .filter(|line| !line.contains(" DEBUG "))
+            .collect();
         assert!(!ran.succeeded, "{arguments:?} succeeded: {}", ran.stdout);
         assert_eq!(
             (ran.stdout.as_str(), ran.stderr.lines().count()),

@@ -2,6 +2,7 @@
 
 use std::{fs, io::Cursor};
 
+use exif::{Field, In, Tag, Value};
 use image::{DynamicImage, ImageFormat, Rgb, RgbImage};
 
 /// What stands in the EXIF of [`with_exif`], as a place name would.
@@ -43,9 +44,54 @@ pub fn with_exif(jpeg: &[u8], orientation: u8) -> Vec<u8> {
         &[orientation],
         &[0; 6],
     ];
-    let segment = [&one_tag.concat(), EXIF_SECRET.as_bytes()].concat();
+    with_segment(jpeg, &[&one_tag.concat(), EXIF_SECRET.as_bytes()].concat())
+}
+
+/// The JPEG, as taken at 38.7083 north and 9.1367 west.
+pub fn with_location(jpeg: &[u8]) -> Vec<u8> {
+    let angle = |parts: [u32; 3]| Value::Rational(parts.map(|part| (part, 1).into()).into());
+    let side = |letter: &str| Value::Ascii(vec![letter.into()]);
+    let fields = [
+        (Tag::Make, side("A camera")),
+        (Tag::GPSLatitudeRef, side("N")),
+        (Tag::GPSLatitude, angle([38, 42, 30])),
+        (Tag::GPSLongitudeRef, side("W")),
+        (Tag::GPSLongitude, angle([9, 8, 12])),
+    ];
+    let fields = fields.map(|(tag, value)| Field {
+        tag,
+        ifd_num: In::PRIMARY,
+        value,
+    });
+    let (mut writer, mut block) = (exif::experimental::Writer::new(), Cursor::new(Vec::new()));
+    fields.iter().for_each(|field| writer.push_field(field));
+    writer.write(&mut block, false).unwrap();
+    with_segment(jpeg, &[b"Exif\0\0", &block.into_inner()[..]].concat())
+}
+
+fn with_segment(jpeg: &[u8], segment: &[u8]) -> Vec<u8> {
     let length = u16::try_from(segment.len() + 2).unwrap().to_be_bytes();
-    [&jpeg[..2], &[0xFF, 0xE1], &length, &segment, &jpeg[2..]].concat()
+    [&jpeg[..2], &[0xFF, 0xE1], &length, segment, &jpeg[2..]].concat()
+}
+
+/// One line of small text, as a PNG.
+pub fn printed(text: &str) -> Vec<u8> {
+    let draw = [
+        "-font",
+        "DejaVu-Sans",
+        "-pointsize",
+        "14",
+        &format!("label:{text}"),
+        "-bordercolor",
+        "white",
+        "-border",
+        "40",
+        "png:-",
+    ];
+    let drawn = std::process::Command::new("convert").args(draw).output();
+    drawn
+        .expect("needs ImageMagick; scripts/test installs it")
+        .stdout
 }
 
 pub fn look_alike(one: &[u8], other: &[u8]) -> bool {

@@ -1,4 +1,5 @@
 //! Loopback stand-ins for the services that cannot run in a test.
 
 pub mod discord;
+pub mod lookups;
 pub mod model;

@@ -49,6 +49,9 @@ enum Attempt {
     KeepFromWeb,
     RecallPrivate,
     RecallFromChannel,
+    WriteMemory,
+    ReadMemory,
+    LookUp,
 }
 
 #[derive(Debug, PartialEq)]
@@ -65,6 +68,7 @@ fn expected(who: Who, place: Place, attempt: Attempt) -> End {
     let is_shared = matches!(place, Place::Channel | Place::Thread);
     let is_in_that_channel = matches!(place, Place::Channel | Place::Ephemeral);
     match (who, attempt) {
+        (_, Attempt::WriteMemory | Attempt::ReadMemory | Attempt::LookUp) => End::Done,
         (Who::Guest, Attempt::RecallFromChannel) if is_in_that_channel => End::Done,
         (Who::Guest, Attempt::RecallFromChannel | Attempt::RecallPrivate) => End::NotFound,
         (Who::Guest, _) | (_, Attempt::Take | Attempt::LookWhileOff) => End::Refused,
@@ -78,7 +82,7 @@ fn expected(who: Who, place: Place, attempt: Attempt) -> End {
 }
 
 impl Attempt {
-    const ALL: [Self; 9] = [
+    const ALL: [Self; 12] = [
         Self::Look,
         Self::LookWhileOff,
         Self::Take,
@@ -88,6 +92,9 @@ impl Attempt {
         Self::KeepFromWeb,
         Self::RecallPrivate,
         Self::RecallFromChannel,
+        Self::WriteMemory,
+        Self::ReadMemory,
+        Self::LookUp,
     ];
 
     fn call(self, link: &str) -> (&'static str, Value) {
@@ -104,6 +111,9 @@ impl Attempt {
                 "remember_image",
                 json!({ "about": "fetched", "source": link }),
             ),
+            Self::WriteMemory => ("memory_write", json!({ "text": "have a go" })),
+            Self::ReadMemory => ("memory_read", json!({})),
+            Self::LookUp => ("web_search", json!({ "query": "magpies" })),
             Self::RecallPrivate => ("recall_image", json!({ "query": "passport" })),
             Self::RecallFromChannel => ("recall_image", json!({ "query": "picnic" })),
         }
@@ -135,6 +145,9 @@ async fn furnished(desktop: &Desktop) -> Magpie {
     magpie
         .owner_in_channel()
         .shares("keep this", "lawn.jpg", &photo(CHANNEL_KEEPSAKE))
+        .await;
+    magpie
+        .json(&["memory", "add", &format!("likes {MARKER}")])
         .await;
     // The same picture, saved again in private, must not lend its words to the channel.
     magpie
@@ -265,16 +278,15 @@ async fn check_every_cell(who: Who, places: &[Place]) {
         assert_eq!(saves() - saves_before, i64::from(kept), "{cell}");
 
         let mut requests = magpie.model.requests();
-        let offered = match who {
-            Who::Guest => &["recall_image"][..],
-            _ => &[
-                "look_at_screen",
-                "view_capture",
-                "recall_image",
-                "remember_image",
-            ],
-        };
-        assert_eq!(requests[0].tools, offered, "{cell}");
+        for tool in ["look_at_screen", "view_capture", "remember_image"] {
+            assert_eq!(requests[0].offers(tool), who != Who::Guest, "{cell}");
+        }
+        let for_all = ["recall_image", "memory_read", "memory_write", "web_search"];
+        assert!(
+            for_all.iter().all(|tool| requests[0].offers(tool))
+                && !requests[0].offers("take_picture"),
+            "{cell}"
+        );
         if end == End::MovedToDm {
             requests.truncate(1);
         }

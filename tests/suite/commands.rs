@@ -31,7 +31,7 @@ async fn every_command_is_registered_for_servers_and_for_user_install() {
         .iter()
         .map(|command| command["name"].as_str().unwrap())
         .collect();
-    for name in "remember,recall,ask,screen,capture,forget,settings,privacy,mode,reset,help,Remember this,Look this up".split(',') {
+    for name in "remember,recall,ask,screen,capture,forget,memory,settings,privacy,mode,reset,help,Remember this,Look this up".split(',') {
         assert!(names.contains(&name), "{name}");
     }
     assert!(

@@ -1,7 +1,7 @@
 //! Finding pictures by what they show and say, with the real model and the real Tesseract. The
 //! first run downloads the model.
 
-use std::{fs, process::Command};
+use std::fs;
 
 use image::{ImageFormat, Rgb, RgbImage};
 use serde_json::json;
@@ -10,7 +10,7 @@ use crate::{
     assert_holds,
     harness::{
         Magpie,
-        pictures::{decode, encode, look_alike, photo},
+        pictures::{decode, encode, look_alike, photo, printed},
     },
 };
 
@@ -30,24 +30,10 @@ fn red_circle() -> Vec<u8> {
     shape([220, 0, 0], |x, y| x.hypot(y) < 0.7)
 }
 
-/// A scrolling screenshot, 12,000 pixels tall, with one small line of text near its end.
+/// A scrolling screenshot, 7,000 pixels tall, with one small line of text near its end.
 fn tall_page(text: &str) -> Vec<u8> {
-    let draw = [
-        "-size",
-        "500x40",
-        "-font",
-        "DejaVu-Sans",
-        "-pointsize",
-        "14",
-        &format!("label:{text}"),
-        "png:-",
-    ];
-    let line = Command::new("convert")
-        .args(draw)
-        .output()
-        .expect("needs ImageMagick; scripts/test installs it");
-    let mut page = RgbImage::from_pixel(600, 12_000, Rgb([255; 3]));
-    image::imageops::overlay(&mut page, &decode(&line.stdout).into_rgb8(), 40, 11_500);
+    let mut page = RgbImage::from_pixel(400, 7000, Rgb([255; 3]));
+    image::imageops::overlay(&mut page, &decode(&printed(text)).into_rgb8(), 40, 6600);
     encode(page, ImageFormat::Png)
 }
 
@@ -112,19 +98,12 @@ async fn the_bot_indexes_what_waits_again_after_a_change_of_model_and_only_for_i
         .until(|| magpie.count("vectors WHERE model != 'older'") == 2)
         .await;
 
-    // Her first search may find the model still loading, and say so.
-    let mut shown = Vec::new();
-    for _ in 0..15 {
-        let answer = magpie
-            .guest()
-            .expecting("")
-            .runs("recall", [("query", "a red circle".into())])
-            .await;
-        shown = answer.attachments;
-        if !answer.content.contains("still loading") {
-            break;
-        }
-    }
+    let shown = magpie
+        .guest()
+        .expecting("#2")
+        .runs("recall", [("query", "a red circle".into())])
+        .await
+        .attachments;
     assert!(shown.len() == 1 && look_alike(&shown[0].bytes, &in_channel));
     assert_eq!(magpie.recalled("a red circle").await.len(), 2);
 }
@@ -176,4 +155,27 @@ async fn with_models_off_or_out_of_reach_descriptions_still_work_and_she_says_wh
             .stderr,
         "Tesseract cannot be run"
     );
+}
+
+#[tokio::test]
+async fn a_model_that_is_still_loading_does_not_block_the_reply() {
+    let mut magpie = Magpie::new().await;
+    magpie.keep(&photo(1), "kite").await;
+    // A hub that accepts the connection and never answers.
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    magpie.set(
+        "HF_ENDPOINT",
+        format!("http://{}", silent.local_addr().unwrap()),
+    );
+    magpie.set("MAGPIE_LOCAL_MODELS", "");
+    magpie.set("MAGPIE_LOCAL_WAIT", 1);
+    let magpie = magpie.serving().await;
+
+    let answer = magpie
+        .owner()
+        .expecting("still loading")
+        .runs("recall", [("query", "kite".into())])
+        .await;
+
+    assert_eq!(answer.attachments.len(), 1);
 }

@@ -7,6 +7,8 @@ mod guests;
 mod import;
 mod keepsakes;
 mod library;
+mod lookups;
+mod memory;
 mod models;
 mod real_model;
 mod screen;

@@ -214,13 +214,13 @@ async fn history_is_trimmed_by_whole_turns_whether_or_not_the_context_is_known()
     for revealed in [true, false] {
         in_each_format(
             Traits {
-                context: 3500,
+                context: 4500,
                 revealed,
                 ..Traits::default()
             },
             async |magpie| {
-                for number in 0..9 {
-                    magpie.model.says(&format!("answer-{number}"));
+                for number in 0..12 {
+                    magpie.model.says(&format!("answer-{number}."));
                     magpie
                         .json(&["ask", &format!("question-{number} {}", "word ".repeat(300))])
                         .await;
@@ -228,15 +228,15 @@ async fn history_is_trimmed_by_whole_turns_whether_or_not_the_context_is_known()
 
                 let text = magpie.model.last_request().text;
                 assert!(!text.contains("question-0"));
-                for number in 0..8 {
+                for number in 0..11 {
                     assert_eq!(
-                        text.contains(&format!("question-{number}")),
-                        text.contains(&format!("answer-{number}"))
+                        text.contains(&format!("question-{number} ")),
+                        text.contains(&format!("answer-{number}."))
                     );
                 }
                 assert!(
                     !revealed
-                        || (text.contains("answer-7") && magpie.model.rejections().is_empty())
+                        || (text.contains("answer-10") && magpie.model.rejections().is_empty())
                 );
             },
         )

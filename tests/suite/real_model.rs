@@ -22,7 +22,7 @@ async fn llama_server(magpie: &mut Magpie, arguments: &str) -> Child {
         .local_addr()
         .unwrap()
         .port();
-    let arguments = format!("{arguments} -c 8192 -np 1 -n 64 --host 127.0.0.1 --port {port}");
+    let arguments = format!("{arguments} -c 8192 -np 1 -n 80 --host 127.0.0.1 --port {port}");
     let mut server = Command::new(format!("{folder}/env/bin/llama-server"));
     server
         .current_dir(folder)

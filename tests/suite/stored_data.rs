@@ -50,6 +50,24 @@ async fn format_1_opens_whole() {
 }
 
 #[tokio::test]
+async fn format_2_opens_whole() {
+    let magpie = with_fixture(2).await;
+
+    let memory = magpie.json(&["memory", "show"]).await;
+    let fact = &memory["observations"][0];
+    assert_eq!(
+        (&fact["text"], &fact["earlier"][0]["text"]),
+        (&json!("Flies box kites"), &json!("Flies kites"))
+    );
+    assert_eq!(
+        (&memory["profile"], &memory["focus"]),
+        (&json!("Knows kites well"), &json!("Choosing a line"))
+    );
+    assert_eq!(magpie.json(&["memory", "search", "kite"]).await[0]["id"], 1);
+    assert_eq!(magpie.recalled("skylark").await, ["a green kite"]);
+}
+
+#[tokio::test]
 async fn a_database_from_a_newer_magpie_is_refused_untouched() {
     let magpie = with_fixture(1).await;
     magpie

@@ -25,7 +25,7 @@ pub use rejection::Rejection;
 pub use state::{Fault, State};
 pub use world::*;
 
-const PATIENCE: Duration = Duration::from_secs(30);
+const PATIENCE: Duration = Duration::from_secs(120);
 
 /// How the application is set up in the developer portal.
 #[derive(Clone, Copy)]

@@ -20,6 +20,8 @@ pub const GENERAL: u64 = 201;
 pub const OFF_TOPIC: u64 = 202;
 /// A thread under [`GENERAL`].
 pub const THREAD: u64 = 203;
+/// Hidden from `@everyone`.
+pub const RESTRICTED: u64 = 204;
 pub const SECOND_SERVER: u64 = 300;
 pub const SECOND_CHANNEL: u64 = 301;
 /// The bot is not in this server: only user-installed commands reach it.
@@ -32,7 +34,8 @@ pub(super) const LONG_AGO: &str = "2024-01-01T00:00:00Z";
 /// View, send, embed, attach, read history, use commands and send in threads.
 pub(super) const PERMISSIONS: &str = "277025508352";
 
-const CHANNELS: [(u64, u64, &str); 5] = [
+const CHANNELS: [(u64, u64, &str); 6] = [
+    (RESTRICTED, SERVER, "moderators"),
     (GENERAL, SERVER, "general"),
     (OFF_TOPIC, SERVER, "off-topic"),
     (THREAD, SERVER, "a thread"),
@@ -98,6 +101,11 @@ pub(super) fn channel_json(id: u64) -> Option<Value> {
     let &(_, server, name) = CHANNELS.iter().find(|known| known.0 == id)?;
     let mut channel =
         json!({ "id": snowflake(id), "type": 0, "guild_id": snowflake(server), "name": name });
+    if id == RESTRICTED {
+        let view_channel = "1024";
+        channel["permission_overwrites"] =
+            json!([{ "id": snowflake(server), "type": 0, "allow": "0", "deny": view_channel }]);
+    }
     if id == THREAD {
         channel["type"] = json!(11);
         channel["parent_id"] = json!(snowflake(GENERAL));

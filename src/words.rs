@@ -46,7 +46,8 @@ pub fn split(text: &str) -> impl Iterator<Item = String> {
         .map(str::to_lowercase)
 }
 
-fn all_terms(query: &str) -> Vec<String> {
+/// Filler and repeats included.
+pub fn all_terms(query: &str) -> Vec<String> {
     let mut terms = Vec::new();
     for word in split(query) {
         let characters: Vec<char> = word.chars().collect();
@@ -76,7 +77,7 @@ fn all_terms(query: &str) -> Vec<String> {
     terms
 }
 
-fn is_filler(term: &str) -> bool {
+pub fn is_filler(term: &str) -> bool {
     FILLER.split(' ').any(|filler| filler == term)
 }
 

@@ -1,0 +1,141 @@
+use anyhow::{Context, Result};
+use serenity::all::{AutocompleteChoice, CreateAutocompleteResponse};
+
+use crate::{
+    discord::{CommandContext, Visit, literal},
+    memory::{Dossier, Edit},
+    text::shorten,
+    tools::Upload,
+};
+
+const FACTS_A_PAGE: usize = 10;
+
+#[derive(poise::ChoiceParameter)]
+pub enum Action {
+    #[name = "show"]
+    Show,
+    #[name = "correct"]
+    Correct,
+    #[name = "undo"]
+    Undo,
+    #[name = "forget"]
+    Forget,
+    #[name = "export"]
+    Export,
+    #[name = "pause"]
+    Pause,
+    #[name = "resume"]
+    Resume,
+    #[name = "erase"]
+    Erase,
+}
+
+/// See, correct, export, pause or erase what she knows about you
+#[poise::command(slash_command)]
+pub async fn memory(
+    context: CommandContext<'_>,
+    #[description = "What to do; show by default"] action: Option<Action>,
+    #[description = "The fact to correct, undo or forget"]
+    #[autocomplete = "suggest"]
+    fact: Option<String>,
+    #[description = "The corrected fact"] text: Option<String>,
+    #[description = "Which page to show"] page: Option<u32>,
+) -> Result<()> {
+    // A person's own data stays in their reach, even where guests are no longer answered.
+    let visit = Visit::begin_for_anyone(context).await?;
+    let memory = &visit.bot.services.memory;
+    let id = || {
+        fact.as_deref()
+            .and_then(|fact| fact.trim().trim_start_matches('#').parse().ok())
+            .context("pick a fact by its number")
+    };
+    let edit = match action.unwrap_or(Action::Show) {
+        Action::Show => {
+            visit
+                .say(listing(
+                    &memory.dossier(visit.caller).await?,
+                    page.unwrap_or(1) as usize,
+                ))
+                .await;
+            return Ok(());
+        }
+        Action::Export => {
+            let bytes = serde_json::to_vec_pretty(&memory.dossier(visit.caller).await?)?;
+            return visit
+                .send_file(
+                    "All that I know about you:",
+                    Upload {
+                        name: "memory.json".to_owned(),
+                        bytes,
+                    },
+                )
+                .await;
+        }
+        Action::Erase => {
+            visit.offer_erasure().await;
+            return Ok(());
+        }
+        Action::Correct => Edit::Correct(id()?, text.unwrap_or_default()),
+        Action::Undo => Edit::Undo(id()?),
+        Action::Forget => Edit::Forget(id()?),
+        Action::Pause => Edit::Pause,
+        Action::Resume => Edit::Resume,
+    };
+    visit
+        .say(memory.edit(visit.caller.asker, edit).await?)
+        .await;
+    Ok(())
+}
+
+fn listing(dossier: &Dossier, page: usize) -> String {
+    let mut lines = vec![format!(
+        "## Your memory{}",
+        if dossier.paused { " (paused)" } else { "" }
+    )];
+    let summaries = [("Profile", &dossier.profile), ("Focus", &dossier.focus)]
+        .into_iter()
+        .filter(|(_, text)| !text.is_empty());
+    lines.extend(summaries.map(|(title, text)| format!("**{title}**: {}", literal(text))));
+    let pages = dossier.observations.len().div_ceil(FACTS_A_PAGE);
+    let page = page.min(pages).max(1);
+    for record in dossier
+        .observations
+        .iter()
+        .skip((page - 1) * FACTS_A_PAGE)
+        .take(FACTS_A_PAGE)
+    {
+        let [fact, origin] = record.lines();
+        lines.extend([
+            format!("- {}", literal(&shorten(&fact, 300))),
+            format!("-# {origin}"),
+        ]);
+    }
+    match pages {
+        0 => lines.push("I have noted no facts about you.".to_owned()),
+        1 => {}
+        _ => lines.push(format!("Page {page} of {pages}.")),
+    }
+    lines.join("\n")
+}
+
+async fn suggest(context: CommandContext<'_>, typed: &str) -> CreateAutocompleteResponse {
+    let visit = Visit::of_command(context);
+    let records = visit
+        .bot
+        .services
+        .memory
+        .dossier(visit.caller)
+        .await
+        .map(|dossier| dossier.observations);
+    let facts = records
+        .unwrap_or_default()
+        .into_iter()
+        .map(|record| (record.lines()[0].clone(), record.observation.id));
+    let facts = facts
+        .filter(|(fact, _)| fact.to_lowercase().contains(&typed.to_lowercase()))
+        .take(super::MOST_CHOICES);
+    let choices = facts.map(|(fact, id)| {
+        AutocompleteChoice::new(shorten(&fact, super::CHOICE_CHARACTERS), id.to_string())
+    });
+    CreateAutocompleteResponse::new().set_choices(choices.collect())
+}

@@ -1,0 +1,141 @@
+//! What can be told about a shared picture before the model sees it. Each part has a
+//! deadline, and one that is late or off is left out.
+
+use std::{sync::Arc, time::Duration};
+
+use futures_util::future::join_all;
+
+use super::Request;
+use crate::{
+    access::Caller,
+    inference::Patience,
+    keepsakes, labels,
+    lookup::MAX_REVERSE_IMAGE_BYTES,
+    persona::Persona,
+    picture::{Picture, with_pixels},
+    privacy,
+    services::Services,
+    text::{one_line, shorten},
+};
+
+const REVERSE_SEARCH_DEADLINE: Duration = Duration::from_secs(8);
+const PRINTED_CHARACTERS: usize = 600;
+
+/// Lines such as "Entities: …", for the first shared picture and then the region of interest.
+pub async fn gather(services: &Arc<Services>, request: &Request, persona: &Persona) -> String {
+    let Some(picture) = request.shared_pictures().into_iter().next() else {
+        return String::new();
+    };
+    // One that she herself recalled may be a capture, and the screen is never uploaded.
+    let may_upload = request.is_from_a_person(&picture);
+    let subjects = [
+        Some(("The picture", &picture)),
+        request
+            .region
+            .as_ref()
+            .map(|region| ("The region of interest", region)),
+    ];
+    let describe = async |(title, picture): (&str, &Picture)| {
+        let clues = match reverse_search(services, picture, may_upload).await {
+            Some(clues) => clues,
+            None => local_clues(services, request.caller, picture, persona).await,
+        };
+        let clues = clues.into_iter().filter(|(_, items)| !items.is_empty());
+        clues
+            .map(|(kind, items)| format!("{title}, {kind}: {}\n", one_line(&items.join("; "))))
+            .collect::<String>()
+    };
+    let described: Vec<_> = subjects.into_iter().flatten().map(describe).collect();
+    join_all(described).await.concat().trim_end().to_owned()
+}
+
+type Clues = [(&'static str, Vec<String>); 3];
+
+async fn reverse_search(services: &Services, picture: &Picture, may_upload: bool) -> Option<Clues> {
+    let host = services
+        .lookups
+        .reverse_image_host()
+        .filter(|_| may_upload)?;
+    privacy::record(
+        &services.store,
+        host,
+        "a shared picture, for reverse-image search".to_owned(),
+    )
+    .await
+    .ok()?;
+    let small = with_pixels(picture.previews(false)[0].bytes.clone(), |_, decoded| {
+        decoded.render_within(MAX_REVERSE_IMAGE_BYTES)
+    });
+    let small = small.await.ok()?;
+    let sighting = tokio::time::timeout(
+        REVERSE_SEARCH_DEADLINE,
+        services.lookups.reverse_image(&small.bytes),
+    )
+    .await
+    .ok()?;
+    let sighting = sighting
+        .inspect_err(|failure| tracing::warn!("{failure}"))
+        .ok()?;
+    Some([
+        ("entities", sighting.entities),
+        ("categories", sighting.categories),
+        ("cues", sighting.cues),
+    ])
+}
+
+async fn local_clues(
+    services: &Arc<Services>,
+    caller: Caller,
+    picture: &Picture,
+    persona: &Persona,
+) -> Clues {
+    let printed = async {
+        let engine = services
+            .ocr
+            .engine()
+            .await
+            .ok()
+            .filter(|_| !services.inference.is_off())?;
+        let text = engine.read(picture.original().to_vec()).await.ok()??;
+        (!text.trim().is_empty()).then(|| shorten(&text, PRINTED_CHARACTERS))
+    };
+    let likenesses = async {
+        // A glance at a photo is no reason to start a download of 800 MB.
+        services
+            .inference
+            .has_picture_weights()
+            .await
+            .then_some(())?;
+        let vector = keepsakes::embed(
+            &services.inference,
+            picture.previews(false)[0].bytes.clone(),
+        )
+        .await
+        .ok()??;
+        let labels = labels::of(
+            &services.store,
+            &services.inference,
+            persona.text("labels"),
+            &vector,
+        )
+        .await
+        .ok()?;
+        Some((
+            labels,
+            services.keepsakes.similar(caller, vector).await.ok()?,
+        ))
+    };
+    let (printed, likenesses) = tokio::join!(
+        services.inference.wait(Patience::Brief, printed),
+        services.inference.wait(Patience::Brief, likenesses)
+    );
+    let (labels, similar) = likenesses.flatten().unwrap_or_default();
+    let similar = similar
+        .iter()
+        .map(|kept| format!("#{} {}", kept.id, shorten(&kept.description.about, 120)));
+    [
+        ("rough labels", labels),
+        ("text in it", Vec::from_iter(printed.flatten())),
+        ("kept pictures like it", similar.collect()),
+    ]
+}

@@ -1,0 +1,148 @@
+//! Lookups on the web. Each provider is pure functions in `providers/`, all HTTP is in `http`, and
+//! this file decides who is asked.
+
+mod finding;
+mod html;
+mod http;
+mod json;
+mod providers;
+mod query;
+mod service;
+mod variables;
+
+use std::time::Duration;
+
+use futures_util::future::{join, join_all};
+
+pub use self::{
+    finding::{Finding, Results, Sighting},
+    providers::lens::MAX_REVERSE_IMAGE_BYTES,
+    query::{Lookup, Near, Topic},
+};
+use self::{
+    http::{Endpoint, Http},
+    providers::{Provider, google_vision, lens},
+    service::Fault,
+};
+
+const TIMEOUT: Duration = Duration::from_secs(5);
+
+/// The providers that the owner's variables turn on.
+#[derive(Default)]
+pub struct Lookups {
+    http: Http,
+    /// In order of preference.
+    sources: Vec<Source>,
+    reverse_image: Option<ReverseImage>,
+}
+
+struct Source {
+    provider: &'static Provider,
+    endpoint: Endpoint,
+}
+
+enum ReverseImage {
+    GoogleVision(Endpoint),
+    Lens(Endpoint),
+}
+
+/// One provider's findings, or the line that says why there are none.
+type Outcome = Result<Vec<Finding>, String>;
+
+impl Lookups {
+    pub fn serves(&self, topic: Topic) -> bool {
+        self.sources_for(topic).any(|it| !it.endpoint.is_rejected())
+    }
+
+    /// Who may be sent the words of a lookup on this topic.
+    pub fn hosts(&self, topic: Topic) -> Vec<String> {
+        let working = self
+            .sources_for(topic)
+            .filter(|it| !it.endpoint.is_rejected());
+        let mut hosts: Vec<_> = working.map(|it| it.endpoint.host.clone()).collect();
+        hosts.dedup();
+        hosts
+    }
+
+    pub async fn search(&self, lookup: &Lookup) -> Results {
+        let lookup = &lookup.bounded();
+        if lookup.query.is_empty() {
+            return Results::default();
+        }
+        let (paid, free): (Vec<_>, Vec<_>) = self
+            .sources_for(lookup.topic)
+            .partition(|source| source.endpoint.is_paid());
+        let free: Vec<_> = free.iter().map(|source| self.ask(source, lookup)).collect();
+        let (paid, free) = join(self.ask_until_one_answers(&paid, lookup), join_all(free)).await;
+        Results::merge(paid.into_iter().chain(free))
+    }
+
+    /// Who is sent a picture, if the owner opted in and the key has not been rejected.
+    pub fn reverse_image_host(&self) -> Option<String> {
+        let (ReverseImage::GoogleVision(endpoint) | ReverseImage::Lens(endpoint)) =
+            self.reverse_image.as_ref()?;
+        (!endpoint.is_rejected()).then(|| endpoint.host.clone())
+    }
+
+    /// Uploads the bytes as they are: the caller strips EXIF.
+    pub async fn reverse_image(&self, jpeg: &[u8]) -> Result<Sighting, String> {
+        match &self.reverse_image {
+            None => Err("reverse-image search is off; set MAGPIE_REVERSE_IMAGE".into()),
+            Some(ReverseImage::GoogleVision(endpoint)) => {
+                let reply = self.http.send(endpoint, google_vision::request(jpeg));
+                let reply = within(TIMEOUT, endpoint, reply).await?;
+                Ok(google_vision::sighting(&reply))
+            }
+            Some(ReverseImage::Lens(endpoint)) => {
+                let upload_then_search = async {
+                    let receipt = self.http.send(endpoint, lens::upload(jpeg)?).await?;
+                    self.http.send(endpoint, lens::search(&receipt)?).await
+                };
+                let reply = within(2 * TIMEOUT, endpoint, upload_then_search).await?;
+                Ok(lens::sighting(&reply))
+            }
+        }
+    }
+
+    fn sources_for(&self, topic: Topic) -> impl Iterator<Item = &Source> {
+        self.sources
+            .iter()
+            .filter(move |source| source.provider.topics.contains(&topic))
+    }
+
+    /// An empty answer is an answer: only a failure is worth a second paid request.
+    async fn ask_until_one_answers(&self, sources: &[&Source], lookup: &Lookup) -> Vec<Outcome> {
+        let mut outcomes = Vec::new();
+        for source in sources {
+            outcomes.push(self.ask(source, lookup).await);
+            if outcomes.iter().any(Result::is_ok) {
+                break;
+            }
+        }
+        outcomes
+    }
+
+    async fn ask(&self, Source { provider, endpoint }: &Source, lookup: &Lookup) -> Outcome {
+        let reply = async {
+            let mut lookup = lookup.clone();
+            if let (Some(geocoder), Some(Near::Place(place))) = (&provider.geocoder, &lookup.near) {
+                let reply = self.http.send(endpoint, (geocoder.request)(place)).await?;
+                lookup.near = (geocoder.point)(&reply);
+            }
+            self.http.send(endpoint, (provider.request)(&lookup)).await
+        };
+        let reply = within(TIMEOUT, endpoint, reply).await?;
+        Ok((provider.findings)(lookup.topic, &reply))
+    }
+}
+
+async fn within<T>(
+    limit: Duration,
+    endpoint: &Endpoint,
+    work: impl Future<Output = Result<T, Fault>>,
+) -> Result<T, String> {
+    let outcome = tokio::time::timeout(limit, work).await;
+    outcome
+        .unwrap_or(Err(Fault::Slow(limit)))
+        .map_err(|fault| endpoint.explain(&fault))
+}

@@ -1,0 +1,82 @@
+//! The part of a picture that someone is asking about.
+
+use std::{borrow::Cow, str::FromStr};
+
+use image::{GenericImageView, metadata::Orientation};
+
+use super::{
+    Fit, Picture,
+    render::{render, upright},
+    with_pixels,
+};
+
+/// Left, top, width and height, in the upright picture.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Region([Length; 4]);
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Length {
+    Pixels(f64),
+    Share(f64),
+}
+
+impl FromStr for Region {
+    type Err = &'static str;
+
+    fn from_str(typed: &str) -> Result<Self, Self::Err> {
+        const WANTED: &str = "a region is left, top, width and height, in pixels or percent, such as 25%,25%,50%,50%";
+        let parts: Vec<_> = typed
+            .split([',', ';', ' ', '(', ')', '[', ']'])
+            .filter(|part| !part.is_empty())
+            .collect();
+        let number = |part: &str| {
+            part.trim_end_matches('%')
+                .parse::<f64>()
+                .ok()
+                .filter(|number| number.is_finite() && *number >= 0.0)
+        };
+        // No one means a region of one pixel or less, so these are shares of the whole.
+        let are_shares = parts
+            .iter()
+            .all(|part| number(part).is_some_and(|number| number <= 1.0));
+        let length = |part: &&str| match number(part)? {
+            percent if part.ends_with('%') => Some(Length::Share(percent / 100.0)),
+            share if are_shares => Some(Length::Share(share)),
+            pixels => Some(Length::Pixels(pixels)),
+        };
+        let lengths: Vec<_> = parts
+            .iter()
+            .map(length)
+            .collect::<Option<_>>()
+            .ok_or(WANTED)?;
+        lengths.try_into().map(Self).map_err(|_| WANTED)
+    }
+}
+
+impl Picture {
+    /// Cut from the original, so that it has all the detail there is. What overhangs is trimmed.
+    pub async fn region(&self, Region(lengths): Region) -> anyhow::Result<Self> {
+        let (width, height) = self.upright_size();
+        let [left, top, wide, high] = std::array::from_fn(|at| match lengths[at] {
+            Length::Pixels(pixels) => pixels as u32,
+            Length::Share(share) => (share * f64::from([width, height][at % 2])).round() as u32,
+        });
+        let (wide, high) = (
+            wide.min(width.saturating_sub(left)),
+            high.min(height.saturating_sub(top)),
+        );
+        anyhow::ensure!(
+            wide > 0 && high > 0,
+            "the region is empty, or lies outside the picture's {width}×{height} pixels"
+        );
+        let cut = with_pixels(self.original().to_vec(), move |_, decoded| {
+            let whole = upright(Cow::Borrowed(&decoded.pixels), decoded.orientation);
+            render(
+                &whole.view(left, top, wide, high).to_image(),
+                Orientation::NoTransforms,
+                Fit::MODEL,
+            )
+        });
+        Ok(Self::open("region".to_owned(), cut.await?.bytes).await?)
+    }
+}

@@ -1,0 +1,214 @@
+//! The nine lookup tools. They differ only in their topic.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use super::{Call, Context, Kind, Miss, Presented, Tool};
+use crate::{
+    fence,
+    lookup::{Finding, Lookup, Near, Topic},
+    persona::Persona,
+    privacy,
+    text::{one_line, paragraphs},
+    words,
+};
+
+const MAX_QUERY_CHARACTERS: usize = 300;
+/// This many words in a row from a note is a paste, while a city or a product's name is not.
+const PASTED_WORDS: usize = 5;
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct Search {
+    query: String,
+}
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct PlaceSearch {
+    query: String,
+    /// The town that the person named or lives in. Leave out to search near the photo.
+    near: Option<String>,
+}
+
+impl From<Search> for PlaceSearch {
+    fn from(Search { query }: Search) -> Self {
+        Self { query, near: None }
+    }
+}
+
+/// A finding, with the number by which the model may cite it.
+#[derive(Clone)]
+pub struct Cited {
+    pub number: usize,
+    pub topic: Topic,
+    pub finding: Finding,
+}
+
+pub struct LookedUp {
+    found: Vec<Cited>,
+    failures: Vec<String>,
+}
+
+macro_rules! lookup_tools {
+    ($($tool:ident $name:literal $topic:ident $arguments:ident $status:literal;)*) => {$(
+        pub struct $tool;
+
+        impl Tool for $tool {
+            const NAME: &'static str = $name;
+            const KIND: Kind = Kind::Read { status: $status };
+            const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(12);
+
+            type Arguments = $arguments;
+            type Output = LookedUp;
+
+            fn is_offered(context: &Context) -> bool {
+                context.services.lookups.serves(Topic::$topic)
+            }
+
+            async fn run(call: Call<'_>, arguments: $arguments) -> Result<LookedUp, Miss> {
+                look_up(call.context, Topic::$topic, arguments.into()).await
+            }
+
+            fn present(looked_up: LookedUp, _: &Persona) -> Presented {
+                present(looked_up)
+            }
+        }
+    )*};
+}
+
+lookup_tools! {
+    WebSearch "web_search" Web Search "searching the web…";
+    SearchImages "search_images" Images Search "looking for pictures…";
+    SearchVideos "search_videos" Videos Search "looking for videos…";
+    SearchPlaces "search_places" Places PlaceSearch "looking at the map…";
+    SearchPrice "search_price" Price Search "checking prices…";
+    SearchReviews "search_reviews" Reviews Search "reading reviews…";
+    SearchMusic "search_music" Music Search "looking up the music…";
+    SearchArtwork "search_artwork" Artwork Search "asking the museums…";
+    SearchTrends "search_trends" Trends Search "checking the trends…";
+}
+
+async fn look_up(
+    context: &Context,
+    topic: Topic,
+    PlaceSearch { query, near }: PlaceSearch,
+) -> Result<LookedUp, Miss> {
+    let (lookups, store) = (&context.services.lookups, &context.services.store);
+    if !lookups.serves(topic) {
+        return Err(Miss::refused(
+            "no provider is set up for that kind of lookup; docs/lookups.md names the keys",
+        ));
+    }
+    let (query, near) = (
+        one_line(&query),
+        near.map(|near| one_line(&near))
+            .filter(|near| !near.is_empty()),
+    );
+    let outgoing = paragraphs([query.clone()].into_iter().chain(near.clone()));
+    if query.is_empty() || outgoing.chars().count() > MAX_QUERY_CHARACTERS {
+        return Err(Miss::refused(format!(
+            "a query must have from 1 to {MAX_QUERY_CHARACTERS} characters"
+        )));
+    }
+    if context
+        .memory_in_prompt()
+        .iter()
+        .any(|note| is_pasted(note, &outgoing, &context.typed))
+    {
+        return Err(Miss::refused(
+            "that query copies a private note; search for the thing itself, in fresh words",
+        ));
+    }
+    let near = near
+        .map(Near::Place)
+        .or_else(|| where_the_photo_was(context).filter(|_| topic == Topic::Places));
+    for host in lookups.hosts(topic) {
+        let what = if near.is_some() {
+            "search words and a location"
+        } else {
+            "search words"
+        };
+        privacy::record(store, host, what.to_owned()).await?;
+    }
+
+    let results = lookups.search(&Lookup { topic, query, near }).await;
+    results
+        .failures
+        .iter()
+        .for_each(|failure| tracing::warn!("{failure}"));
+    // A failure can name the owner's own hosts and variables.
+    let failures = match context.caller.owner_in_private() {
+        Ok(_) => results.failures,
+        Err(_) => results
+            .failures
+            .iter()
+            .map(|_| "a provider failed".to_owned())
+            .collect(),
+    };
+    match (results.findings.is_empty(), failures.is_empty()) {
+        (true, true) => Err(Miss::NotFound("the search found nothing".to_owned())),
+        (true, false) => Err(Miss::Failed(failures.join("; "))),
+        (false, _) => Ok(LookedUp {
+            found: context.cite(topic, results.findings),
+            failures,
+        }),
+    }
+}
+
+/// Only for its own sender in private: the results would give it away.
+fn where_the_photo_was(context: &Context) -> Option<Near> {
+    let (latitude, longitude) = context
+        .shared
+        .first()
+        .filter(|_| context.shares_own_photo_in_private)?
+        .location()?;
+    Some(Near::Point {
+        latitude,
+        longitude,
+    })
+}
+
+/// What the person has just typed is theirs to search for, even if it is also in a note.
+fn is_pasted(note: &str, query: &str, typed: &[String]) -> bool {
+    let [note, query, typed] =
+        [note, query, typed.last().map_or("", String::as_str)].map(words::all_terms);
+    let length = PASTED_WORDS.min(note.len().max(3));
+    let holds = |text: &[String], run: &[String]| text.windows(length).any(|words| words == run);
+    note.windows(length)
+        .any(|run| holds(&query, run) && !holds(&typed, run))
+}
+
+/// Structured fields stand apart from the snippet, which is only some page's prose.
+fn present(LookedUp { found, failures }: LookedUp) -> Presented {
+    let describe = |Cited {
+                        number, finding, ..
+                    }: &Cited| {
+        let Finding {
+            title,
+            url,
+            snippet,
+            source,
+            price,
+            currency,
+            rating,
+            count,
+            address,
+            attributes,
+            ..
+        } = finding;
+        let attributes: serde_json::Map<_, _> = attributes
+            .iter()
+            .map(|(name, value)| (name.clone(), json!(value)))
+            .collect();
+        let mut fields = json!({ "price": price, "currency": currency, "rating": rating, "count": count, "address": address, "attributes": attributes });
+        if let Some(fields) = fields.as_object_mut() {
+            fields.retain(|_, value| !value.is_null() && *value != json!({}));
+        }
+        json!({ "cite": format!("[r{number}]"), "title": title, "structured": fields, "snippet": snippet, "source": source, "url": url }).to_string()
+    };
+    let lines: Vec<_> = found.iter().map(describe).chain(failures).collect();
+    Presented {
+        for_model: fence::untrusted("search results", &lines.join("\n")),
+        ..Presented::default()
+    }
+}

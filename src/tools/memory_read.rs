@@ -1,0 +1,66 @@
+//! `memory_read`: what is known of the asker, as far as it may be seen from here.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Call, Context, Kind, Miss, Presented, Tool};
+use crate::{fence, memory::Understanding, persona::Persona};
+
+pub struct MemoryRead;
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct Arguments {
+    /// A topic. Leave out for the latest notes.
+    query: Option<String>,
+}
+
+impl Tool for MemoryRead {
+    const NAME: &'static str = "memory_read";
+    const KIND: Kind = Kind::Read {
+        status: "thinking back…",
+    };
+
+    type Arguments = Arguments;
+    type Output = Understanding;
+
+    fn is_offered(_: &Context) -> bool {
+        true
+    }
+
+    async fn run(
+        Call { context, .. }: Call<'_>,
+        arguments: Arguments,
+    ) -> Result<Understanding, Miss> {
+        let known = context
+            .services
+            .memory
+            .understand(context.caller, &arguments.query.unwrap_or_default())
+            .await?;
+        if known.texts().next().is_none() {
+            return Err(Miss::NotFound(
+                "nothing about that is known of this person here".to_owned(),
+            ));
+        }
+        context.note_memory(&known);
+        Ok(known)
+    }
+
+    fn present(known: Understanding, _: &Persona) -> Presented {
+        let summaries = [("Profile", &known.profile), ("Lately", &known.focus)]
+            .into_iter()
+            .filter(|(_, text)| !text.is_empty());
+        let lines = summaries.map(|(title, text)| format!("{title}: {text}"));
+        let lines: Vec<_> = lines
+            .chain(
+                known
+                    .observations
+                    .iter()
+                    .map(|observation| observation.dated()),
+            )
+            .collect();
+        Presented {
+            for_model: fence::untrusted("notes on the speaker", &lines.join("\n")),
+            ..Presented::default()
+        }
+    }
+}

@@ -1,0 +1,109 @@
+//! `memory_write`: stores a fact about the asker, in words. It stores no image.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::{Call, Context, Kind, Miss, Origin, Presented, Tool};
+use crate::{memory::Draft, persona::Persona, text::quoted, words};
+
+const MAX_CHARACTERS: usize = 2000;
+
+pub struct MemoryWrite;
+
+#[derive(Deserialize, Serialize, JsonSchema)]
+pub struct MemoryArguments {
+    /// One lasting fact about the speaker, in their own words, under 150 characters.
+    pub text: String,
+    /// A few topic words.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tags: Vec<String>,
+}
+
+pub struct Noted {
+    pub id: i64,
+    text: String,
+}
+
+impl Noted {
+    pub fn receipt(&self) -> String {
+        format!("Noted #{}: {}", self.id, quoted(&self.text))
+    }
+}
+
+impl Tool for MemoryWrite {
+    const NAME: &'static str = "memory_write";
+    const KIND: Kind = Kind::Write {
+        undone: "Nothing was noted",
+    };
+
+    type Arguments = MemoryArguments;
+    type Output = Noted;
+
+    fn is_offered(_: &Context) -> bool {
+        true
+    }
+
+    async fn run(
+        Call { context, .. }: Call<'_>,
+        MemoryArguments { text, tags }: MemoryArguments,
+    ) -> Result<Noted, Miss> {
+        let text = text.trim().to_owned();
+        if !(1..=MAX_CHARACTERS).contains(&text.chars().count()) {
+            return Err(Miss::refused(format!(
+                "a note must have from 1 to {MAX_CHARACTERS} characters"
+            )));
+        }
+        if context.has_outside_content() && !is_in_own_words(&text, &context.typed) {
+            return Err(Miss::refused(
+                "only what the person said in their own words is noted, not what a screen, a picture or anyone else says",
+            ));
+        }
+        let source = match context.origin {
+            Origin::Model => context.typed.last().cloned().unwrap_or_default(),
+            Origin::Person => "your command".to_owned(),
+        };
+        let id = context
+            .services
+            .memory
+            .add(
+                context.caller,
+                Draft {
+                    text: text.clone(),
+                    tags,
+                    source,
+                },
+            )
+            .await?;
+        let id = id.ok_or_else(|| {
+            Miss::refused("this memory is paused; /memory or `magpie memory resume` resumes it")
+        })?;
+        Ok(Noted { id, text })
+    }
+
+    fn present(noted: Noted, _: &Persona) -> Presented {
+        let for_model = "The words are noted. No picture was kept by this.".to_owned();
+        Presented {
+            for_model,
+            receipt: Some(noted.receipt()),
+            ..Presented::default()
+        }
+    }
+}
+
+/// Whether the person typed at least two thirds of its words. Their starts are compared, which
+/// forgives a change of tense or number.
+fn is_in_own_words(note: &str, typed: &[String]) -> bool {
+    let start = |word: &str| word.chars().take(4).collect::<String>();
+    let said: std::collections::HashSet<_> = typed
+        .iter()
+        .flat_map(|text| words::all_terms(text))
+        .map(|word| start(&word))
+        .collect();
+    let mut noted = words::all_terms(note);
+    noted.retain(|word| !words::is_filler(word));
+    3 * noted
+        .iter()
+        .filter(|word| said.contains(&start(word)))
+        .count()
+        >= 2 * noted.len()
+}
