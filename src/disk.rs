@@ -10,6 +10,13 @@ pub fn create_private_folder(folder: &Path) -> io::Result<()> {
     builder.recursive(true).create(folder)
 }
 
+pub fn file_name(path: &Path) -> String {
+    path.file_name()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
+}
+
 /// `false` if there was no such file.
 pub fn remove_if_there(file: &Path) -> io::Result<bool> {
     match fs::remove_file(file) {

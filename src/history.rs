@@ -1,6 +1,7 @@
 //! What a conversation remembers between turns: its mode, its words, and the latest pictures.
 //!
-//! A turn is stored as plain text, whole or not at all, so any model in any wire format can read it.
+//! A turn is stored as plain text, whole or not at all, so any model in any wire format can read
+//! it.
 
 use rusqlite::{Connection, Transaction, params};
 

@@ -1,5 +1,7 @@
 //! How descriptions and queries are cut into words. SQLite does the stemming.
 
+use std::{collections::HashSet, sync::LazyLock};
+
 /// Words that say how someone asks, not what they want.
 const FILLER: &str = "a about again an and any are as at be by can could did do find for from get \
     give had has have her his i image images in is it its keep kept me my of on one or our photo \
@@ -25,10 +27,10 @@ pub fn for_index(text: &str) -> String {
 /// The query's terms in order: words, or pairs of characters in a script without spaces.
 pub fn terms(query: &str) -> Vec<String> {
     let mut terms = all_terms(query);
-    if !says_nothing(query) {
+    if !terms.iter().all(|term| is_filler(term)) {
         terms.retain(|term| !is_filler(term));
     }
-    let mut seen = std::collections::HashSet::new();
+    let mut seen = HashSet::new();
     terms.retain(|term| seen.insert(term.clone()));
     terms.truncate(MOST_TERMS);
     terms
@@ -78,7 +80,8 @@ pub fn all_terms(query: &str) -> Vec<String> {
 }
 
 pub fn is_filler(term: &str) -> bool {
-    FILLER.split(' ').any(|filler| filler == term)
+    static WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| FILLER.split(' ').collect());
+    WORDS.contains(term)
 }
 
 /// Accents typed as separate marks belong to their word.

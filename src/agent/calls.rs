@@ -10,7 +10,7 @@ use crate::{
     model::{Part, ToolCall, ToolResult},
     persona::Persona,
     text,
-    tools::{self, Context, Kind, LookAtScreen, Miss, Presented, RememberImage, Tool},
+    tools::{self, Context, Kind, LookAtScreen, MemoryWrite, Miss, Presented, RememberImage, Tool},
 };
 
 /// As many pictures as a Discord message holds, so "keep them all" is one step.
@@ -109,7 +109,7 @@ impl<'a> Calls<'a> {
                 if presented.receipt.is_none() {
                     self.context.note_outside_content();
                 }
-                self.show(presented)
+                self.show(presented, call.name == MemoryWrite::NAME)
             }
             Err(miss) => {
                 if let Some(tool) =
@@ -135,7 +135,7 @@ impl<'a> Calls<'a> {
         }
     }
 
-    fn show(&mut self, presented: Presented) -> (String, Vec<Part>) {
+    fn show(&mut self, presented: Presented, is_personal: bool) -> (String, Vec<Part>) {
         let Presented {
             mut for_model,
             sights,
@@ -144,7 +144,12 @@ impl<'a> Calls<'a> {
             recalled,
         } = presented;
         if let Some(text) = receipt {
-            self.receipts.push(text.clone());
+            // The history is read in other people's turns too, so a note's words stay out of it.
+            self.receipts.push(if is_personal {
+                "Noted a fact".to_owned()
+            } else {
+                text.clone()
+            });
             self.events.send(Event::Step(Step { done: true, text }));
         }
         for picture in recalled {

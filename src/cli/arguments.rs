@@ -34,7 +34,8 @@ pub enum Command {
         /// A picture to send with it; may be repeated
         #[arg(long, value_name = "FILE")]
         image: Vec<PathBuf>,
-        /// The part of the first picture to look at: left, top, width and height, in pixels or percent
+        /// The part of the first picture to look at: left, top, width and height, in pixels or
+        /// percent
         #[arg(long, value_name = "L,T,W,H")]
         region: Option<Region>,
         /// Work mode: she may fetch an image link that you typed

@@ -16,6 +16,7 @@ use crate::{
     access::{Asker, Audience, Owner, OwnerInPrivate},
     audit,
     blocking::blocking,
+    disk::file_name,
     keepsakes::{Description, Keepsakes, Save},
     picture::{self, Picture},
     services::Services,
@@ -118,7 +119,8 @@ pub async fn run(services: &Services, folder: &Path, output: Output) -> Result<(
     )
 }
 
-/// In order, without hidden folders or her own store. What cannot be listed is there to be reported.
+/// In order, without hidden folders or her own store. What cannot be listed is there to be
+/// reported.
 fn files_under(root: &Path, own_store: &Path) -> Vec<PathBuf> {
     let is_passed_over = |entry: &walkdir::DirEntry| {
         let is_hidden = entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
@@ -136,13 +138,7 @@ fn files_under(root: &Path, own_store: &Path) -> Vec<PathBuf> {
 }
 
 async fn read(keepsakes: &Keepsakes, owner: Owner, path: &Path) -> Result<Read> {
-    let (name, file) = (
-        path.file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned(),
-        path.to_owned(),
-    );
+    let (name, file) = (file_name(path), path.to_owned());
     let opened = blocking(move || {
         let metadata = file.metadata()?;
         if !metadata.is_file() {

@@ -240,7 +240,8 @@ async fn ask(
     if kept > 0 {
         progress::index(services, kept).await;
     }
-    // With no bot running, this is write-back's only chance. A run of questions is not held up by it.
+    // With no bot running, this is write-back's only chance. A run of questions is not held up by
+    // it.
     if let Some(learner) = services.learner(Duration::from_secs(600))
         && let Err(error) = learner.catch_up().await
     {

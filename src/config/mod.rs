@@ -129,8 +129,8 @@ impl Config {
         Ok(ModelConfig::from_variables(&|name| self.get(name))?)
     }
 
-    /// The model for background work, if another is named. It shares the main model's server and key
-    /// unless it has a URL of its own.
+    /// The model for background work, if another is named. It shares the main model's server and
+    /// key unless it has a URL of its own.
     pub fn memory_model(&self) -> Result<Option<ModelConfig>> {
         if self.get("MAGPIE_MEMORY_MODEL").is_none() {
             return Ok(None);

@@ -161,7 +161,8 @@ impl<'a> Arrival<'a> {
                 return reply.end_with(stopped.explain(&request)).await;
             }
         }
-        // A conversation stays held until its answer is out; the screen switch only while it is set.
+        // A conversation stays held until its answer is out; the screen switch only while it is
+        // set.
         let guard = ticket.wait().await;
         let (for_turn, for_answer) = if lane == Lane::ScreenSwitch {
             (Some(guard), None)

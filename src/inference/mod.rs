@@ -1,7 +1,8 @@
 //! Embeddings computed on the owner's machine.
 //!
-//! The models run in a child process, so that their memory comes back when they idle and their crash is not
-//! Magpie's. Any future here may be dropped: a download or a load that it began carries on for the next call.
+//! The models run in a child process, so that their memory comes back when they idle and their
+//! crash is not Magpie's. Any future here may be dropped: a download or a load that it began
+//! carries on for the next call.
 
 mod e5;
 mod error;

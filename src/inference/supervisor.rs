@@ -1,6 +1,8 @@
-//! Starts the worker when there is work, feeds it one request at a time, and ends it when it idles or hangs.
+//! Starts the worker when there is work, feeds it one request at a time, and ends it when it idles
+//! or hangs.
 //!
-//! One task owns the pipes, so a caller that gives up can neither stop a load nor leave a reply unread.
+//! One task owns the pipes, so a caller that gives up can neither stop a load nor leave a reply
+//! unread.
 
 use std::{
     env, io,
@@ -197,7 +199,8 @@ impl Worker {
         Ok(serde_json::from_slice(&reply)?)
     }
 
-    /// Closes its input, and kills it if that is not enough. Tells how it ended if it failed by itself.
+    /// Closes its input, and kills it if that is not enough. Tells how it ended if it failed by
+    /// itself.
     async fn end(self) -> Option<String> {
         let Self {
             mut process,

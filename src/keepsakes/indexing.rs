@@ -72,8 +72,8 @@ impl Keepsakes {
             .await
     }
 
-    /// Takes the `most` newest waiting pictures through a pass, calls `on_done` for each, and returns
-    /// how many there were.
+    /// Takes the `most` newest waiting pictures through a pass, calls `on_done` for each, and
+    /// returns how many there were.
     pub async fn index(
         &self,
         pass: Pass,
@@ -82,7 +82,11 @@ impl Keepsakes {
         on_done: impl Fn(),
     ) -> Result<u32> {
         let version = self.version(pass).await?;
-        let turn = File::create(self.folder().with_file_name("indexing.lock"))?;
+        let turn = File::options()
+            .create(true)
+            .truncate(false)
+            .write(true)
+            .open(self.folder().with_file_name("indexing.lock"))?;
         // The bot leaves the queue to an import, while a command does not wait for the bot.
         if turn.try_lock().is_err() && pace == Pace::Gentle {
             return Ok(0);

@@ -18,8 +18,8 @@ use crate::{access::ChannelId, inference::log_odds, store::Result, words};
 const SHOWS_IT: f32 = -6.75;
 /// A picture this far below the best, in log-odds, is a poor second even if it passes.
 const BEHIND_THE_BEST: f32 = 5.0;
-/// The cosine from which one picture counts as looking like another.
-const LOOKS_ALIKE: f32 = 0.72;
+/// The cosine from which two pictures look alike: two bathrooms do, a bathroom and a kitchen not.
+const LOOKS_ALIKE: f32 = 0.77;
 /// The share of a query that printed text must hold, in one word and in several. A page holds many
 /// a word by chance, but seldom two rare ones.
 const PRINTS_IT: (f32, f32) = (0.7, 0.45);
@@ -99,13 +99,14 @@ impl Evidence {
             .map(|cosine| (cosine - LOOKS_ALIKE) * 40.0);
         let is_described = described.terms == self.terms
             || (!needs_whole_description && describes_enough(described, self.terms, save.length));
+        let is_printed = printed.share
+            >= if printed.terms > 1 {
+                PRINTS_IT.1
+            } else {
+                PRINTS_IT.0
+            };
         let is_good = (described.terms > 0 && is_described)
-            || printed.share
-                >= if printed.terms > 1 {
-                    PRINTS_IT.1
-                } else {
-                    PRINTS_IT.0
-                }
+            || is_printed
             || shown >= Some(least_shown)
             || alike >= Some(0.0);
 
@@ -114,7 +115,11 @@ impl Evidence {
             |margin: Option<f32>| margin.map_or(0.0, |margin| 0.9 / (1.0 + (-margin / 4.0).exp()));
         let beliefs = [
             described.share.powi(2) * (0.9 + 0.09 * focus),
-            printed.share.powi(2) * 0.8,
+            if is_printed {
+                printed.share
+            } else {
+                printed.share.powi(2)
+            } * 0.9,
             belief(shown.map(|odds| odds - SHOWS_IT)),
             belief(alike),
         ];
@@ -147,9 +152,21 @@ fn shortlist(
     let described = highest(evidence.described.rows(), each);
     let described = described.map(|id| picture_of.query_row([id], |row| row.get(0)));
     let mut pictures: Vec<u32> = described.collect::<rusqlite::Result<_>>()?;
-    pictures.extend(highest(evidence.printed.rows(), each));
-    pictures
-        .extend(highest(evidence.shown.rows(), each).chain(highest(evidence.alike.rows(), each)));
+    pictures.extend(highest(
+        evidence.printed.rows().filter(|row| row.1 >= PRINTS_IT.1),
+        each,
+    ));
+    pictures.extend(highest(
+        evidence
+            .shown
+            .rows()
+            .filter(|row| log_odds(row.1) >= SHOWS_IT),
+        each,
+    ));
+    pictures.extend(highest(
+        evidence.alike.rows().filter(|row| row.1 >= LOOKS_ALIKE),
+        each,
+    ));
     pictures.sort_unstable();
     pictures.dedup();
 

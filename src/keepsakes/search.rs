@@ -184,14 +184,19 @@ impl Keepsakes {
             } else {
                 words::terms(&query.words)
             };
-            let [described, printed] =
-                keywords::find(db, &terms, &scope.keepsakes, &scope.pictures)?;
             let cosines = |vector: &Option<Vec<f32>>| {
                 vector.as_ref().map_or_else(Cosines::default, |vector| {
                     self.matrix.cosines(vector, &scope.pictures)
                 })
             };
-            let (shown, alike) = (cosines(&embedded.words), cosines(&embedded.picture));
+            // The vectors are scanned on other threads while this one reads the indexes.
+            let (mut shown, mut alike) = Default::default();
+            let [described, printed] = rayon::in_place_scope(|threads| {
+                threads.spawn(|_| {
+                    (shown, alike) = (cosines(&embedded.words), cosines(&embedded.picture))
+                });
+                keywords::find(db, &terms, &scope.keepsakes, &scope.pictures)
+            })?;
             let here = match caller.audience() {
                 Audience::Channel(channel) => Some(channel),
                 Audience::OwnerAlone => None,
@@ -215,7 +220,8 @@ impl Keepsakes {
     }
 }
 
-/// The model learned from captions, and is surer of a bare English word or two when they read as one.
+/// The model learned from captions, and is surer of a bare English word or two when they read as
+/// one.
 fn as_caption(query: &str) -> String {
     let terms = words::terms(query);
     if query.is_ascii() && terms.len() <= 2 && query.split_whitespace().count() == terms.len() {

@@ -6,6 +6,7 @@ use std::{
 };
 
 use rayon::prelude::*;
+use rten_simd::{Isa, SimdOp};
 use rusqlite::{Connection, Transaction, params};
 
 use super::scope::Ids;
@@ -92,22 +93,20 @@ impl Matrix {
             std::array::from_fn(|at| (query[at] / scale).round() as i16);
         let matrix = self.lock();
         let rows = matrix.as_ref().map_or(&[][..], |loaded| &loaded.rows);
-        let cosine = |row: &Vector| match scope.holds(row.picture as usize) {
-            true => (
-                row.picture as usize,
-                dot(&row.values, &query) as f32 * row.scale * scale,
-            ),
-            false => (0, f32::NAN),
+        let scan = |rows| {
+            Scan {
+                rows,
+                query: &query,
+                scope,
+            }
+            .dispatch()
         };
-        let scored: Vec<_> = rows
-            .par_iter()
-            .with_min_len(ROWS_A_TASK)
-            .map(cosine)
-            .collect();
+        let scanned: Vec<_> = rows.par_chunks(ROWS_A_TASK).map(scan).collect();
         let mut cosines = vec![f32::NAN; scope.end()];
-        scored
+        scanned
             .into_iter()
-            .for_each(|(picture, cosine)| cosines[picture] = cosine);
+            .flatten()
+            .for_each(|(picture, product)| cosines[picture] = product * scale);
         Cosines(cosines)
     }
 
@@ -155,10 +154,28 @@ fn step(vector: &[f32], steps: f32) -> f32 {
         / steps
 }
 
-/// In this shape the compiler turns it into SIMD multiply-adds.
-fn dot(row: &[i8; PICTURE_DIMENSIONS], query: &[i16; PICTURE_DIMENSIONS]) -> i32 {
-    row.iter()
-        .zip(query)
-        .map(|(&a, &b)| i32::from(a) * i32::from(b))
-        .sum()
+/// Dispatched, so that its plain loop is compiled for the widest SIMD that the processor has.
+struct Scan<'a> {
+    rows: &'a [Vector],
+    query: &'a [i16; PICTURE_DIMENSIONS],
+    scope: &'a Ids,
+}
+
+impl SimdOp for Scan<'_> {
+    type Output = Vec<(usize, f32)>;
+
+    #[inline(always)]
+    fn eval<I: Isa>(self, _: I) -> Self::Output {
+        let mut products = Vec::with_capacity(self.rows.len());
+        for row in self.rows {
+            if self.scope.holds(row.picture as usize) {
+                let mut sum = 0;
+                for (&a, &b) in row.values.iter().zip(self.query) {
+                    sum += i32::from(a) * i32::from(b);
+                }
+                products.push((row.picture as usize, sum as f32 * row.scale));
+            }
+        }
+        products
+    }
 }

@@ -137,7 +137,8 @@ impl Edit {
         )?;
         let run = |statement: &str| tx.execute(statement, [&person]);
         let done = match &self {
-            // They typed it in private, so the correction is private, wherever the fact was learned.
+            // They typed it in private, so the correction is private, wherever the fact was
+            // learned.
             Self::Correct(id, text) => {
                 let draft = Draft {
                     text: text.trim().to_owned(),

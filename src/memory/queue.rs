@@ -55,11 +55,12 @@ impl Memory {
 }
 
 impl Batch {
-    /// The oldest batch that is due. Messages wait `delay` seconds, so that a run of them is one job.
+    /// The oldest batch that is due. Messages wait `delay` seconds, so that a run of them is one
+    /// job.
     pub fn next(db: &Connection, delay: i64, with_guests: bool) -> Result<Option<Self>> {
         let mut due = db.prepare_cached(
             "SELECT person, circle, is_learned FROM sayings WHERE ?1 OR person = 'owner' GROUP BY 1, 2, 3
-             HAVING max(not_before) <= ?2 AND iif(is_learned, count(*) >= ?3 OR min(at) <= ?2 - ?4, min(at) <= ?2 - ?5)
+             HAVING max(not_before) <= ?2 AND iif(is_learned, max(is_urgent) OR count(*) >= ?3 OR min(at) <= ?2 - ?4, min(at) <= ?2 - ?5)
              ORDER BY is_learned, min(id) LIMIT 1",
         )?;
         let limits = params![
@@ -114,6 +115,15 @@ impl Batch {
         };
         tx.execute(&format!("{advance} WHERE {}", self.rows()), [])?;
         Ok(true)
+    }
+
+    /// Has the profile, if there is one, written again at once.
+    pub fn hasten_profile(&self, tx: &Transaction) -> Result<()> {
+        let hasten =
+            "UPDATE sayings SET is_urgent = 1 WHERE person = ?1 AND circle = ?2 AND is_learned
+                      AND EXISTS (SELECT 1 FROM summaries WHERE person = ?1 AND kind = 'profile')";
+        tx.execute(hasten, [&self.person, &self.circle])?;
+        Ok(())
     }
 
     /// A model that is down uses up no attempt; one that answers nonsense does.

@@ -105,7 +105,8 @@ impl Learner {
         }
     }
 
-    /// Runs every job that is due, and returns how many. The first setback postpones its job and stops.
+    /// Runs every job that is due, and returns how many. The first setback postpones its job and
+    /// stops.
     pub async fn catch_up(&self) -> anyhow::Result<u32> {
         let (store, delay) = (&self.memory.store, self.delay.as_secs() as i64);
         let mut done = 0;
@@ -166,6 +167,12 @@ impl Learner {
                 changes
                     .iter()
                     .try_for_each(|change| change.apply(tx, &batch, &viewpoint))?;
+                if changes
+                    .iter()
+                    .any(|change| !matches!(change, Change::Add(_)))
+                {
+                    batch.hasten_profile(tx)?;
+                }
             }
             Ok(())
         });
@@ -181,7 +188,8 @@ impl Learner {
         if drafts.is_empty() {
             return Ok(Vec::new());
         }
-        // "Moved to Lisbon" shares no word with "Lives in Porto", so the newest are offered as well.
+        // "Moved to Lisbon" shares no word with "Lives in Porto", so the newest are offered as
+        // well.
         let view = viewpoint.clone();
         let mut stored = self
             .memory

@@ -16,6 +16,7 @@ use walkdir::WalkDir;
 use crate::{
     access::Owner,
     blocking::blocking,
+    disk::file_name,
     picture::{self, Picture, PictureError},
     settings::Settings,
     text::quoted,
@@ -203,13 +204,6 @@ fn is_named_as_picture(path: &Path) -> bool {
     image::ImageFormat::from_extension(&extension).is_some()
         || extension == "heic"
         || extension == "heif"
-}
-
-fn file_name(path: &Path) -> String {
-    path.file_name()
-        .unwrap_or_default()
-        .to_string_lossy()
-        .into_owned()
 }
 
 /// In lower case, without an extension. The end of "Screenshot at 10.30.15" is not one.

@@ -18,7 +18,9 @@ use crate::{
     access::{Caller, Conversation, Mode, OwnerInPrivate},
     agent::{self, Answer, Events, File, Request},
     blocking::blocking,
-    config, history,
+    config,
+    disk::file_name,
+    history,
     picture::{self, Picture},
     services::Services,
     text::{one_line, paragraphs, quoted},
@@ -37,13 +39,7 @@ pub fn request(text: &str, pictures: Vec<Picture>) -> Request {
 }
 
 pub async fn open_picture(path: &Path) -> Result<Picture> {
-    let (name, file) = (
-        path.file_name()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned(),
-        path.to_owned(),
-    );
+    let (name, file) = (file_name(path), path.to_owned());
     let subject = quoted(&path.to_string_lossy());
     let bytes = blocking(move || picture::read_bounded(std::fs::File::open(file)?)).await;
     let bytes =

@@ -17,7 +17,8 @@ use crate::{
 /// What the model has been told so far this turn.
 #[derive(Default)]
 pub struct Told {
-    /// A picture, a quoted message, a file or a tool's findings: anything but the asker's own words.
+    /// A picture, a quoted message, a file or a tool's findings: anything but the asker's own
+    /// words.
     outside_content: bool,
     memory: Vec<String>,
     results: Vec<Cited>,

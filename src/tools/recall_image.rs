@@ -38,7 +38,8 @@ pub struct Recall {
 }
 
 impl RecallImage {
-    /// The search itself, which `/recall` and `magpie recall` run for more hits than the model gets.
+    /// The search itself, which `/recall` and `magpie recall` run for more hits than the model
+    /// gets.
     pub async fn search(
         context: &Context,
         arguments: RecallArguments,

@@ -29,7 +29,8 @@ pub struct RememberImage;
 pub struct RememberArguments {
     /// What it shows and why it matters, in the words the owner would ask for it by.
     pub about: String,
-    /// Leave out for the picture that was shared. Else a shared or library picture's file name, a data: URL, or in work mode an image URL that the owner typed.
+    /// Leave out for the picture that was shared. Else a shared or library picture's file name, a
+    /// data: URL, or in work mode an image URL that the owner typed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
     /// Anything else to keep with it.
@@ -145,7 +146,7 @@ async fn fetch(context: &Context, owner: Owner, source: &str) -> Result<Picture,
     match lower.replace('_', " ").trim_start_matches("the ") {
         "" | "shared" | "shared image" | "shared picture" | "attachment" | "attached" => {
             match shared.first() {
-                // Having just looked, the model may mean the screen: an older picture would be the wrong one.
+                // Having just looked, the model may mean the screen, not an older picture.
                 Some(_) if context.shared.is_empty() && context.has_seen_screen() => {
                     refused(NOT_THE_SCREEN)
                 }

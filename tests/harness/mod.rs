@@ -280,7 +280,8 @@ impl Magpie {
             .collect()
     }
 
-    /// Whether any file below `relative` holds these bytes. Her home has her log and temporary files too.
+    /// Whether any file below `relative` holds these bytes. Her home has her log and temporary
+    /// files too.
     pub fn disk_holds(&self, relative: &str, needle: impl AsRef<[u8]>) -> bool {
         self.files(relative)
             .iter()

@@ -39,11 +39,6 @@ async fn a_photo_alone_runs_lookups_guided_by_each_persons_own_memory_and_ends_i
             .then_says("Noted.");
         magpie.chatter(user, GENERAL).says("note it").await;
     }
-    magpie
-        .owner_in_channel()
-        .expecting("forgotten")
-        .runs("reset", [])
-        .await;
 
     for ((user, own), (_, other)) in people.into_iter().zip(people.into_iter().rev()) {
         magpie.model.clear();

@@ -48,7 +48,8 @@ impl SentenceEncoder {
         })
     }
 
-    /// The texts' tokens are stacked without padding: only attention needs to know where each text ends.
+    /// The texts' tokens are stacked without padding: only attention needs to know where each text
+    /// ends.
     pub fn embed(&mut self, texts: &[String]) -> io::Result<Vec<Vec<f32>>> {
         let mut tokens = Matrix::zeros(0, WIDTH);
         let mut spans = Vec::new();

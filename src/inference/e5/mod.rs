@@ -16,7 +16,8 @@ use super::{
 pub const SENTENCE_MODEL: &str = "e5-small-v2@ffb93f3/int8";
 const SENTENCE_DIMENSIONS: usize = 384;
 
-/// A batch of this much text takes no longer than a picture, which is as long as a query should wait.
+/// A batch of this much text takes no longer than a picture, which is as long as a query should
+/// wait.
 const BATCH_BYTES: usize = 1536;
 
 static CHECKPOINT: Checkpoint = Checkpoint {

@@ -58,7 +58,8 @@ impl Tokenizer {
     }
 }
 
-/// Lower case, without accents or invisible characters, and with each punctuation mark and ideograph set apart.
+/// Lower case, without accents or invisible characters, and with each punctuation mark and
+/// ideograph set apart.
 fn spaced_words(text: &str) -> String {
     let visible = text.chars().filter(|&character| !is_invisible(character));
     let mut spaced = String::with_capacity(text.len());

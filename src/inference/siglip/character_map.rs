@@ -1,6 +1,7 @@
 //! SentencePiece's table of replacements, which is close to Unicode's NFKC but not the same.
 //!
-//! It is stored as the length of a trie, the trie as a double array, and then NUL-terminated replacements.
+//! It is stored as the length of a trie, the trie as a double array, and then NUL-terminated
+//! replacements.
 
 #[derive(Default)]
 pub struct CharacterMap {

@@ -47,7 +47,8 @@ impl TextTower {
         })
     }
 
-    /// The model was trained to attend to its padding and to answer in the last position, so none can be skipped.
+    /// The model was trained to attend to its padding and to answer in the last position, so none
+    /// can be skipped.
     pub fn embed(&mut self, text: &str) -> io::Result<Vec<f32>> {
         let tokens = self
             .pieces

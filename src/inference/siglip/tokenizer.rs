@@ -142,7 +142,8 @@ impl Tokenizer {
     }
 }
 
-/// Lower case, without ASCII punctuation, and with plain spaces for all that Python counts as white space.
+/// Lower case, without ASCII punctuation, and with plain spaces for all that Python counts as white
+/// space.
 fn canonical(text: &str) -> String {
     let is_space =
         |character: char| character.is_whitespace() || ('\x1c'..='\x1f').contains(&character);

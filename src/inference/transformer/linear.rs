@@ -1,4 +1,5 @@
-//! A linear layer at full precision, for the first and last steps, where it is cheap and errors show most.
+//! A linear layer at full precision, for the first and last steps, where it is cheap and errors
+//! show most.
 
 use std::io;
 

@@ -54,8 +54,9 @@ impl Matrix {
         }
     }
 
-    /// Stacks what `work` makes of each thread's share of the rows. For steps that treat each token alone,
-    /// this beats sharing out every step, since the threads need not wait for each other in between.
+    /// Stacks what `work` makes of each thread's share of the rows. For steps that treat each token
+    /// alone, this beats sharing out every step, since the threads need not wait for each other in
+    /// between.
     pub fn in_shares(height: usize, work: impl Fn(Range<usize>) -> Self + Sync) -> Self {
         let count = rayon::current_num_threads()
             .min(height / ROWS_PER_SHARE)

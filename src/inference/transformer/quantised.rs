@@ -1,8 +1,9 @@
 //! A linear layer in 8-bit integers, which is where nearly all of the time goes.
 //!
-//! Weights have a scale for each output, and activations a scale and an offset for each token.
-//! A few channels of a transformer carry values far above the rest, which would use up the whole range.
-//! So both sides are first rotated alike: that spreads such values out and leaves the product unchanged.
+//! Weights have a scale for each output, and activations a scale and an offset for each token. A
+//! few channels of a transformer carry values far above the rest, which would use up the whole
+//! range. So both sides are first rotated alike: that spreads such values out and leaves the
+//! product unchanged.
 
 use std::io;
 
@@ -14,8 +15,8 @@ use rten_vecmath::MinMax;
 
 use super::{Matrix, Tensors, matrix::ROWS_PER_TASK};
 
-/// AVX2 adds two products in 16 bits, which 2 × 255 × 63 just fits. Other processors keep to the same
-/// range, so that vectors stored on one machine hold on another.
+/// AVX2 adds two products in 16 bits, which 2 × 255 × 63 just fits. Other processors keep to the
+/// same range, so that vectors stored on one machine hold on another.
 const MAX_WEIGHT: f32 = 63.0;
 const MAX_ACTIVATION: f32 = 255.0;
 /// How many channels each one is mixed with: a power of two that divides every width.
@@ -170,7 +171,8 @@ fn quantise_token(token: &mut [f32], levels: &mut [u8]) -> TokenRange {
     TokenRange { lowest, step }
 }
 
-/// A Walsh-Hadamard transform across `SPREAD` equal parts of the row. Dot products grow by `SPREAD`.
+/// A Walsh-Hadamard transform across `SPREAD` equal parts of the row. Dot products grow by
+/// `SPREAD`.
 fn rotate(row: &mut [f32]) {
     for stage in 0..SPREAD.ilog2() {
         let span = row.len() >> stage;
@@ -183,7 +185,8 @@ fn rotate(row: &mut [f32]) {
     }
 }
 
-/// Adding 1.5 × 2²³ leaves the rounded value in the lowest bits. Unlike `round`, this vectorises everywhere.
+/// Adding 1.5 × 2²³ leaves the rounded value in the lowest bits. Unlike `round`, this vectorises
+/// everywhere.
 fn nearest_byte(value: f32) -> u8 {
     (value + 12_582_912.0).to_bits() as u8
 }

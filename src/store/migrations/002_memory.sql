@@ -64,7 +64,8 @@ CREATE TABLE sayings (
     text         TEXT NOT NULL,
     is_learned   INTEGER NOT NULL DEFAULT 0,
     attempts     INTEGER NOT NULL DEFAULT 0,
-    not_before   INTEGER NOT NULL DEFAULT 0
+    not_before   INTEGER NOT NULL DEFAULT 0,
+    is_urgent    INTEGER NOT NULL DEFAULT 0 -- it outdated a fact that the profile may hold
 ) STRICT;
 CREATE INDEX sayings_by_person ON sayings (person, circle, is_learned);
 CREATE INDEX sayings_by_age ON sayings (at);
