@@ -96,7 +96,11 @@ async fn local_clues(
             .await
             .ok()
             .filter(|_| !services.inference.is_off())?;
-        let text = engine.read(picture.original().to_vec()).await.ok()??;
+        // The scaled copy: reading a whole photo would add seconds to the turn.
+        let text = engine
+            .read(picture.previews(true)[0].bytes.clone())
+            .await
+            .ok()??;
         (!text.trim().is_empty()).then(|| shorten(&text, PRINTED_CHARACTERS))
     };
     let likenesses = async {

@@ -1,5 +1,5 @@
-//! Against llama.cpp's server with real models, in all three wire formats. Minutes on two cores,
-//! so they run only under `scripts/test --real-model`.
+//! Against llama.cpp's server with real models, in all three wire formats. They take half an
+//! hour on two cores, so they run only under `scripts/test --real-model`.
 
 use std::{process::Stdio, time::Duration};
 
