@@ -33,7 +33,7 @@ IS_REMOVED = """
 pub fn is_removed() -> bool {
     let chosen = std::env::current_exe().unwrap().with_file_name("removed-check");
     let here = std::panic::Location::caller();
-    let file = here.file().trim_start_matches("src/../");
+    let file = here.file().trim_start_matches("src/front_ends/../../");
     std::fs::read_to_string(chosen).is_ok_and(|it| it == format!("{file}:{}", here.line()))
 }
 """
@@ -41,7 +41,7 @@ pub fn is_removed() -> bool {
 ANYWHERE = "|".join(name for name in WAVED_THROUGH if name not in ("owner", "place"))
 CHECK = re.compile(rf"(?:caller|visit|self)\s*\.(?:owner|place)\(\)|\.(?:{ANYWHERE})\(")
 # Only the owner, at their own terminal, ever reaches these.
-OWNERS_ALONE = re.compile(r"^src/(access|cli|eval|terminal|memory/block)")
+OWNERS_ALONE = re.compile(r"^src/(base/access|front_ends/(cli|eval|terminal)|people/memory/block)")
 
 
 def checks(tree: Path) -> list[str]:
@@ -55,7 +55,7 @@ def checks(tree: Path) -> list[str]:
 
 
 def make_removable(tree: Path) -> None:
-    access = tree / "src/access/mod.rs"
+    access = tree / "src/base/access/mod.rs"
     code = access.read_text()
     for name, answer in WAVED_THROUGH.items():
         method = rf"pub fn {name}\([^)]*\) -> (?!Owner \{{)[^{{]*\{{"
@@ -64,10 +64,10 @@ def make_removable(tree: Path) -> None:
         if count != 1:
             sys.exit(f"access has {count} methods named {name}")
     access.write_text(code + IS_REMOVED)
-    visit = tree / "src/discord/interaction.rs"
+    visit = tree / "src/front_ends/discord/interaction.rs"
     # The closure stands for this method's own line, and the rest for each place that calls it.
     method = r"pub fn owner\([^{]*\{\s*"
-    own = "if (|| crate::access::is_removed())() "
+    own = "if (|| crate::base::access::is_removed())() "
     waved = "{ return Ok(OwnerInPrivate::at_terminal()); } "
     visit.write_text(re.sub(method, rf"#[track_caller] \g<0>{own}{waved}", visit.read_text()))
 

@@ -1,7 +1,7 @@
 use anyhow::{Result, ensure};
 use serenity::all::Attachment;
 
-use crate::discord::{self, CommandContext, Visit};
+use crate::front_ends::discord::{self, CommandContext, Visit};
 
 /// Ask her something; only you see the answer
 #[poise::command(slash_command)]

@@ -2,7 +2,7 @@ use anyhow::Result;
 
 use crate::{
     agent::{Answer, Step},
-    discord::{CommandContext, Visit},
+    front_ends::discord::{CommandContext, Visit},
     tools::{self, NoArguments, TakePicture, Tool},
 };
 

@@ -3,8 +3,9 @@ use serenity::all::{AutocompleteChoice, CreateAutocompleteResponse};
 
 use super::{CHOICE_CHARACTERS, MOST_CHOICES};
 use crate::{
-    discord::{CommandContext, Visit},
-    forgetting, text,
+    app::forgetting,
+    base::text,
+    front_ends::discord::{CommandContext, Visit},
 };
 
 /// Erase a kept picture or a capture for good (owner only)

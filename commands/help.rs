@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use crate::discord::{CommandContext, Visit};
+use crate::front_ends::discord::{CommandContext, Visit};
 
 const FOR_OWNER: &str = "\
 DM me, mention me or reply to me, with words, pictures or both.

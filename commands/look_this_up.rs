@@ -1,7 +1,7 @@
 use anyhow::Result;
 use serenity::all::Message;
 
-use crate::discord::{self, CommandContext, Visit};
+use crate::front_ends::discord::{self, CommandContext, Visit};
 
 #[poise::command(context_menu_command = "Look this up")]
 pub async fn look_this_up(context: CommandContext<'_>, message: Message) -> Result<()> {

@@ -2,9 +2,9 @@ use anyhow::{Context, Result};
 use serenity::all::{AutocompleteChoice, CreateAutocompleteResponse};
 
 use crate::{
-    discord::{CommandContext, Visit, literal},
-    memory::{Dossier, Edit},
-    text::shorten,
+    base::text::shorten,
+    front_ends::discord::{CommandContext, Visit, literal},
+    people::memory::{Dossier, Edit},
     tools::Upload,
 };
 

@@ -19,7 +19,7 @@ mod settings;
 const MOST_CHOICES: usize = 25;
 const CHOICE_CHARACTERS: usize = 50;
 
-pub fn all() -> Vec<crate::discord::Command> {
+pub fn all() -> Vec<crate::front_ends::discord::Command> {
     vec![
         ask::ask(),
         remember::remember(),

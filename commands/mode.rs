@@ -1,9 +1,9 @@
 use anyhow::Result;
 
 use crate::{
-    access::Mode,
-    discord::{CommandContext, Visit},
-    history,
+    base::access::Mode,
+    front_ends::discord::{CommandContext, Visit},
+    people::history,
 };
 
 #[derive(poise::ChoiceParameter)]

@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use crate::discord::{CommandContext, Visit, literal};
+use crate::front_ends::discord::{CommandContext, Visit, literal};
 
 /// What leaves her owner's machine, and to whom
 #[poise::command(slash_command)]

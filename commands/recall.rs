@@ -3,8 +3,8 @@ use serenity::all::Attachment;
 
 use crate::{
     agent::File,
-    discord::{self, CommandContext, Gallery, Visit},
-    inference::Patience,
+    engines::inference::Patience,
+    front_ends::discord::{self, CommandContext, Gallery, Visit},
     tools::{RecallArguments, RecallImage},
 };
 

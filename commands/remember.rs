@@ -3,8 +3,8 @@ use serenity::all::Attachment;
 
 use crate::{
     agent::{Answer, File},
-    discord::{self, CommandContext, Visit},
-    text::paragraphs,
+    base::text::paragraphs,
+    front_ends::discord::{self, CommandContext, Visit},
     tools::{self, MemoryArguments, MemoryWrite, Miss, RememberArguments, RememberImage, Tool},
 };
 

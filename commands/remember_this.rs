@@ -8,8 +8,8 @@ use serenity::all::{
 };
 
 use crate::{
-    discord::{self, CommandContext, Visit},
-    text,
+    base::text,
+    front_ends::discord::{self, CommandContext, Visit},
     tools::RememberArguments,
 };
 

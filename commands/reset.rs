@@ -1,9 +1,9 @@
 use anyhow::Result;
 
 use crate::{
-    access::{Asker, Conversation},
-    discord::{CommandContext, Visit},
-    history,
+    base::access::{Asker, Conversation},
+    front_ends::discord::{CommandContext, Visit},
+    people::history,
 };
 
 /// Erase this conversation; kept pictures stay

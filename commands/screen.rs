@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use crate::discord::{CommandContext, Visit};
+use crate::front_ends::discord::{CommandContext, Visit};
 
 /// Have her look at your screen once and answer (owner only)
 #[poise::command(slash_command)]

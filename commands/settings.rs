@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use crate::discord::{CommandContext, Page, Visit};
+use crate::front_ends::discord::{CommandContext, Page, Visit};
 
 /// Screen pictures, their source, and who else may talk to her (owner only)
 #[poise::command(slash_command)]

@@ -1,6 +1,6 @@
 //! Audio tags, such as `[warm]`: they set her face, and never show in text.
 
-use crate::persona::Face;
+use crate::people::persona::Face;
 
 pub struct Untagged {
     pub text: String,

@@ -5,11 +5,9 @@ use serde_json::{Value, json};
 
 use super::{Event, Events, Step, Stopped, event::ToolUse, narrator::Narrator};
 use crate::{
-    audit::Outcome,
-    fence,
-    model::{Part, ToolCall, ToolResult},
-    persona::Persona,
-    text,
+    base::{fence, text},
+    engines::model::{Part, ToolCall, ToolResult},
+    people::{audit::Outcome, persona::Persona},
     tools::{self, Context, Kind, LookAtScreen, MemoryWrite, Miss, Presented, RememberImage, Tool},
 };
 

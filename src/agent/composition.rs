@@ -7,7 +7,7 @@ use regex_lite::Regex;
 use serde::Serialize;
 use url::Url;
 
-use crate::{lookup::Topic, tools::Cited};
+use crate::{engines::lookup::Topic, tools::Cited};
 
 const MOST_CARDS: usize = 4;
 const MOST_SOURCES: usize = 6;

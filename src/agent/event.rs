@@ -7,7 +7,10 @@ use super::{
     Trace,
     composition::{Card, Source},
 };
-use crate::{audit::Outcome, persona::Face, tools::Recalled};
+use crate::{
+    people::{audit::Outcome, persona::Face},
+    tools::Recalled,
+};
 
 #[derive(Clone)]
 pub enum Event {

@@ -1,7 +1,7 @@
 //! Hands a turn under way to another model.
 
 use super::prompt::Prompt;
-use crate::model::{Capabilities, Message, Part};
+use crate::engines::model::{Capabilities, Message, Part};
 
 /// One provider's signed replies mean nothing to another, so the rounds so far become plain talk.
 pub fn rewrite_for(model: Capabilities, prompt: &mut Prompt) {
@@ -11,7 +11,8 @@ pub fn rewrite_for(model: Capabilities, prompt: &mut Prompt) {
                 let calls = reply.calls.iter();
                 let calls =
                     calls.map(|call| format!("(I called {} {})", call.name, call.arguments));
-                let said = crate::text::paragraphs([reply.text.clone()].into_iter().chain(calls));
+                let said =
+                    crate::base::text::paragraphs([reply.text.clone()].into_iter().chain(calls));
                 *message = Message::Assistant(said);
             }
             Message::ToolResults(results) => {

@@ -1,6 +1,6 @@
 //! The line under an answer: the model, the pictures that it saw, and the cost.
 
-use crate::model::{Model, Usage};
+use crate::engines::model::{Model, Usage};
 
 pub fn footer(
     model: &Model,

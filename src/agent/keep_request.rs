@@ -31,7 +31,7 @@ fn regex(pattern: &str) -> Regex {
 }
 
 pub fn asks_to_keep(text: &str, picture_at_hand: bool) -> bool {
-    let text = crate::text::shorten(text, 4000)
+    let text = crate::base::text::shorten(text, 4000)
         .to_lowercase()
         .replace('’', "'");
     let text = NOT_A_REQUEST.replace_all(&text, "");

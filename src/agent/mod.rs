@@ -29,13 +29,14 @@ pub use request::{File, Quote, Request};
 pub use trial::{LeftOut, Trace, Trial};
 
 use crate::{
-    access::Place,
-    guests::TurnedAway,
-    history::{self, NewTurn},
-    memory::{Memory, Standing},
-    model::ModelError,
-    services::Services,
-    store::StoreError,
+    app::services::Services,
+    base::{access::Place, store::StoreError},
+    engines::model::ModelError,
+    people::{
+        guests::TurnedAway,
+        history::{self, NewTurn},
+        memory::{Memory, Standing},
+    },
     tools::Miss,
 };
 
@@ -78,7 +79,7 @@ impl Stopped {
             Self::Model(error) if caller.place() == Place::Shared => {
                 format!("{} `magpie doctor` names the cause.", error.for_guests())
             }
-            other => crate::text::sentence(&other.to_string()),
+            other => crate::base::text::sentence(&other.to_string()),
         }
     }
 }
@@ -109,7 +110,7 @@ async fn turn(services: &Arc<Services>, request: &Request, events: &Events) -> R
         if request.caller.owner_in_private().is_ok() {
             events.send(Event::Notice(format!(
                 "I am using my last good persona, because of {}",
-                crate::text::sentence(mistake)
+                crate::base::text::sentence(mistake)
             )));
         }
     }

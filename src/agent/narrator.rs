@@ -8,8 +8,8 @@ use std::{
 
 use super::{Event, Events, Request, audio_tags};
 use crate::{
-    persona::{Moment, Persona},
-    services::Services,
+    app::services::Services,
+    people::persona::{Moment, Persona},
     tools::{AnyTool, Kind, Miss},
 };
 

@@ -6,11 +6,13 @@ use serde_json::{Value, json};
 
 use super::{Event, Events, Narrator, Request, Step, Stopped, event::ToolUse};
 use crate::{
-    access::Owner,
-    audit::Outcome,
-    persona::{Face, Persona},
-    services::Services,
-    settings::Settings,
+    app::services::Services,
+    base::access::Owner,
+    people::{
+        audit::Outcome,
+        persona::{Face, Persona},
+        settings::Settings,
+    },
     tools::{
         self, Context, Miss, NoArguments, RememberArguments, RememberImage, TakePicture, Tool,
     },
@@ -190,7 +192,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::seeded;
+    use crate::base::seeded;
 
     #[test]
     fn case_punctuation_mentions_and_please_do_not_matter() {

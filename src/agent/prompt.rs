@@ -5,15 +5,18 @@ use std::{sync::Arc, time::Duration};
 
 use super::{File, Request, visual_context};
 use crate::{
-    access::{Mode, Place},
-    fence,
-    history::{self, PastTurn},
-    memory::Understanding,
-    model::{self, Capabilities, Message, Part, ToolSpec, estimate_tokens},
-    persona::Persona,
-    services::Services,
-    store,
-    text::paragraphs,
+    app::services::Services,
+    base::{
+        access::{Mode, Place},
+        fence, store,
+        text::paragraphs,
+    },
+    engines::model::{self, Capabilities, Message, Part, ToolSpec, estimate_tokens},
+    people::{
+        history::{self, PastTurn},
+        memory::Understanding,
+        persona::Persona,
+    },
     tools,
 };
 
@@ -335,10 +338,10 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::access::{Asker, Caller};
+    use crate::base::access::{Asker, Caller};
 
     proptest! {
-        #![proptest_config(crate::seeded::cases(200))]
+        #![proptest_config(crate::base::seeded::cases(200))]
 
         #[test]
         fn history_is_the_most_whole_turns_from_its_end_that_fit(

@@ -9,7 +9,7 @@ use futures_util::{FutureExt, future::BoxFuture};
 use tokio::sync::{Mutex as Turnstile, OwnedMutexGuard};
 
 use super::Request;
-use crate::access::{Conversation, UserId};
+use crate::base::access::{Conversation, UserId};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Lane {

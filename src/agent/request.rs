@@ -2,11 +2,13 @@
 
 use super::{Event, Events, Phrase, Stopped, Trial};
 use crate::{
-    access::{Caller, Mode, Owner},
-    guests::Pass,
-    limits,
-    picture::{self, Picture, Region},
-    text::{self, quoted},
+    base::{
+        access::{Caller, Mode, Owner},
+        limits,
+        text::{self, quoted},
+    },
+    engines::picture::{self, Picture, Region},
+    people::guests::Pass,
 };
 
 #[derive(Clone)]

@@ -13,14 +13,14 @@ use super::{
     trial::joined_snippets,
 };
 use crate::{
-    access::Place,
-    guests::TurnedAway,
-    model::{Message, Model, ModelError, Reply, Stop, Usage},
-    persona::{Face, Persona},
-    privacy,
-    services::Services,
-    spending,
-    text::paragraphs,
+    app::{privacy, services::Services},
+    base::{access::Place, text::paragraphs},
+    engines::model::{Message, Model, ModelError, Reply, Stop, Usage},
+    people::{
+        guests::TurnedAway,
+        persona::{Face, Persona},
+        spending,
+    },
     tools::{Context, Origin},
 };
 

@@ -4,7 +4,7 @@ use std::{borrow::Cow, sync::LazyLock};
 
 use regex_lite::Regex;
 
-use crate::{model::Usage, tools::Cited};
+use crate::{engines::model::Usage, tools::Cited};
 
 /// The whole sentence, however the owner has worded it.
 static TRUST_RULE: LazyLock<Regex> = LazyLock::new(|| {

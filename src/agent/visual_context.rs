@@ -7,15 +7,18 @@ use futures_util::future::join_all;
 
 use super::Request;
 use crate::{
-    access::Caller,
-    inference::Patience,
-    keepsakes, labels,
-    lookup::MAX_REVERSE_IMAGE_BYTES,
-    persona::Persona,
-    picture::{Picture, with_pixels},
-    privacy,
-    services::Services,
-    text::{one_line, shorten},
+    app::{privacy, services::Services},
+    base::{
+        access::Caller,
+        text::{one_line, shorten},
+    },
+    engines::{
+        inference::Patience,
+        lookup::MAX_REVERSE_IMAGE_BYTES,
+        picture::{Picture, with_pixels},
+    },
+    people::persona::Persona,
+    sight::{keepsakes, labels},
 };
 
 const REVERSE_SEARCH_DEADLINE: Duration = Duration::from_secs(8);

@@ -6,12 +6,14 @@ use tokio::sync::OnceCell;
 
 use super::{Cited, Miss};
 use crate::{
-    access::{Caller, Mode},
-    lookup::{Finding, Topic},
-    memory::Understanding,
-    picture::Picture,
-    screen::ScreenPicture,
-    services::Services,
+    app::services::Services,
+    base::access::{Caller, Mode},
+    engines::{
+        lookup::{Finding, Topic},
+        picture::Picture,
+    },
+    people::memory::Understanding,
+    sight::screen::ScreenPicture,
 };
 
 /// What the model has been told so far this turn.

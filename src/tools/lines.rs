@@ -1,6 +1,6 @@
 //! What she says and how she looks around a call.
 
-use crate::persona::{Face, Moment};
+use crate::people::persona::{Face, Moment};
 
 /// The words are for the voice register, and `SOUL.md` may replace each.
 #[derive(Clone, Copy)]

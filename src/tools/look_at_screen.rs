@@ -2,11 +2,13 @@
 
 use super::{Call, Context, Kind, Lines, Miss, NoArguments, Presented, Tool};
 use crate::{
-    fence,
-    model::Part,
-    persona::{Face, Persona},
-    screen::{ScreenPicture, View},
-    settings::SCREEN_LABEL,
+    base::fence,
+    engines::model::Part,
+    people::{
+        persona::{Face, Persona},
+        settings::SCREEN_LABEL,
+    },
+    sight::screen::{ScreenPicture, View},
 };
 
 pub struct LookAtScreen;

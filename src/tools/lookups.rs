@@ -6,12 +6,16 @@ use serde_json::{Value, json};
 
 use super::{Call, Context, Kind, Lines, Miss, Presented, Tool};
 use crate::{
-    fence,
-    lookup::{Finding, Lookup, Near, Topic},
-    memory::is_pasted,
-    persona::{Face, Persona},
-    privacy,
-    text::{one_line, paragraphs},
+    app::privacy,
+    base::{
+        fence,
+        text::{one_line, paragraphs},
+    },
+    engines::lookup::{Finding, Lookup, Near, Topic},
+    people::{
+        memory::is_pasted,
+        persona::{Face, Persona},
+    },
 };
 
 const MAX_QUERY_CHARACTERS: usize = 300;

@@ -5,9 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Call, Context, Kind, Lines, Miss, Presented, Tool};
 use crate::{
-    fence,
-    memory::Understanding,
-    persona::{Face, Persona},
+    base::fence,
+    people::{
+        memory::Understanding,
+        persona::{Face, Persona},
+    },
 };
 
 pub struct MemoryRead;

@@ -5,11 +5,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Call, Context, Kind, Lines, Miss, Origin, Presented, Tool};
 use crate::{
-    limits::NOTE_CHARACTERS,
-    memory::Draft,
-    persona::{Face, Persona},
-    text::quoted,
-    words,
+    base::{limits::NOTE_CHARACTERS, text::quoted, words},
+    people::{
+        memory::Draft,
+        persona::{Face, Persona},
+    },
 };
 
 pub struct MemoryWrite;

@@ -32,12 +32,12 @@ pub use remember_image::{RememberArguments, RememberImage};
 pub use take_picture::TakePicture;
 
 use crate::{
-    access::Denied,
-    audit::{self, AuditId, Outcome},
-    model::Part,
-    persona::Persona,
-    store::StoreError,
-    text,
+    base::{access::Denied, store::StoreError, text},
+    engines::model::Part,
+    people::{
+        audit::{self, AuditId, Outcome},
+        persona::Persona,
+    },
 };
 
 /// Adding a tool takes its file, its description in `persona/tools/`, and a line here.

@@ -5,12 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{Call, Context, Kind, Lines, Miss, Presented, Recalled, Tool};
 use crate::{
-    fence,
-    inference::Patience,
-    keepsakes::{Found, Period, Query},
-    model::Part,
-    persona::{Face, Persona},
-    text::paragraphs,
+    base::{fence, text::paragraphs},
+    engines::{inference::Patience, model::Part},
+    people::persona::{Face, Persona},
+    sight::keepsakes::{Found, Period, Query},
 };
 
 pub const NONE_SAVED: &str = "I have no picture saved for that yet.";

@@ -4,11 +4,15 @@ use futures_util::future::join_all;
 
 use super::Context;
 use crate::{
-    access::Conversation,
-    keepsakes::Keepsake,
-    model,
-    picture::{self, Fit, Jpeg},
-    text::{local_time, one_line, quoted, shorten},
+    base::{
+        access::Conversation,
+        text::{local_time, one_line, quoted, shorten},
+    },
+    engines::{
+        model,
+        picture::{self, Fit, Jpeg},
+    },
+    sight::keepsakes::Keepsake,
 };
 
 /// How much of the text in a picture the model is told.

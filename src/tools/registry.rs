@@ -5,7 +5,7 @@ use schemars::{JsonSchema, generate::SchemaSettings};
 use serde_json::{Value, json};
 
 use super::{Context, Kind, Lines, Miss, Presented, TOOLS, Tool, invoke_as_written};
-use crate::{model::ToolSpec, persona::Persona};
+use crate::{engines::model::ToolSpec, people::persona::Persona};
 
 pub trait AnyTool: Sync {
     fn name(&self) -> &'static str;
@@ -57,7 +57,7 @@ impl<T: Tool + 'static> AnyTool for T {
             json => json,
         };
         let parsed = serde_json::from_str(json).map_err(|error| {
-            let error = crate::text::shorten(&error.to_string(), 200);
+            let error = crate::base::text::shorten(&error.to_string(), 200);
             Miss::refused(format!(
                 "the arguments do not fit the tool's schema ({error})"
             ))

@@ -9,16 +9,20 @@ use url::Url;
 
 use super::{Call, Context, Kind, Lines, Miss, Presented, Tool};
 use crate::{
-    access::Owner,
-    download::{self, DownloadError},
-    history,
-    keepsakes::{Description, Keepsake, Save},
-    limits,
-    persona::{Face, Persona},
-    picture::Picture,
-    privacy,
-    screen::LibraryError,
-    text::quoted,
+    app::privacy,
+    base::{access::Owner, limits, text::quoted},
+    engines::{
+        download::{self, DownloadError},
+        picture::Picture,
+    },
+    people::{
+        history,
+        persona::{Face, Persona},
+    },
+    sight::{
+        keepsakes::{Description, Keepsake, Save},
+        screen::LibraryError,
+    },
 };
 
 pub struct RememberImage;

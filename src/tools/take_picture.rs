@@ -2,9 +2,9 @@
 
 use super::{Call, Context, Kind, Lines, Miss, NoArguments, Origin, Presented, Tool};
 use crate::{
-    persona::{Face, Persona},
-    screen::Capture,
-    store::StoreError,
+    base::store::StoreError,
+    people::persona::{Face, Persona},
+    sight::screen::Capture,
 };
 
 const NAMES_IN_REPLY: usize = 3;

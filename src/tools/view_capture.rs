@@ -5,11 +5,10 @@ use serde::{Deserialize, Serialize};
 
 use super::{Call, Context, Kind, Lines, Miss, Presented, Tool};
 use crate::{
-    fence,
-    model::Part,
-    persona::{Face, Persona},
-    screen::LibraryError,
-    text,
+    base::{fence, text},
+    engines::model::Part,
+    people::persona::{Face, Persona},
+    sight::screen::LibraryError,
 };
 
 pub struct ViewCapture;

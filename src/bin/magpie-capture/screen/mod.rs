@@ -13,7 +13,7 @@ mod lens;
 #[cfg(target_os = "macos")]
 mod macos;
 mod mask;
-#[path = "../../../screen/protocol.rs"]
+#[path = "../../../sight/screen/protocol.rs"]
 mod protocol;
 mod rect;
 #[cfg(test)]

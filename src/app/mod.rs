@@ -1,0 +1,7 @@
+//! What puts the parts together: variables, services, backups and reports.
+
+pub mod backup;
+pub mod config;
+pub mod forgetting;
+pub mod privacy;
+pub mod services;

@@ -1,0 +1,166 @@
+//! Everything that a turn or a command works with, opened once.
+
+use std::{path::PathBuf, sync::Arc, time::Duration};
+
+use anyhow::{Context, Result};
+
+use crate::{
+    app::{
+        config::Config,
+        privacy::{self, Recipients},
+    },
+    base::{
+        access::{Caller, Owner},
+        activity::Activity,
+        disk::create_private_folder,
+        store::{self, Store},
+    },
+    engines::{inference::Inference, lookup::Lookups, model::Model, ocr::Ocr, voice::Voice},
+    people::{
+        history,
+        memory::{Learner, Memory},
+        persona::PersonaFiles,
+        settings::Settings,
+    },
+    sight::{
+        game::Games,
+        keepsakes::Keepsakes,
+        screen::{Captures, Library, Screen},
+    },
+};
+
+pub const NO_MODEL: &str = "no model is set up; run `magpie setup`, or set MAGPIE_MODEL, MAGPIE_MODEL_URL and MAGPIE_MODEL_KEY";
+
+pub struct Services {
+    pub data_folder: PathBuf,
+    pub persona: PersonaFiles,
+    pub store: Store,
+    pub activity: Activity,
+    pub keepsakes: Keepsakes,
+    pub memory: Memory,
+    pub lookups: Lookups,
+    pub inference: Inference,
+    pub ocr: Ocr,
+    pub captures: Captures,
+    pub screen: Screen,
+    pub games: Games,
+    pub voice: Voice,
+    /// Or why there is none. Whatever needs no model works without one.
+    pub model: Result<Arc<Model>, String>,
+    /// Takes a turn over when `model` fails.
+    pub fallback_model: Option<Arc<Model>>,
+    memory_model: Option<Arc<Model>>,
+    memory_delay: Duration,
+}
+
+impl Services {
+    pub async fn open(config: &Config) -> Result<Self> {
+        let data_folder = config.data_folder()?;
+        let unusable = || {
+            let folder = data_folder.display();
+            format!("the data folder {folder} cannot be used; fix it or set MAGPIE_DATA_DIR")
+        };
+        for folder in Library::OWN_FOLDERS {
+            create_private_folder(&data_folder.join(folder)).with_context(unusable)?;
+        }
+        let store = Store::open(&data_folder).with_context(unusable)?;
+        store.write(history::expire).await?;
+        let (inference, ocr) = (config.inference()?, config.ocr());
+        let model = open_model(config)
+            .map(Arc::new)
+            .map_err(|error| error.to_string());
+        let other_model = |variable| {
+            anyhow::Ok(
+                config
+                    .other_model(variable)?
+                    .map(Model::new)
+                    .transpose()?
+                    .map(Arc::new),
+            )
+        };
+        let keepsakes =
+            Keepsakes::open(store.clone(), &data_folder, inference.clone(), ocr.clone());
+        Ok(Self {
+            persona: PersonaFiles::new(config.persona_folder()?, &data_folder),
+            keepsakes: keepsakes.with_context(unusable)?,
+            memory: Memory::new(store.clone(), inference.clone()),
+            lookups: Lookups::from_variables(&|name| config.get(name))?,
+            voice: Voice::new(
+                config.voice()?,
+                inference.clone(),
+                store.clone(),
+                &data_folder,
+            ),
+            inference,
+            ocr,
+            captures: Captures::new(&data_folder),
+            screen: Screen::new(config.capture_worker()),
+            activity: Activity::default(),
+            fallback_model: other_model("MAGPIE_FALLBACK_MODEL")?,
+            memory_model: other_model("MAGPIE_MEMORY_MODEL")?.or(model.clone().ok()),
+            games: Games::new(|name| config.path(name)),
+            memory_delay: config.memory_delay()?,
+            model,
+            data_folder,
+            store,
+        })
+    }
+
+    /// Indexing, write-back and tidying, for a process that stays.
+    pub fn start_background_work(&self) {
+        tokio::spawn(self.keepsakes.clone().index_for_ever());
+        tokio::spawn(history::expire_hourly(self.store.clone()));
+        tokio::spawn(
+            self.activity
+                .clone()
+                .release_memory_when_idle(self.store.clone()),
+        );
+        if let Some(learner) = self.learner(self.memory_delay) {
+            tokio::spawn(learner.run_for_ever());
+        }
+    }
+
+    /// It takes the messages that have waited for `delay`. `None` without a model.
+    pub fn learner(&self, delay: Duration) -> Option<Learner> {
+        Some(Learner {
+            memory: self.memory.clone(),
+            model: self.memory_model.clone()?,
+            persona: self.persona.clone(),
+            delay,
+        })
+    }
+
+    pub async fn settings(&self) -> store::Result<Settings> {
+        Settings::load(&self.store).await
+    }
+
+    /// `discord` names how she reaches Discord, if she does.
+    pub async fn privacy(
+        &self,
+        caller: Caller,
+        discord: Option<String>,
+    ) -> store::Result<privacy::Report> {
+        let recipients = Recipients {
+            model: self.model.as_deref().ok(),
+            fallback_model: self.fallback_model.as_deref(),
+            memory_model: self.memory_model.as_deref(),
+            lookups: &self.lookups,
+            speech: self.voice.api(),
+            discord,
+            hub: self.inference.hub_host(),
+        };
+        privacy::report(&self.store, caller, recipients).await
+    }
+
+    pub async fn library(&self, owner: Owner) -> store::Result<Library> {
+        Ok(Library::new(
+            owner,
+            &self.data_folder,
+            &self.settings().await?,
+        ))
+    }
+}
+
+pub fn open_model(config: &Config) -> Result<Model> {
+    Ok(Model::new(config.model()?.context(NO_MODEL)?)?)
+}

@@ -1,0 +1,16 @@
+//! What every other folder may use: access rules, the store, limits and plumbing.
+
+pub mod access;
+pub mod activity;
+pub mod blocking;
+pub mod disk;
+pub mod fence;
+pub mod heap;
+pub mod limits;
+pub mod net;
+pub mod program;
+#[cfg(test)]
+pub mod seeded;
+pub mod store;
+pub mod text;
+pub mod words;

@@ -1,0 +1,242 @@
+//! The SQLite file and its migrations. The SQL for a table lives with the module that owns it.
+
+mod backups;
+pub mod folder;
+mod integrity;
+
+use std::{
+    fs::File,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use jiff::Timestamp;
+use rusqlite::{
+    Connection, ErrorCode, Params, Row, Transaction, TransactionBehavior, types::FromSql,
+};
+
+use tokio::sync::Mutex;
+
+pub use backups::{Snapshot, set_aside};
+pub use integrity::tables;
+
+use crate::base::blocking::blocking;
+
+/// `user_version` counts how many of these have run. Only ever append.
+const MIGRATIONS: &[&str] = &[
+    include_str!("migrations/001_first_release.sql"),
+    include_str!("migrations/002_memory.sql"),
+    include_str!("migrations/003_spending.sql"),
+];
+
+/// How long to wait for another Magpie process that is writing.
+const LOCK_PATIENCE: Duration = Duration::from_secs(5);
+
+#[derive(Debug, thiserror::Error)]
+pub enum StoreError {
+    #[error("the database failed ({0}); check the disk's free space and run `magpie doctor`")]
+    Sqlite(rusqlite::Error),
+    #[error("another program has locked the database; close it and try again")]
+    Locked,
+    #[error("the data folder failed ({0}); check its free space and permissions")]
+    Disk(std::io::Error),
+    #[error(
+        "the database has format {0} and this Magpie knows up to {known}; update Magpie",
+        known = MIGRATIONS.len()
+    )]
+    Newer(u32),
+    #[error(
+        "the database was not upgraded, since it could not first be copied to {} ({cause}); free some space there, or fix its permissions",
+        folder.display()
+    )]
+    NoBackup { folder: PathBuf, cause: String },
+    #[error("`magpie restore` is filling it; try again when that has ended")]
+    Restoring,
+}
+
+// Not `#[from]`: the cause is already in the message, and would be printed twice.
+impl From<rusqlite::Error> for StoreError {
+    fn from(error: rusqlite::Error) -> Self {
+        match error.sqlite_error_code() {
+            Some(ErrorCode::DatabaseBusy) => Self::Locked,
+            _ => Self::Sqlite(error),
+        }
+    }
+}
+
+impl From<std::io::Error> for StoreError {
+    fn from(error: std::io::Error) -> Self {
+        Self::Disk(error)
+    }
+}
+
+pub type Result<T> = std::result::Result<T, StoreError>;
+
+#[derive(Clone)]
+pub struct Store {
+    connection: Arc<Mutex<Connection>>,
+    data_folder: Arc<Path>,
+    /// Keeps a restore from replacing the database under this process.
+    _in_use: Arc<File>,
+}
+
+impl Store {
+    pub fn open(data_folder: &Path) -> Result<Self> {
+        let in_use = Arc::new(folder::enter(data_folder)?);
+        let mut connection = connect(data_folder)?;
+        let version = known_version(&connection)?;
+        use_write_ahead_log(&connection)?;
+        connection.execute_batch(
+            "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;
+             PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 4000000;",
+        )?;
+        if version < MIGRATIONS.len() {
+            in_transaction(&mut connection, |tx| migrate(tx, data_folder))?;
+        }
+        backups::expire(data_folder);
+        Ok(Self {
+            connection: Arc::new(Mutex::new(connection)),
+            data_folder: data_folder.into(),
+            _in_use: in_use,
+        })
+    }
+
+    pub async fn read<T: Send + 'static>(
+        &self,
+        query: impl FnOnce(&Connection) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.with_connection(|connection| query(connection)).await
+    }
+
+    /// One transaction. It survives a crash of Magpie, but perhaps not a power cut.
+    pub async fn write<T: Send + 'static>(
+        &self,
+        change: impl FnOnce(&Transaction) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.with_connection(|connection| in_transaction(connection, change))
+            .await
+    }
+
+    /// One transaction that is on the disk when this returns.
+    pub async fn write_durably<T: Send + 'static>(
+        &self,
+        change: impl FnOnce(&Transaction) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        self.with_connection(|connection| {
+            connection.pragma_update(None, "synchronous", "FULL")?;
+            let result = in_transaction(connection, change);
+            connection.pragma_update(None, "synchronous", "NORMAL")?;
+            result
+        })
+        .await
+    }
+
+    /// Empties the write-ahead log and removes the backups, which still hold deleted rows' bytes.
+    pub async fn scrub(&self) -> Result<()> {
+        self.empty_log().await?;
+        let data_folder = Arc::clone(&self.data_folder);
+        self.read(move |_| Ok(backups::erase(&data_folder)?)).await
+    }
+
+    /// Does nothing if another process goes on reading, as a long export does.
+    pub async fn empty_log(&self) -> Result<()> {
+        self.read(|db| Ok(db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?))
+            .await
+    }
+
+    async fn with_connection<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&mut Connection) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        // Waiting here, not on the pool, serves callers in order and ties up one thread at most.
+        let mut connection = Arc::clone(&self.connection).lock_owned().await;
+        blocking(move || work(&mut connection)).await
+    }
+}
+
+/// The present, as the tables hold it.
+pub fn now() -> i64 {
+    Timestamp::now().as_second()
+}
+
+pub fn time_in(row: &Row, column: &str) -> rusqlite::Result<Timestamp> {
+    Ok(Timestamp::from_second(row.get(column)?).unwrap_or_default())
+}
+
+/// The one column of each row that a query gives.
+pub fn column<T: FromSql>(db: &Connection, query: &str, parameters: impl Params) -> Result<Vec<T>> {
+    let mut query = db.prepare(query)?;
+    let rows = query.query_map(parameters, |row| row.get(0))?;
+    Ok(rows.collect::<rusqlite::Result<_>>()?)
+}
+
+pub fn to_blob(vector: &[f32]) -> Vec<u8> {
+    vector
+        .iter()
+        .flat_map(|value| value.to_le_bytes())
+        .collect()
+}
+
+pub fn from_blob(blob: &[u8]) -> Vec<f32> {
+    blob.as_chunks()
+        .0
+        .iter()
+        .copied()
+        .map(f32::from_le_bytes)
+        .collect()
+}
+
+/// A connection to the database as it is, with no upgrade.
+pub fn connect(data_folder: &Path) -> Result<Connection> {
+    let connection = Connection::open(data_folder.join(folder::DATABASE))?;
+    connection.busy_timeout(LOCK_PATIENCE)?;
+    Ok(connection)
+}
+
+fn in_transaction<T>(
+    connection: &mut Connection,
+    change: impl FnOnce(&Transaction) -> Result<T>,
+) -> Result<T> {
+    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    let value = change(&transaction)?;
+    transaction.commit()?;
+    Ok(value)
+}
+
+/// SQLite skips its busy timeout for this one switch, which two first runs can race for.
+fn use_write_ahead_log(connection: &Connection) -> rusqlite::Result<()> {
+    let started = Instant::now();
+    loop {
+        match connection.pragma_update(None, "journal_mode", "WAL") {
+            Err(error)
+                if error.sqlite_error_code() == Some(ErrorCode::DatabaseBusy)
+                    && started.elapsed() < LOCK_PATIENCE =>
+            {
+                std::thread::sleep(Duration::from_millis(10));
+            }
+            result => return result,
+        }
+    }
+}
+
+fn known_version(connection: &Connection) -> Result<usize> {
+    let version: u32 = connection.pragma_query_value(None, "user_version", |row| row.get(0))?;
+    if version as usize > MIGRATIONS.len() {
+        return Err(StoreError::Newer(version));
+    }
+    Ok(version as usize)
+}
+
+fn migrate(transaction: &Transaction, data_folder: &Path) -> Result<()> {
+    // Read again under the lock: another process may have got here first.
+    let done = known_version(transaction)?;
+    if (1..MIGRATIONS.len()).contains(&done) {
+        backups::before_migration(data_folder, done)?;
+    }
+    for (migration, version) in MIGRATIONS.iter().zip(1..).skip(done) {
+        transaction.execute_batch(migration)?;
+        transaction.pragma_update(None, "user_version", version)?;
+    }
+    Ok(())
+}

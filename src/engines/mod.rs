@@ -1,0 +1,9 @@
+//! Models, search services and codecs. They know no person.
+
+pub mod download;
+pub mod inference;
+pub mod lookup;
+pub mod model;
+pub mod ocr;
+pub mod picture;
+pub mod voice;

@@ -1,0 +1,235 @@
+//! The model as the rest of Magpie sees it: ask what it can do, and stream a reply.
+
+use std::{
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::Instant,
+};
+
+use super::{
+    Api, Capabilities, ModelConfig, ModelError, Reply, Request, Usage,
+    capabilities::Facts,
+    catalog,
+    detect::detect,
+    http::{Failure, Http},
+    receive::receive,
+    retry::Retries,
+    think_tags,
+    wire::{Dialect, Draft, Optional},
+};
+use crate::base::net::is_loopback;
+
+pub struct Model {
+    http: Http,
+    knowledge: Mutex<Knowledge>,
+    detecting: tokio::sync::Mutex<()>,
+}
+
+/// What this run has found out about the server.
+#[derive(Default)]
+struct Knowledge {
+    detected: Facts,
+    detected_at: Option<Instant>,
+    is_settled: bool,
+    learned_from_errors: Facts,
+    rejected_fields: Vec<Optional>,
+}
+
+impl Model {
+    pub fn new(config: ModelConfig) -> Result<Self, ModelError> {
+        Ok(Self {
+            http: Http::new(config)?,
+            knowledge: Mutex::default(),
+            detecting: Default::default(),
+        })
+    }
+
+    pub fn name(&self) -> &str {
+        &self.http.config.name
+    }
+
+    pub fn host(&self) -> String {
+        self.http.config.host()
+    }
+
+    /// Ollama passes a `…cloud` model's requests on to its own servers.
+    pub fn is_local(&self) -> bool {
+        is_loopback(&self.http.config.url) && !self.name().ends_with("cloud")
+    }
+
+    /// It runs here, and nobody has given it a price.
+    pub fn is_free(&self) -> bool {
+        self.is_local() && self.cost(&Usage::default()).is_none()
+    }
+
+    pub fn api(&self) -> Api {
+        self.http.config.api
+    }
+
+    /// In dollars, or `None` where the price is unknown.
+    pub fn cost(&self, usage: &Usage) -> Option<f64> {
+        let owners = self.http.config.price.map(|price| price.of(usage));
+        owners
+            .or(usage.reported_cost)
+            .or_else(|| Some(catalog::price(self.name())?.of(usage)))
+    }
+
+    pub async fn capabilities(&self) -> Capabilities {
+        let asked_at = Instant::now();
+        let _only_one = self.detecting.lock().await;
+        let is_current = {
+            let knowledge = self.knowledge();
+            knowledge.is_settled || knowledge.detected_at > Some(asked_at)
+        };
+        if !is_current {
+            let answer = detect(&self.http).await;
+            let mut knowledge = self.knowledge();
+            knowledge.detected_at = Some(Instant::now());
+            if let Ok(facts) = answer {
+                knowledge.detected = facts;
+                knowledge.is_settled = facts.context_until_loaded.is_none();
+            }
+        }
+        self.known_capabilities()
+    }
+
+    /// Streams one reply. `on_text` gets the whole visible text each time it changes; it shrinks
+    /// when what was shown turns out to have been reasoning.
+    pub async fn stream(
+        &self,
+        request: Request<'_>,
+        on_text: &mut (dyn FnMut(&str) + Send),
+    ) -> Result<Reply, ModelError> {
+        let mut dialect = self.dialect().await;
+        let mut retries = Retries::default();
+        let mut shown = ShownText {
+            on_text,
+            text: String::new(),
+            has_shown: false,
+        };
+        loop {
+            let error = match self.attempt(request, &dialect, &mut shown).await {
+                Ok(draft) => {
+                    self.remember_rejected_fields(&dialect);
+                    let reply = draft.into_reply(request);
+                    shown.show(reply.text.clone());
+                    return Ok(reply);
+                }
+                Err(Failure::Broke(error)) => error,
+                Err(Failure::Rejected(rejection)) => {
+                    let blamed = Optional::ALL
+                        .into_iter()
+                        .find(|&field| dialect.sends(field) && rejection.blames(field));
+                    if let Some(field) = blamed.filter(|_| !shown.has_shown) {
+                        tracing::debug!(?field, "the model's server rejects an optional field");
+                        dialect.omitted.push(field);
+                        continue;
+                    }
+                    rejection.explain(&self.http.config, request)
+                }
+            };
+            let Some(wait) = retries.after(&error).filter(|_| !shown.has_shown) else {
+                self.learn_from(&error);
+                return Err(error);
+            };
+            // Not the error itself: a server's message can quote the request.
+            tracing::debug!(?wait, "asking the model again");
+            tokio::time::sleep(wait).await;
+        }
+    }
+
+    async fn attempt(
+        &self,
+        request: Request<'_>,
+        dialect: &Dialect<'_>,
+        shown: &mut ShownText<'_>,
+    ) -> Result<Draft, Failure> {
+        let response = self
+            .http
+            .post(&self.api().request(request, dialect))
+            .await?;
+        let mut on_text = |text: &str| shown.show(think_tags::visible_so_far(text));
+        receive(response.bytes_stream(), &self.http.config, &mut on_text).await
+    }
+
+    async fn dialect(&self) -> Dialect<'_> {
+        // A server that left one probe unanswered should not delay every round of a turn.
+        let has_probed = self.knowledge().detected_at.is_some();
+        let capabilities = if has_probed {
+            self.known_capabilities()
+        } else {
+            self.capabilities().await
+        };
+        Dialect {
+            model: self.name(),
+            capabilities,
+            reads_pictures_in_results: catalog::is_hosted(self.name()),
+            omitted: self.knowledge().rejected_fields.clone(),
+        }
+    }
+
+    fn known_capabilities(&self) -> Capabilities {
+        let ModelConfig {
+            vision,
+            reasoning,
+            context_tokens,
+            ..
+        } = self.http.config;
+        let knowledge = self.knowledge();
+        Facts {
+            vision,
+            reasoning,
+            context_tokens,
+            ..Facts::default()
+        }
+        .or(knowledge.learned_from_errors)
+        .or(knowledge.detected)
+        .or(catalog::facts(self.name()))
+        .or_assumed()
+    }
+
+    /// Called after a success, which proves that leaving them out was the cure.
+    fn remember_rejected_fields(&self, dialect: &Dialect) {
+        let lasting = dialect
+            .omitted
+            .iter()
+            .filter(|&&field| field != Optional::ThinkingBlocks);
+        self.knowledge().rejected_fields = lasting.copied().collect();
+    }
+
+    fn learn_from(&self, error: &ModelError) {
+        let mut knowledge = self.knowledge();
+        match error {
+            ModelError::NoVision { .. } => knowledge.learned_from_errors.vision = Some(false),
+            ModelError::NoTools { .. } => knowledge.learned_from_errors.tools = Some(false),
+            ModelError::ContextOverflow { .. } => knowledge.is_settled = false,
+            // The server may come back with another model.
+            ModelError::NotRunning { .. } | ModelError::UnknownModel { .. } => {
+                *knowledge = Knowledge::default();
+            }
+            _ => {}
+        }
+    }
+
+    fn knowledge(&self) -> MutexGuard<'_, Knowledge> {
+        self.knowledge
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+struct ShownText<'a> {
+    on_text: &'a mut (dyn FnMut(&str) + Send),
+    text: String,
+    /// Once someone has read part of an answer, a retry would give them a second one.
+    has_shown: bool,
+}
+
+impl ShownText<'_> {
+    fn show(&mut self, text: String) {
+        if text != self.text {
+            (self.on_text)(&text);
+            self.text = text;
+            self.has_shown = true;
+        }
+    }
+}

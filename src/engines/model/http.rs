@@ -1,0 +1,199 @@
+//! The one place that sends anything to the model's server.
+
+use std::{io, time::Duration};
+
+use jiff::Timestamp;
+use reqwest::{
+    Client, Response, StatusCode,
+    header::{AUTHORIZATION, HeaderMap, HeaderValue},
+    redirect,
+};
+use secrecy::ExposeSecret;
+use serde_json::Value;
+use tokio::{sync::OnceCell, time::timeout};
+use url::Url;
+
+use super::{
+    Api, ModelConfig, ModelError, Provider,
+    provider::ANTHROPIC,
+    rejection::{Rejection, quote},
+    retry::retry_after,
+};
+use crate::base::net::{USER_AGENT, body_within, causes, is_loopback, network_cause};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(8);
+const ERROR_BODY_TIMEOUT: Duration = Duration::from_secs(5);
+
+/// An error, which may quote the request, or a server's page about itself.
+const BODY_BYTES: usize = 4 << 20;
+const ANTHROPIC_VERSION: &str = "2023-06-01";
+
+/// A failed attempt. A rejection is kept whole because the request may be mendable.
+pub(super) enum Failure {
+    Rejected(Rejection),
+    Broke(ModelError),
+}
+
+impl From<ModelError> for Failure {
+    fn from(error: ModelError) -> Self {
+        Self::Broke(error)
+    }
+}
+
+/// The server is down, loading or busy, so its silence says nothing about the model.
+pub(super) struct NoAnswer;
+
+pub(super) struct Http {
+    pub(super) config: ModelConfig,
+    headers: HeaderMap,
+    /// Built on first use: reading the system's certificates would slow every start.
+    client: OnceCell<Client>,
+}
+
+impl Http {
+    pub(super) fn new(config: ModelConfig) -> Result<Self, ModelError> {
+        Ok(Self {
+            headers: headers(&config)?,
+            config,
+            client: OnceCell::new(),
+        })
+    }
+
+    /// Sends a request for a reply, and returns once the server has accepted it.
+    pub(super) async fn post(&self, body: &Value) -> Result<Response, Failure> {
+        let config = &self.config;
+        let request = self
+            .client()
+            .await?
+            .post(self.under_base(config.api.path()))
+            .json(body);
+        let response = timeout(config.silence, request.send())
+            .await
+            .map_err(|_| ModelError::Silent {
+                host: config.host(),
+                limit: config.silence,
+            })?
+            .map_err(|error| self.unreachable(error))?;
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
+        let wait = retry_after(response.headers(), Timestamp::now());
+        let body = timeout(ERROR_BODY_TIMEOUT, body_within(response, BODY_BYTES)).await;
+        let body = body.ok().and_then(|read| read.ok()?).unwrap_or_default();
+        Err(Failure::Rejected(Rejection::from_response(
+            status.as_u16(),
+            &body,
+            wait,
+        )))
+    }
+
+    /// Asks the server about itself, by POST if there is a body. `Null` if it has no such page.
+    pub(super) async fn ask(&self, url: Url, body: Option<Value>) -> Result<Value, NoAnswer> {
+        let client = self.client().await.map_err(|_| NoAnswer)?;
+        let request = match body {
+            Some(body) => client.post(url).json(&body),
+            None => client.get(url),
+        };
+        let response = request.send().await.map_err(|_| NoAnswer)?;
+        match response.status() {
+            StatusCode::OK => {
+                let body = body_within(response, BODY_BYTES).await;
+                let body = body.map_err(|_| NoAnswer)?.unwrap_or_default();
+                Ok(serde_json::from_slice(&body).unwrap_or_default())
+            }
+            status if matches!(status.as_u16(), 408 | 429 | 502..) => Err(NoAnswer),
+            _ => Ok(Value::Null),
+        }
+    }
+
+    pub(super) fn under_base(&self, path: &str) -> Url {
+        self.url(self.base_path(), path)
+    }
+
+    /// Servers keep their own routes beside `/v1`, not under it.
+    pub(super) fn beside_base(&self, path: &str) -> Url {
+        self.url(self.base_path().trim_end_matches("/v1"), path)
+    }
+
+    fn base_path(&self) -> &str {
+        self.config.url.path().trim_end_matches('/')
+    }
+
+    fn url(&self, folder: &str, path: &str) -> Url {
+        let mut url = self.config.url.clone();
+        url.set_path(&format!("{folder}/{path}"));
+        url
+    }
+
+    async fn client(&self) -> Result<&Client, ModelError> {
+        let build = || async {
+            let mut builder = Client::builder()
+                .user_agent(USER_AGENT)
+                .default_headers(self.headers.clone())
+                .connect_timeout(CONNECT_TIMEOUT)
+                // A redirect would carry the key and the pictures to a host that nobody chose.
+                .redirect(redirect::Policy::none());
+            let url = &self.config.url;
+            if is_loopback(url) {
+                builder = builder
+                    .no_proxy()
+                    .tls_built_in_root_certs(url.scheme() == "https");
+            }
+            builder.build().map_err(|error| ModelError::Setup {
+                cause: self.root_cause(error),
+            })
+        };
+        self.client.get_or_try_init(build).await
+    }
+
+    fn unreachable(&self, error: reqwest::Error) -> ModelError {
+        let host = self.config.host();
+        let was_refused = causes(&error)
+            .filter_map(|cause| cause.downcast_ref::<io::Error>())
+            .any(|cause| cause.kind() == io::ErrorKind::ConnectionRefused);
+        if was_refused {
+            ModelError::NotRunning { host }
+        } else {
+            ModelError::Unreachable {
+                host,
+                cause: self.root_cause(error),
+            }
+        }
+    }
+
+    fn root_cause(&self, error: reqwest::Error) -> String {
+        quote(&network_cause(error), &self.config)
+    }
+}
+
+fn headers(config: &ModelConfig) -> Result<HeaderMap, ModelError> {
+    let secret = |text: &str| {
+        let mut value = HeaderValue::from_str(text).map_err(|_| ModelError::Setup {
+            cause: "the key has a stray character".into(),
+        })?;
+        value.set_sensitive(true);
+        Ok(value)
+    };
+    let mut headers = HeaderMap::new();
+    let is_anthropic_format = config.api == Api::Anthropic;
+    if is_anthropic_format {
+        headers.insert(
+            "anthropic-version",
+            HeaderValue::from_static(ANTHROPIC_VERSION),
+        );
+    }
+    if let Some(key) = &config.key {
+        if is_anthropic_format {
+            headers.insert("x-api-key", secret(key.expose_secret())?);
+        }
+        // Other servers that speak Anthropic's format often read only a bearer token.
+        if !(is_anthropic_format && Provider::at(&config.url) == Some(&ANTHROPIC)) {
+            headers.insert(
+                AUTHORIZATION,
+                secret(&format!("Bearer {}", key.expose_secret()))?,
+            );
+        }
+    }
+    Ok(headers)
+}

@@ -1,0 +1,280 @@
+//! Turns the bytes of an accepted request's response into a draft of the reply.
+
+use std::{
+    pin::pin,
+    sync::atomic::{AtomicUsize, Ordering},
+};
+
+use eventsource_stream::{EventStreamError, Eventsource};
+use futures_util::{Stream, StreamExt, stream};
+use serde_json::Value;
+use tokio::time::{Instant, timeout};
+
+use super::{ModelConfig, ModelError, Stop, http::Failure, rejection::Rejection, wire::Draft};
+
+/// Each token costs a few hundred bytes of framing.
+const STREAM_BYTES: usize = 48 << 20;
+/// One event, or one reply that was not streamed.
+const EVENT_BYTES: usize = 2 << 20;
+/// A small model that repeats itself would otherwise never stop.
+const TEXT_BYTES: usize = 128 << 10;
+
+/// A server that sends only keep-alives is never silent, so the whole reply has a limit too.
+const SILENCES_A_REPLY: u32 = 10;
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+/// `on_text` gets the raw text so far whenever it has grown.
+pub(super) async fn receive<B: AsRef<[u8]>, E>(
+    body: impl Stream<Item = Result<B, E>>,
+    config: &ModelConfig,
+    on_text: &mut (dyn FnMut(&str) + Send),
+) -> Result<Draft, Failure> {
+    let unparsed = AtomicUsize::new(0);
+    let mut chunks = pin!(bounded(body, config, &unparsed).fuse());
+
+    // Content types are unreliable, so the first character tells a stream from a whole reply.
+    let mut start = Vec::new();
+    while start.trim_ascii().len() <= BYTE_ORDER_MARK.len()
+        && let Some(chunk) = chunks.next().await
+    {
+        start.extend(chunk?);
+    }
+    let mut start = start
+        .strip_prefix(BYTE_ORDER_MARK)
+        .unwrap_or(&start)
+        .to_vec();
+    if !start.trim_ascii_start().starts_with(b"{") {
+        // The parser panics on a leading byte order mark, and drops an unterminated last event.
+        start.insert(0, b'\n');
+        let chunks = stream::iter([Ok(start)])
+            .chain(chunks)
+            .chain(stream::iter([Ok(b"\n\n".into())]));
+        return read_events(chunks, config, &unparsed, on_text).await;
+    }
+
+    while let Some(chunk) = chunks.next().await {
+        start.extend(chunk?);
+    }
+    let mut draft = Draft::new(config.api);
+    draft.read_whole(&parse(&start, config)?);
+    if draft.stop.is_none() {
+        return Err(ModelError::BrokenJson {
+            host: config.host(),
+        }
+        .into());
+    }
+    Ok(draft)
+}
+
+/// The body's chunks, failing on silence or on too many bytes.
+fn bounded<B: AsRef<[u8]>, E>(
+    body: impl Stream<Item = Result<B, E>>,
+    config: &ModelConfig,
+    unparsed: &AtomicUsize,
+) -> impl Stream<Item = Result<Vec<u8>, ModelError>> {
+    let started = Instant::now();
+    stream::try_unfold(
+        (Box::pin(body), 0),
+        move |(mut body, received)| async move {
+            let chunk = match timeout(config.silence, body.next()).await {
+                Ok(Some(Ok(chunk))) => chunk.as_ref().to_vec(),
+                Ok(Some(Err(_))) => {
+                    return Err(ModelError::CutOff {
+                        host: config.host(),
+                    });
+                }
+                Ok(None) => return Ok(None),
+                Err(_) => {
+                    return Err(ModelError::Silent {
+                        host: config.host(),
+                        limit: config.silence,
+                    });
+                }
+            };
+            if started.elapsed() > config.silence * SILENCES_A_REPLY {
+                return Err(ModelError::Endless {
+                    host: config.host(),
+                    limit: config.silence * SILENCES_A_REPLY,
+                });
+            }
+            let received = received + chunk.len();
+            if received > STREAM_BYTES
+                || unparsed.fetch_add(chunk.len(), Ordering::Relaxed) > EVENT_BYTES
+            {
+                return Err(ModelError::TooLarge {
+                    host: config.host(),
+                });
+            }
+            Ok(Some((chunk, (body, received))))
+        },
+    )
+}
+
+async fn read_events(
+    chunks: impl Stream<Item = Result<Vec<u8>, ModelError>>,
+    config: &ModelConfig,
+    unparsed: &AtomicUsize,
+    on_text: &mut (dyn FnMut(&str) + Send),
+) -> Result<Draft, Failure> {
+    let mut events = pin!(chunks.eventsource());
+    let mut draft = Draft::new(config.api);
+    while !draft.has_ended
+        && let Some(event) = events.next().await
+    {
+        unparsed.store(0, Ordering::Relaxed);
+        let data = match event {
+            Ok(event) => event.data,
+            // Only the token count can still be missing.
+            Err(_) if draft.stop.is_some() => break,
+            Err(EventStreamError::Transport(error)) => return Err(error.into()),
+            Err(_) => {
+                return Err(ModelError::BrokenJson {
+                    host: config.host(),
+                }
+                .into());
+            }
+        };
+        let length_before = draft.text.len();
+        match data.trim() {
+            "" => continue,
+            "[DONE]" if draft.has_begun => draft.end(),
+            data => draft.read_event(&parse(data.as_bytes(), config)?),
+        }
+        if draft.text.len() != length_before {
+            on_text(&draft.text);
+        }
+        if draft.text.len() > TEXT_BYTES {
+            draft.stop = Some(Stop::Length);
+            draft.end();
+        }
+    }
+    match draft.stop {
+        Some(_) => Ok(draft),
+        None if draft.has_begun => Err(ModelError::CutOff {
+            host: config.host(),
+        }
+        .into()),
+        None => Err(ModelError::BrokenJson {
+            host: config.host(),
+        }
+        .into()),
+    }
+}
+
+fn parse(json: &[u8], config: &ModelConfig) -> Result<Value, Failure> {
+    let value = serde_json::from_slice(json).map_err(|_| ModelError::BrokenJson {
+        host: config.host(),
+    })?;
+    match Rejection::inside(&value) {
+        Some(rejection) => Err(Failure::Rejected(rejection)),
+        None => Ok(value),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::base::seeded;
+
+    const HELLO: &str = r#"data: {"choices":[{"delta":{"content":"héllo 🐦"}}]}"#;
+
+    async fn text_of(body: &str, chunk_bytes: usize) -> Result<String, ModelError> {
+        let config = ModelConfig::from_pairs(&[("MAGPIE_MODEL_URL", "localhost")]);
+        let chunks = stream::iter(body.as_bytes().chunks(chunk_bytes).map(Ok::<_, ()>));
+        match receive(chunks, &config.unwrap().unwrap(), &mut |_| {}).await {
+            Ok(draft) => Ok(draft.text),
+            Err(Failure::Broke(error)) => Err(error),
+            Err(Failure::Rejected(_)) => panic!("the body holds no error"),
+        }
+    }
+
+    #[tokio::test]
+    async fn a_stream_may_be_cut_into_single_bytes() {
+        let body = format!("\u{feff}{HELLO}\r\n\r\n: still here\n\ndata: [DONE]");
+        assert_eq!(text_of(&body, 1).await.unwrap(), "héllo 🐦");
+    }
+
+    #[tokio::test]
+    async fn a_server_may_answer_in_one_piece() {
+        let body = r#"   {"choices":[{"message":{"content":"hi"}}]}"#;
+        assert_eq!(text_of(body, 2).await.unwrap(), "hi");
+    }
+
+    #[tokio::test]
+    async fn a_stream_without_its_end_is_not_a_reply() {
+        assert!(matches!(
+            text_of(HELLO, 9).await,
+            Err(ModelError::CutOff { .. })
+        ));
+    }
+
+    #[tokio::test]
+    async fn other_content_is_reported_as_broken() {
+        for body in [
+            "",
+            "<html>",
+            "{}",
+            "{\"choi",
+            "data: {oops\n\n",
+            "\u{feff}\u{feff}data: 7",
+        ] {
+            assert!(
+                matches!(text_of(body, 9).await, Err(ModelError::BrokenJson { .. })),
+                "{body}"
+            );
+        }
+    }
+
+    #[tokio::test]
+    async fn an_endless_reply_is_stopped() {
+        let word = "a".repeat(1024);
+        let event = format!("data: {{\"choices\":[{{\"delta\":{{\"content\":\"{word}\"}}}}]}}\n\n");
+        let text = text_of(&event.repeat(200), 4096).await.unwrap();
+        assert_eq!(text.len(), TEXT_BYTES + word.len());
+
+        let whole = "{".repeat(2 * EVENT_BYTES);
+        assert!(matches!(
+            text_of(&whole, 4096).await,
+            Err(ModelError::TooLarge { .. })
+        ));
+    }
+
+    #[tokio::test]
+    async fn keep_alives_do_not_keep_a_reply_open_for_ever() {
+        let mut config = ModelConfig::from_pairs(&[("MAGPIE_MODEL_URL", "localhost")])
+            .unwrap()
+            .unwrap();
+        config.silence = std::time::Duration::from_millis(1);
+        let pings = stream::repeat(Ok::<_, ()>("data:\n\n"));
+        let ended = receive(pings, &config, &mut |_| {}).await;
+        assert!(matches!(
+            ended,
+            Err(Failure::Broke(ModelError::Endless { .. }))
+        ));
+    }
+
+    proptest! {
+        #![proptest_config(seeded::cases(100))]
+
+        #[test]
+        fn any_text_survives_any_chunking_and_a_cut_stream_is_never_a_reply(
+            pieces in prop::collection::vec("(\\PC|\n|\r){1,8}", 1..6),
+            end_of_line in prop::sample::select(vec!["\n", "\r\n"]),
+            chunk_bytes in 1..80usize,
+            cut: prop::sample::Index,
+        ) {
+            let event = |piece| {
+                let event = serde_json::json!({ "choices": [{ "delta": { "content": piece } }] });
+                format!("data: {event}{end_of_line}{end_of_line}")
+            };
+            let events: String = pieces.iter().map(event).collect();
+            let whole = seeded::block_on(text_of(&format!("{events}data: [DONE]"), chunk_bytes));
+            prop_assert_eq!(whole, Ok(pieces.concat()));
+            let start = &events[..events.floor_char_boundary(cut.index(events.len()))];
+            prop_assert!(seeded::block_on(text_of(start, chunk_bytes)).is_err());
+        }
+    }
+}

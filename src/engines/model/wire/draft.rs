@@ -1,0 +1,190 @@
+//! A reply while it arrives, and the repairs that make it safe to send back.
+
+use std::collections::HashSet;
+
+use serde_json::{Map, Value};
+
+use super::{Api, anthropic, chat, responses, string};
+use crate::engines::model::{Message, Reply, Request, Stop, ToolCall, Usage, think_tags};
+
+pub(super) type Object = Map<String, Value>;
+
+/// Far more calls or blocks than any real reply has.
+const MOST_PIECES: usize = 128;
+
+pub(in crate::engines::model) struct Draft {
+    api: Api,
+    /// As written, with any `<think>` tags.
+    pub(in crate::engines::model) text: String,
+    pub(in crate::engines::model) stop: Option<Stop>,
+    /// Whether any event was of this format.
+    pub(in crate::engines::model) has_begun: bool,
+    pub(in crate::engines::model) has_ended: bool,
+    has_refused: bool,
+    pub(super) usage: Usage,
+    /// Chat's tool calls, Responses' output items or Anthropic's content blocks.
+    pub(super) pieces: Vec<Piece>,
+    /// The fields of a chat message that carry reasoning and signatures.
+    pub(super) extras: Object,
+}
+
+#[derive(Default)]
+pub(super) struct Piece {
+    /// The number by which later events refer to it.
+    pub(super) index: Option<u64>,
+    pub(super) fields: Object,
+    pub(super) arguments: String,
+}
+
+impl Draft {
+    pub(in crate::engines::model) fn new(api: Api) -> Self {
+        Self {
+            api,
+            text: String::new(),
+            stop: None,
+            has_begun: false,
+            has_ended: false,
+            has_refused: false,
+            usage: Usage::default(),
+            pieces: Vec::new(),
+            extras: Object::new(),
+        }
+    }
+
+    pub(in crate::engines::model) fn read_event(&mut self, event: &Value) {
+        match self.api {
+            Api::Chat => chat::read_event(self, event),
+            Api::Responses => responses::read_event(self, event),
+            Api::Anthropic => anthropic::read_event(self, event),
+        }
+        if self.pieces.len() > MOST_PIECES {
+            self.stop = Some(Stop::Length);
+            self.end();
+        }
+    }
+
+    /// Reads the answer of a server that did not stream.
+    pub(in crate::engines::model) fn read_whole(&mut self, body: &Value) {
+        match self.api {
+            Api::Chat => chat::read_whole(self, body),
+            Api::Responses => responses::read_whole(self, body),
+            Api::Anthropic => anthropic::read_whole(self, body),
+        }
+    }
+
+    pub(in crate::engines::model) fn end(&mut self) {
+        self.stop.get_or_insert(Stop::Finished);
+        self.has_ended = true;
+    }
+
+    pub(in crate::engines::model) fn into_reply(mut self, request: Request) -> Reply {
+        let mut calls = Calls::after(request);
+        self.pieces.truncate(MOST_PIECES);
+        let verbatim = match self.api {
+            Api::Chat => chat::replay(&self.text, self.extras, self.pieces, &mut calls),
+            Api::Responses => responses::replay(self.pieces, &mut calls),
+            Api::Anthropic => anthropic::replay(self.pieces, &mut calls),
+        };
+        Reply {
+            text: think_tags::visible(&self.text),
+            usage: self.usage.or_estimated(request, &self.text, &calls.made),
+            calls: calls.made,
+            stop: if self.has_refused {
+                Stop::Refused
+            } else {
+                self.stop.unwrap_or(Stop::Finished)
+            },
+            verbatim,
+        }
+    }
+
+    /// OpenAI words a refusal in a field of its own, and then stops as if all were well.
+    pub(super) fn add_refusal(&mut self, words: &str) {
+        self.text.push_str(words);
+        self.has_refused |= !words.is_empty();
+    }
+
+    /// Keeps two text blocks of one reply from running together.
+    pub(super) fn start_paragraph(&mut self) {
+        if !self.text.is_empty() && !self.text.ends_with(char::is_whitespace) {
+            self.text.push_str("\n\n");
+        }
+    }
+}
+
+impl Piece {
+    pub(super) fn string(&self, field: &str) -> &str {
+        self.fields.get(field).map_or("", string)
+    }
+
+    /// Some servers send arguments as an object instead of as its text.
+    pub(super) fn add_arguments(&mut self, arguments: &Value) {
+        match arguments {
+            Value::Null => {}
+            Value::String(text) => self.arguments.push_str(text),
+            other => self.arguments = other.to_string(),
+        }
+    }
+
+    /// The arguments, or none if they are broken, since servers parse them again when they come
+    /// back, or so long that they would overflow the context.
+    pub(super) fn replayable_arguments(&self) -> &str {
+        if self.arguments.len() <= 64 << 10 && self.has_whole_arguments() {
+            &self.arguments
+        } else {
+            "{}"
+        }
+    }
+
+    pub(super) fn has_whole_arguments(&self) -> bool {
+        serde_json::from_str::<Object>(&self.arguments).is_ok()
+    }
+}
+
+pub(super) fn append(object: &mut Object, field: &str, more: &str) {
+    match object.get_mut(field) {
+        Some(Value::String(text)) => text.push_str(more),
+        _ => drop(object.insert(field.to_owned(), more.into())),
+    }
+}
+
+/// A reply's tool calls, each with an id that nothing else in the turn has.
+pub(super) struct Calls {
+    made: Vec<ToolCall>,
+    taken_ids: HashSet<String>,
+}
+
+impl Calls {
+    fn after(request: Request) -> Self {
+        let earlier = request.messages.iter().flat_map(|message| match message {
+            Message::Reply(reply) => reply.calls.as_slice(),
+            _ => &[],
+        });
+        Self {
+            made: Vec::new(),
+            taken_ids: earlier.map(|call| call.id.clone()).collect(),
+        }
+    }
+
+    /// Records the call and mends its id. A call without a name is no call: false.
+    pub(super) fn add(&mut self, piece: &mut Piece, id_field: &str) -> bool {
+        let name = piece.string("name").to_owned();
+        if name.is_empty() {
+            return false;
+        }
+        let mut id = piece.string(id_field).to_owned();
+        let mut number = 0;
+        while id.is_empty() || !self.taken_ids.insert(id.clone()) {
+            number += 1;
+            // Nine letters and digits: the only form that Mistral's templates accept.
+            id = format!("call{number:05}");
+        }
+        piece.fields.insert(id_field.to_owned(), id.as_str().into());
+        self.made.push(ToolCall {
+            id,
+            name,
+            arguments: piece.arguments.clone(),
+        });
+        true
+    }
+}

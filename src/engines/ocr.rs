@@ -1,0 +1,175 @@
+//! Reads the text in a picture with Tesseract, a process for each picture, over pipes.
+
+use std::{io, path::PathBuf, process::Stdio, sync::Arc, time::Duration};
+
+use image::{GrayImage, RgbImage};
+use tokio::{process::Command, sync::OnceCell};
+
+use crate::{
+    base::{
+        program,
+        text::{one_line, shorten},
+    },
+    engines::picture::{self, Pages},
+};
+
+const TIMEOUT: Duration = Duration::from_secs(120);
+/// Below this, a short "word" is mostly the texture of a photo. A long one is seldom chance.
+const LEAST_CONFIDENCE: f32 = 20.0;
+const LONG_WORD: usize = 4;
+/// Each language slows the reading, so a machine with all of them installed reads English.
+const MOST_LANGUAGES: usize = 4;
+const INSTALL: &str = if cfg!(windows) {
+    "winget install UB-Mannheim.TesseractOCR"
+} else if cfg!(target_os = "macos") {
+    "brew install tesseract"
+} else {
+    "apt install tesseract-ocr"
+};
+
+#[derive(Debug, thiserror::Error)]
+pub enum OcrError {
+    #[error(
+        "Tesseract cannot be run ({0}); install it with `{INSTALL}`, or set MAGPIE_TESSERACT to its path"
+    )]
+    Missing(io::Error),
+    #[error("Tesseract lacks the language {0}; install its data, or correct MAGPIE_OCR_LANGUAGES")]
+    Language(String),
+}
+
+/// Cheap to clone.
+#[derive(Clone)]
+pub struct Ocr {
+    program: PathBuf,
+    languages: Option<String>,
+    engine: Arc<OnceCell<Engine>>,
+}
+
+pub struct Engine {
+    program: PathBuf,
+    /// Joined by `+`.
+    languages: String,
+}
+
+impl Ocr {
+    pub fn new(program: Option<PathBuf>, languages: Option<String>) -> Self {
+        let installed = || program::find("tesseract", "Tesseract-OCR/tesseract.exe");
+        Self {
+            program: program.unwrap_or_else(installed),
+            languages,
+            engine: Arc::default(),
+        }
+    }
+
+    /// Looked for until it is found, so installing it needs no restart.
+    pub async fn engine(&self) -> Result<&Engine, OcrError> {
+        self.engine.get_or_try_init(|| self.find()).await
+    }
+
+    async fn find(&self) -> Result<Engine, OcrError> {
+        let listing = Command::new(&self.program)
+            .arg("--list-langs")
+            .stdin(Stdio::null())
+            .output()
+            .await;
+        let listing =
+            String::from_utf8_lossy(&listing.map_err(OcrError::Missing)?.stdout).into_owned();
+        let installed: Vec<_> = listing
+            .lines()
+            .skip(1)
+            .map(str::trim)
+            .filter(|name| !matches!(*name, "osd" | ""))
+            .collect();
+        let wanted = match &self.languages {
+            Some(list) => list
+                .split(['+', ',', ' '])
+                .filter(|name| !name.is_empty())
+                .collect(),
+            None if (1..=MOST_LANGUAGES).contains(&installed.len()) => installed.clone(),
+            None => vec!["eng"],
+        };
+        match wanted.iter().find(|name| !installed.contains(name)) {
+            Some(missing) => Err(OcrError::Language(crate::base::text::quoted(missing))),
+            None => Ok(Engine {
+                program: self.program.clone(),
+                languages: wanted.join("+"),
+            }),
+        }
+    }
+}
+
+impl Engine {
+    /// Stored with what it read, so that a new language reads everything again.
+    pub fn id(&self) -> String {
+        format!("tesseract:{}", self.languages)
+    }
+
+    /// `None` if this one picture cannot be read.
+    pub async fn read(&self, original: Vec<u8>) -> Result<Option<String>, OcrError> {
+        let pages = picture::with_pixels(original, |_, decoded| {
+            Ok(decoded
+                .pages(Pages::FOR_OCR)?
+                .iter()
+                .map(as_pgm)
+                .collect::<Vec<_>>())
+        });
+        let Ok(pages) = pages.await else {
+            return Ok(None);
+        };
+        let mut text = String::new();
+        for page in pages {
+            match tokio::time::timeout(TIMEOUT, self.read_page(page)).await {
+                Ok(Ok(Some(words))) => text += &words,
+                Ok(Err(error)) => return Err(OcrError::Missing(error)),
+                Ok(Ok(None)) | Err(_) => return Ok(None),
+            }
+        }
+        Ok(Some(text))
+    }
+
+    async fn read_page(&self, page: Vec<u8>) -> io::Result<Option<String>> {
+        let mut command = Command::new(&self.program);
+        command.args([
+            "stdin",
+            "stdout",
+            "-l",
+            &self.languages,
+            "--psm",
+            "3",
+            "-c",
+            "tessedit_create_tsv=1",
+        ]);
+        // Its own threads cost more than they gain; pictures are read side by side instead.
+        let output = program::feed(command.env("OMP_THREAD_LIMIT", "1"), &page).await?;
+        if !output.status.success() {
+            tracing::warn!(
+                "Tesseract failed: {}",
+                shorten(&one_line(&String::from_utf8_lossy(&output.stderr)), 200)
+            );
+            return Ok(None);
+        }
+        Ok(Some(confident_words(&String::from_utf8_lossy(
+            &output.stdout,
+        ))))
+    }
+}
+
+fn as_pgm(page: &RgbImage) -> Vec<u8> {
+    let grey: GrayImage = image::buffer::ConvertBuffer::convert(page);
+    [
+        format!("P5 {} {} 255\n", grey.width(), grey.height()).as_bytes(),
+        grey.as_raw(),
+    ]
+    .concat()
+}
+
+/// The last two columns of Tesseract's table are a word's confidence and the word.
+fn confident_words(table: &str) -> String {
+    let words = table.lines().filter_map(|row| {
+        let mut columns = row.rsplit('\t');
+        let (word, confidence) = (columns.next()?, columns.next()?.parse::<f32>().ok()?);
+        let letters = word.chars().filter(|c| c.is_alphanumeric()).count();
+        (letters >= LONG_WORD || (letters > 0 && confidence >= LEAST_CONFIDENCE)).then_some(word)
+    });
+    words.flat_map(|word| [word, " "]).collect()
+}

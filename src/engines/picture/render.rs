@@ -1,0 +1,145 @@
+//! Pixels to a JPEG that fits its purpose. Every model reads JPEG, and a fresh one has no EXIF.
+
+use std::borrow::Cow;
+
+use fast_image_resize::{
+    FilterType, ResizeAlg, ResizeOptions, Resizer,
+    images::{TypedImage, TypedImageRef},
+    pixels::U8x3,
+};
+use image::{DynamicImage, RgbImage, metadata::Orientation};
+use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
+
+use super::PictureError;
+use crate::engines::model;
+
+/// Bounds that a picture is scaled down to. It is never scaled up.
+#[derive(Clone, Copy, Debug)]
+pub struct Fit {
+    pixels: u32,
+    edge: u32,
+    quality: u8,
+}
+
+impl Fit {
+    /// About 1,530 tokens at 750 pixels a token, and the longest edge that providers leave alone.
+    pub const MODEL: Self = Self {
+        pixels: 1_150_000,
+        edge: 1568,
+        quality: 90,
+    };
+    /// For several pictures at once in a small context.
+    pub const GLANCE: Self = Self {
+        pixels: 300_000,
+        edge: 1024,
+        quality: 85,
+    };
+    /// As much as a 4K monitor shows.
+    pub(super) const PERSON: Self = Self {
+        pixels: 8_300_000,
+        edge: 16_000,
+        quality: 88,
+    };
+
+    pub(super) fn halved(self) -> Self {
+        Self {
+            pixels: self.pixels / 2,
+            ..self
+        }
+    }
+
+    fn size(self, width: u32, height: u32) -> (u32, u32) {
+        let (wide, high) = (f64::from(width), f64::from(height));
+        let by_area = (f64::from(self.pixels) / (wide * high)).sqrt();
+        let scale = by_area.min(f64::from(self.edge) / wide.max(high)).min(1.0);
+        let scaled = |length: f64| ((length * scale).round() as u32).max(1);
+        (scaled(wide), scaled(high))
+    }
+}
+
+#[derive(Clone)]
+pub struct Jpeg {
+    pub bytes: Vec<u8>,
+    pub width: u32,
+    pub height: u32,
+}
+
+impl Jpeg {
+    pub fn for_model(&self) -> model::Image {
+        model::Image::jpeg(&self.bytes, self.width, self.height)
+    }
+}
+
+pub fn render(pixels: &RgbImage, orientation: Orientation, fit: Fit) -> Result<Jpeg, PictureError> {
+    let size = fit.size(pixels.width(), pixels.height());
+    let pixels = upright(scale(pixels, size, FilterType::Lanczos3)?, orientation);
+    let (width, height) = pixels.dimensions();
+    let mut bytes = Vec::new();
+    let mut encoder = Encoder::new(&mut bytes, fit.quality);
+    // Full colour resolution keeps small coloured text legible.
+    encoder.set_sampling_factor(SamplingFactor::R_4_4_4);
+    encoder
+        .encode(pixels.as_raw(), width as u16, height as u16, ColorType::Rgb)
+        .map_err(PictureError::damaged)?;
+    Ok(Jpeg {
+        bytes,
+        width,
+        height,
+    })
+}
+
+pub(super) fn upright(pixels: Cow<'_, RgbImage>, orientation: Orientation) -> Cow<'_, RgbImage> {
+    if orientation == Orientation::NoTransforms {
+        return pixels;
+    }
+    let mut turned = DynamicImage::ImageRgb8(pixels.into_owned());
+    turned.apply_orientation(orientation);
+    Cow::Owned(turned.into_rgb8())
+}
+
+pub(super) fn scale(
+    pixels: &RgbImage,
+    (width, height): (u32, u32),
+    filter: FilterType,
+) -> Result<Cow<'_, RgbImage>, PictureError> {
+    if (width, height) == pixels.dimensions() {
+        return Ok(Cow::Borrowed(pixels));
+    }
+    let mut scaled = RgbImage::new(width, height);
+    let from = TypedImageRef::<U8x3>::from_buffer(pixels.width(), pixels.height(), pixels)
+        .map_err(PictureError::damaged)?;
+    let mut to = TypedImage::<U8x3>::from_buffer(width, height, &mut scaled)
+        .map_err(PictureError::damaged)?;
+    let options = ResizeOptions::new().resize_alg(ResizeAlg::Convolution(filter));
+    Resizer::new()
+        .resize_typed(&from, &mut to, &options)
+        .map_err(PictureError::damaged)?;
+    Ok(Cow::Owned(scaled))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn common_screens_cost_between_1100_and_1600_tokens() {
+        for screen in [
+            (1280, 720),
+            (1920, 1080),
+            (2560, 1600),
+            (3440, 1440),
+            (3840, 2160),
+            (1080, 1920),
+        ] {
+            let (width, height) = Fit::MODEL.size(screen.0, screen.1);
+            let tokens = width * height / 750;
+            assert!((1100..=1600).contains(&tokens), "{screen:?} costs {tokens}");
+        }
+    }
+
+    #[test]
+    fn a_sliver_keeps_one_pixel_and_a_small_picture_its_size() {
+        assert_eq!(Fit::MODEL.size(100_000, 2), (1568, 1));
+        assert_eq!(Fit::MODEL.size(64, 48), (64, 48));
+    }
+}

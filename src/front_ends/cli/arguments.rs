@@ -1,0 +1,169 @@
+//! The command line's shape. A doc comment here is the text of `--help`.
+
+use std::path::PathBuf;
+
+use clap::{Args, Parser, Subcommand};
+
+use super::eval;
+use crate::engines::picture::Region;
+
+/// A Discord companion that looks at your screen when asked, keeps pictures and finds them again.
+///
+/// With no command: set-up on the first run, then the bot, or terminal chat if there is no token.
+#[derive(Parser)]
+#[command(name = "magpie", version)]
+pub struct Arguments {
+    /// Print results as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Choose the model and the Discord token, and check both
+    Setup,
+    /// Run the Discord bot
+    Serve,
+    /// Talk to her in this terminal
+    Chat {
+        /// Speak her answers, and listen on push-to-talk
+        #[arg(long)]
+        voice: bool,
+    },
+    /// Serve her pictures and your memory to an MCP client, over stdio
+    Mcp,
+    /// Ask one thing, as the owner
+    Ask {
+        /// The message; `-` reads it from stdin
+        text: Vec<String>,
+        /// A picture to send with it; may be repeated
+        #[arg(long, value_name = "FILE")]
+        image: Vec<PathBuf>,
+        /// The part of the first picture to look at: left, top, width and height, in pixels or
+        /// percent
+        #[arg(long, value_name = "L,T,W,H")]
+        region: Option<Region>,
+        /// Work mode: she may fetch an image link that you typed
+        #[arg(long)]
+        work: bool,
+    },
+    /// Keep a picture
+    Remember {
+        file: PathBuf,
+        /// What it shows, in the words you would ask for it by
+        #[arg(long, allow_hyphen_values = true)]
+        about: String,
+        /// Anything else to keep with it
+        #[arg(long, allow_hyphen_values = true)]
+        note: Option<String>,
+        /// One word, such as photo, receipt or screenshot
+        #[arg(long)]
+        kind: Option<String>,
+    },
+    /// Keep and index every picture under a folder; run it again to resume
+    Import { folder: PathBuf },
+    /// Find kept pictures
+    Recall(Recall),
+    /// Erase a kept picture by its number, or a capture by its file name
+    Forget { id: String },
+    /// Save a picture of the screen to the Files library
+    Capture,
+    /// See, search, correct, export, pause or erase what she knows about you
+    Memory {
+        #[command(subcommand)]
+        command: Option<MemoryCommand>,
+    },
+    /// List the settings, or change one
+    Settings {
+        #[command(subcommand)]
+        change: Option<SettingsChange>,
+    },
+    /// Show what leaves this machine, and to whom
+    Privacy,
+    /// Show the latest writes: who asked, and how each ended
+    Audit {
+        /// The most rows to show
+        #[arg(long, default_value_t = 100)]
+        limit: u32,
+    },
+    /// Check the token, the model, capture and the data folder, and name each fix
+    Doctor,
+    #[command(flatten)]
+    Upkeep(super::upkeep::Command),
+    /// Measure what memory, visual context and lookups each add to her answers
+    Eval(eval::Arguments),
+}
+
+#[derive(Args)]
+pub struct Recall {
+    /// A few words; `-` reads one query a line from stdin
+    #[arg(required_unless_present = "image")]
+    pub query: Vec<String>,
+    /// Find pictures that look like this one
+    #[arg(long, value_name = "FILE")]
+    pub image: Option<PathBuf>,
+    /// Not before this day, month or year, such as 2026-03
+    #[arg(long, value_name = "DATE")]
+    pub from: Option<String>,
+    /// Not after this day, month or year
+    #[arg(long, value_name = "DATE")]
+    pub to: Option<String>,
+    /// The most pictures to list
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
+    pub limit: u32,
+}
+
+#[derive(Subcommand)]
+pub enum SettingsChange {
+    /// Such as: screen on, source window Firefox, folders add ~/Pictures/Screenshots
+    Set {
+        name: String,
+        #[arg(required = true, allow_negative_numbers = true)]
+        value: Vec<String>,
+    },
+}
+
+#[derive(Subcommand)]
+pub enum MemoryCommand {
+    /// The profile, the focus, and each fact with where it came from
+    Show,
+    /// Store a fact as given; `-` reads one a line from stdin
+    Add {
+        #[arg(required = true)]
+        text: Vec<String>,
+    },
+    /// Find facts; `-` reads one query a line from stdin
+    Search {
+        #[arg(required = true)]
+        query: Vec<String>,
+        /// The most facts to list
+        #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
+        limit: u32,
+    },
+    /// Reword a fact
+    Correct {
+        id: i64,
+        #[arg(required = true)]
+        text: Vec<String>,
+    },
+    /// Take back the last change to a fact
+    Undo { id: i64 },
+    /// Erase one fact for good
+    Forget { id: i64 },
+    /// Print all of it as JSON
+    Export,
+    /// Neither learn nor use it
+    Pause,
+    /// Learn and use it again
+    Resume,
+    /// Run the waiting write-back now
+    Learn,
+    /// Erase all of it, and your turns, for good
+    Erase {
+        /// Do not ask first
+        #[arg(long)]
+        yes: bool,
+    },
+}

@@ -1,0 +1,179 @@
+//! Live checks of Discord and the model, shared by set-up and `doctor`.
+
+use anyhow::Result;
+use image::{Rgb, RgbImage, metadata::Orientation};
+use serde::Serialize;
+use serde_json::json;
+
+use crate::{
+    app::config::DiscordConfig,
+    base::text::{one_line, quoted},
+    engines::{
+        model::{Message, Model, ModelError, Part, Reply, Request, ToolSpec},
+        picture::{self, Fit},
+    },
+    front_ends::discord::{Application, MESSAGE_CONTENT_FIX, Rest},
+};
+
+/// Her prompt, a picture and a short history need about this much.
+const ENOUGH_CONTEXT: u32 = 8000;
+
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Ok,
+    /// She runs, with something missing.
+    Warn,
+    Fail,
+    /// It depends on a check that did not pass.
+    Skipped,
+}
+
+#[derive(Serialize)]
+pub struct Check {
+    pub name: &'static str,
+    pub status: Status,
+    /// What was found and, unless all is well, the fix.
+    pub detail: String,
+}
+
+impl Check {
+    pub fn new(name: &'static str, status: Status, detail: impl ToString) -> Self {
+        Self {
+            name,
+            status,
+            detail: one_line(&detail.to_string()),
+        }
+    }
+
+    pub fn line(&self) -> String {
+        let mark = match self.status {
+            Status::Ok => "ok",
+            Status::Warn => "warn",
+            Status::Fail => "FAIL",
+            Status::Skipped => "-",
+        };
+        format!("{mark:<4}  {:<11}  {}", self.name, self.detail)
+    }
+}
+
+pub async fn application(config: &DiscordConfig) -> Result<Application> {
+    Ok(Application::fetch(&Rest::new(config)?).await?)
+}
+
+pub fn intents(application: &Application) -> Check {
+    if application.reads_all_messages {
+        return Check::new("intents", Status::Ok, "Message Content is granted");
+    }
+    Check::new(
+        "intents",
+        Status::Warn,
+        format!("in servers she reads only mentions; {MESSAGE_CONTENT_FIX}"),
+    )
+}
+
+pub async fn answers(model: &Model) -> Check {
+    if let Err(error) = ask(
+        model,
+        vec![Part::Text("Reply with the word: ready".to_owned())],
+        &[],
+    )
+    .await
+    {
+        return Check::new("model", Status::Fail, error);
+    }
+    let found = format!(
+        "{} answers at {} ({} API)",
+        model.name(),
+        model.host(),
+        model.api()
+    );
+    let capabilities = model.capabilities().await;
+    if capabilities.context_is_known && capabilities.context_tokens < ENOUGH_CONTEXT {
+        let fix =
+            "give the server 16384 or more (OLLAMA_CONTEXT_LENGTH for Ollama, -c for llama.cpp)";
+        let tokens = capabilities.context_tokens;
+        return Check::new(
+            "model",
+            Status::Warn,
+            format!("{found}, but its context is {tokens} tokens; {fix}"),
+        );
+    }
+    Check::new("model", Status::Ok, found)
+}
+
+/// Shows it a colour, since some servers take a picture and drop it without a word.
+pub async fn vision(model: &Model) -> Check {
+    let check = |status, detail: String| Check::new("vision", status, detail);
+    if !model.capabilities().await.vision {
+        return check(
+            Status::Warn,
+            ModelError::NoVision {
+                model: model.name().to_owned(),
+            }
+            .to_string(),
+        );
+    }
+    let red = picture::render(
+        &RgbImage::from_pixel(224, 224, Rgb([230, 0, 0])),
+        Orientation::NoTransforms,
+        Fit::MODEL,
+    );
+    let red = red.expect("a plain square encodes").for_model();
+    let question = Part::Text("What colour is this picture? Answer in one word.".to_owned());
+    match ask(model, vec![Part::Image(red), question], &[]).await {
+        Ok(reply) if reply.text.to_lowercase().contains("red") => {
+            check(Status::Ok, "it reads pictures".to_owned())
+        }
+        Ok(reply) => {
+            let said = quoted(&reply.text);
+            check(
+                Status::Warn,
+                format!("shown a red square, it said {said}; set MAGPIE_MODEL to a vision model"),
+            )
+        }
+        Err(error @ ModelError::NoVision { .. }) => check(Status::Warn, error.to_string()),
+        Err(error) => check(Status::Fail, error.to_string()),
+    }
+}
+
+pub async fn tool_calls(model: &Model) -> Check {
+    let check = |status, detail: String| Check::new("tool calls", status, detail);
+    let tools = [ToolSpec {
+        name: "ping",
+        description: "Confirms that tool calls work.".to_owned(),
+        parameters: json!({ "type": "object", "properties": {}, "additionalProperties": false }),
+    }];
+    let lacks_tools = ModelError::NoTools {
+        model: model.name().to_owned(),
+    };
+    if !model.capabilities().await.tools {
+        return check(Status::Warn, lacks_tools.to_string());
+    }
+    match ask(
+        model,
+        vec![Part::Text("Call the ping tool now.".to_owned())],
+        &tools,
+    )
+    .await
+    {
+        Ok(reply) if !reply.calls.is_empty() => check(Status::Ok, "it calls tools".to_owned()),
+        Ok(_) | Err(ModelError::NoTools { .. }) => check(Status::Warn, lacks_tools.to_string()),
+        Err(error) => check(Status::Fail, error.to_string()),
+    }
+}
+
+async fn ask(model: &Model, parts: Vec<Part>, tools: &[ToolSpec]) -> Result<Reply, ModelError> {
+    let messages = &[Message::User(parts)];
+    model
+        .stream(
+            Request {
+                system: "Be brief.",
+                messages,
+                tools,
+                may_call_tools: true,
+            },
+            &mut |_| {},
+        )
+        .await
+}

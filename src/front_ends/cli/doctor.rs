@@ -1,0 +1,189 @@
+//! `doctor`: tries each part for real, and names the fix for each that fails.
+
+use std::io::Write;
+
+use anyhow::{Result, ensure};
+
+use super::{
+    checks::{self, Check, Status},
+    output::Output,
+};
+use crate::{
+    app::{
+        config::Config,
+        services::{Services, open_model},
+    },
+    base::access::OwnerInPrivate,
+    people::settings::Settings,
+    sight::screen::{Screen, View},
+};
+
+const ROOM_FOR_A_PHOTO: usize = 4 << 20;
+
+pub async fn run(config: &Config, output: Output) -> Result<()> {
+    let services = Services::open(config).await;
+    let (discord, model, machine) =
+        tokio::join!(discord(config), model(config), machine(config, &services));
+    let checks: Vec<_> = discord
+        .into_iter()
+        .chain(model)
+        .chain(machine)
+        .chain(super::upkeep::checks(config, services.as_ref().ok()).await)
+        .chain(local_models(config).await)
+        .chain([voice(services.as_ref().ok()).await])
+        .collect();
+    output.print(&checks, checks.iter().map(Check::line))?;
+    let failed: Vec<_> = checks
+        .iter()
+        .filter(|check| check.status == Status::Fail)
+        .map(|check| check.name)
+        .collect();
+    ensure!(
+        failed.is_empty(),
+        "failed: {}; each check's line names its fix",
+        failed.join(", ")
+    );
+    Ok(())
+}
+
+async fn discord(config: &Config) -> [Check; 2] {
+    let without_token = |status, detail: String| {
+        [
+            Check::new("token", status, detail),
+            Check::new("intents", Status::Skipped, "needs a working token"),
+        ]
+    };
+    let application = match config.discord() {
+        Ok(Some(discord)) => checks::application(&discord).await,
+        Ok(None) => {
+            let detail =
+                "DISCORD_TOKEN is not set, so she talks only in the terminal; run `magpie setup`";
+            return without_token(Status::Warn, detail.to_owned());
+        }
+        Err(error) => Err(error),
+    };
+    match application {
+        Ok(application) => {
+            let detail = format!(
+                "she is {}; invite her with {}",
+                application.name,
+                application.invite_link()
+            );
+            [
+                Check::new("token", Status::Ok, detail),
+                checks::intents(&application),
+            ]
+        }
+        Err(error) => without_token(Status::Fail, format!("{error:#}")),
+    }
+}
+
+async fn model(config: &Config) -> [Check; 3] {
+    let failed = match open_model(config) {
+        Ok(model) => match checks::answers(&model).await {
+            failed if failed.status == Status::Fail => failed,
+            answers => {
+                return [
+                    answers,
+                    checks::vision(&model).await,
+                    checks::tool_calls(&model).await,
+                ];
+            }
+        },
+        Err(error) => Check::new("model", Status::Fail, error),
+    };
+    let skipped = |name| Check::new(name, Status::Skipped, "needs a working model");
+    [failed, skipped("vision"), skipped("tool calls")]
+}
+
+async fn machine(config: &Config, services: &Result<Services>) -> [Check; 2] {
+    let checked = match services {
+        Ok(services) => data_folder(services)
+            .await
+            .map_err(|error| format!("{error:#}")),
+        Err(error) => Err(format!("{error:#}")),
+    };
+    let (folder, view) = match checked {
+        Ok((detail, view)) => (Check::new("data folder", Status::Ok, detail), view),
+        Err(error) => (
+            Check::new("data folder", Status::Fail, error),
+            Settings::default().view(),
+        ),
+    };
+    // A server with no screen is a fine home for her, so this never fails the run.
+    let capture = match Screen::new(config.capture_worker())
+        .look(OwnerInPrivate::at_terminal(), view)
+        .await
+    {
+        Ok(picture) => Check::new(
+            "capture",
+            Status::Ok,
+            format!(
+                "{} can be captured; nothing was kept or sent",
+                picture.subject
+            ),
+        ),
+        Err(error) => Check::new("capture", Status::Warn, error),
+    };
+    [capture, folder]
+}
+
+/// She works without either, so neither fails the run. Nothing is downloaded here.
+async fn local_models(config: &Config) -> [Check; 2] {
+    let embeds = async {
+        let inference = config.inference()?;
+        let will_download =
+            inference.hub_host().is_some() && !inference.has_picture_weights().await;
+        if will_download {
+            return Ok("the picture model (815 MB) is downloaded when she first keeps a picture");
+        }
+        inference.embed_picture_query("a magpie").await?;
+        anyhow::Ok("the picture model runs")
+    };
+    let embeds = match embeds.await {
+        Ok(detail) => Check::new("local model", Status::Ok, detail),
+        Err(error) => Check::new("local model", Status::Warn, error),
+    };
+    let reads = match config.ocr().engine().await {
+        Ok(engine) => Check::new(
+            "OCR",
+            Status::Ok,
+            format!("text in pictures is read by {}", engine.id()),
+        ),
+        Err(error) => Check::new("OCR", Status::Warn, error),
+    };
+    [embeds, reads]
+}
+
+/// She can always write, so this never fails the run.
+async fn voice(services: Option<&Services>) -> Check {
+    let Some(services) = services else {
+        return Check::new("voice", Status::Skipped, "needs a working data folder");
+    };
+    let (voice, soul) = (&services.voice, services.persona.soul().await);
+    let listens = voice.check_listening().await;
+    let speaks = voice.check_speaking(soul.voice.as_deref()).await;
+    let status = match (&listens, &speaks) {
+        (Ok(_), Ok(_)) => Status::Ok,
+        _ => Status::Warn,
+    };
+    let found = [listens, speaks].map(|found| found.unwrap_or_else(|error| error.to_string()));
+    let mut found = found.to_vec();
+    found.dedup();
+    Check::new("voice", status, found.join("; "))
+}
+
+async fn data_folder(services: &Services) -> Result<(String, View)> {
+    let folder = services.data_folder.display();
+    // A full disk still takes an empty file.
+    let written = tempfile::tempfile_in(services.keepsakes.folder())
+        .and_then(|mut file| file.write_all(&vec![1; ROOM_FOR_A_PHOTO]));
+    written.map_err(|error| {
+        anyhow::anyhow!("{folder} cannot be written ({error}); free some space, fix its permissions, or set MAGPIE_DATA_DIR")
+    })?;
+
+    Ok((
+        format!("{folder} is writable"),
+        services.settings().await?.view(),
+    ))
+}

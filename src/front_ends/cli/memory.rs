@@ -1,0 +1,147 @@
+//! `memory`: the owner's own.
+
+use std::{io::IsTerminal, sync::Arc, time::Duration};
+
+use anyhow::{Context as _, Result, anyhow, ensure};
+use serde_json::json;
+
+use super::{arguments::MemoryCommand, input::Inputs, output::Output};
+use crate::{
+    app::services::Services,
+    base::{access::Caller, text::one_line},
+    engines::inference::Patience,
+    people::memory::Edit,
+    tools::{self, Context, MemoryArguments, MemoryWrite, Tool},
+};
+
+pub async fn run(services: &Arc<Services>, command: MemoryCommand, output: Output) -> Result<()> {
+    let edit = match command {
+        MemoryCommand::Show => return show(services, output).await,
+        MemoryCommand::Export => return show(services, Output { json: true }).await,
+        MemoryCommand::Add { text } => return add(services, Inputs::new(&text), output).await,
+        MemoryCommand::Search { query, limit } => {
+            return search(services, Inputs::new(&query), limit, output).await;
+        }
+        MemoryCommand::Learn => {
+            let jobs = services
+                .learner(Duration::ZERO)
+                .context(crate::app::services::NO_MODEL)?
+                .catch_up()
+                .await?;
+            embed_or_say_why(services).await;
+            return output.print(
+                &json!({ "jobs": jobs }),
+                [format!("Ran {jobs} waiting jobs.")],
+            );
+        }
+        MemoryCommand::Correct { id, text } => Edit::Correct(id, text.join(" ")),
+        MemoryCommand::Undo { id } => Edit::Undo(id),
+        MemoryCommand::Forget { id } => Edit::Forget(id),
+        MemoryCommand::Pause => Edit::Pause,
+        MemoryCommand::Resume => Edit::Resume,
+        MemoryCommand::Erase { yes } => {
+            let question = dialoguer::Confirm::new()
+                .with_prompt("Erase your memory and your turns, for good?")
+                .default(false);
+            ensure!(
+                yes || (std::io::stdin().is_terminal() && question.interact()?),
+                "nothing was erased; confirm with --yes"
+            );
+            Edit::Erase
+        }
+    };
+    let done = services
+        .memory
+        .edit(Caller::at_terminal().asker, edit)
+        .await?;
+    output.print(&json!({ "done": done }), [done.clone()])
+}
+
+async fn show(services: &Services, output: Output) -> Result<()> {
+    let dossier = services.memory.dossier(Caller::at_terminal()).await?;
+    let mut lines = vec![
+        format!("Profile: {}", dossier.profile),
+        format!("Focus: {}", dossier.focus),
+    ];
+    lines.extend(dossier.paused.then(|| "Paused.".to_owned()));
+    lines.extend(
+        dossier
+            .observations
+            .iter()
+            .map(|record| record.lines().join("\n    ")),
+    );
+    output.print(&dossier, lines)
+}
+
+async fn add(services: &Arc<Services>, mut texts: Inputs, output: Output) -> Result<()> {
+    let context = Context::for_person(services, Caller::at_terminal());
+    while let Some(text) = texts.next().await? {
+        if text.is_empty() && texts.are_lines() {
+            continue;
+        }
+        let noted = tools::invoke::<MemoryWrite>(
+            &context,
+            MemoryArguments {
+                text,
+                tags: Vec::new(),
+            },
+        )
+        .await;
+        let noted = noted.map_err(|miss| anyhow!(MemoryWrite::undone(&miss)))?;
+        output.print(&json!({ "id": noted.id }), [noted.receipt()])?;
+    }
+    embed_or_say_why(services).await;
+    Ok(())
+}
+
+async fn search(
+    services: &Services,
+    mut queries: Inputs,
+    limit: u32,
+    output: Output,
+) -> Result<()> {
+    embed_or_say_why(services).await;
+    while let Some(query) = queries.next().await? {
+        ensure!(
+            !query.is_empty() || queries.are_lines(),
+            "the query is empty; give a few words"
+        );
+        let found = match query.as_str() {
+            "" => Vec::new(),
+            query => {
+                services
+                    .memory
+                    .recall(
+                        Caller::at_terminal(),
+                        query,
+                        limit as usize,
+                        Patience::Endless,
+                    )
+                    .await?
+            }
+        };
+        let records: Vec<_> = found
+            .iter()
+            .map(|fact| json!({ "id": fact.id, "text": fact.text }))
+            .collect();
+        let lines: Vec<_> = found
+            .iter()
+            .map(|fact| format!("#{} {}", fact.id, one_line(&fact.text)))
+            .collect();
+        output.print(
+            &records,
+            [if lines.is_empty() {
+                "Nothing matches.".to_owned()
+            } else {
+                lines.join(queries.separator())
+            }],
+        )?;
+    }
+    Ok(())
+}
+
+async fn embed_or_say_why(services: &Services) {
+    if let Err(error) = services.memory.embed_waiting().await {
+        eprintln!("Memory is searched by tags and keywords alone, since {error}.");
+    }
+}

@@ -1,0 +1,275 @@
+//! The command line.
+
+mod arguments;
+mod checks;
+mod doctor;
+mod eval;
+mod import;
+mod input;
+mod memory;
+mod output;
+mod pictures;
+mod progress;
+mod reports;
+mod setup;
+mod upkeep;
+
+use std::{
+    io::{self, IsTerminal},
+    path::PathBuf,
+    process::ExitCode,
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::{Context, Result, anyhow, ensure};
+use clap::Parser;
+use serde_json::json;
+use tokio::io::AsyncReadExt;
+use tracing::Level;
+use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
+
+use crate::{
+    agent,
+    app::{config::Config, services::Services},
+    base::{
+        access::Mode,
+        activity, disk, heap, limits,
+        text::{self, one_line},
+    },
+    engines::{inference, picture::Region},
+    front_ends::{discord, mcp, terminal},
+    tools::RememberArguments,
+};
+use arguments::{Arguments, Command, MemoryCommand};
+use output::Output;
+
+/// Runs `magpie` with this process's arguments, and returns its exit code.
+pub fn run() -> ExitCode {
+    // It reads no configuration, so a mistake made there since its parent started is no matter.
+    if std::env::args_os().nth(1) == Some(inference::WORKER_SUBCOMMAND.into()) {
+        return exit_code(inference::serve_worker().map_err(Into::into));
+    }
+    let arguments = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        Err(help) if !help.use_stderr() => help.exit(),
+        Err(error) => {
+            let text = error.to_string();
+            let cause = text
+                .split("\nUsage:")
+                .next()
+                .and_then(|cause| cause.split("\nFor more").next());
+            eprintln!(
+                "{}; see `magpie --help`",
+                one_line(cause.unwrap_or_default())
+            );
+            return ExitCode::from(2);
+        }
+    };
+    exit_code(in_runtime(start(arguments)))
+}
+
+fn exit_code(ended: Result<()>) -> ExitCode {
+    match ended {
+        Ok(()) => ExitCode::SUCCESS,
+        // Whoever was reading, such as `head`, has had enough.
+        Err(error)
+            if error
+                .downcast_ref()
+                .is_some_and(|error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            eprintln!("error: {}", one_line(&format!("{error:#}")));
+            ExitCode::FAILURE
+        }
+    }
+}
+
+/// One async thread: Discord's events then start in the order that they arrived. Disk and pixel
+/// work runs on the blocking pool.
+fn in_runtime(work: impl Future<Output = Result<()>>) -> Result<()> {
+    heap::prepare();
+    let runtime = tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()?;
+    let result = runtime.block_on(work);
+    // A read of stdin cannot be cancelled, and must not hold up the exit.
+    runtime.shutdown_background();
+    result
+}
+
+async fn start(Arguments { json, command }: Arguments) -> Result<()> {
+    let (output, mut config) = (Output { json }, Config::load()?);
+    start_log(&config)?;
+    let command = match command {
+        Some(command) => command,
+        None => first_run_or_default(&mut config).await?,
+    };
+    // The chat draws its own progress, and a bar would write over its prompt.
+    let shows_downloads =
+        !(matches!(command, Command::Chat { .. }) && terminal::draws_in_place(&config, json));
+    let open = async || {
+        // She may not own the file. `doctor` says so then.
+        let _ = disk::make_private(config.env_file());
+        let services = Services::open(&config).await?;
+        if shows_downloads {
+            tokio::spawn(progress::show_downloads(services.inference.clone()));
+        }
+        anyhow::Ok(Arc::new(services))
+    };
+    match command {
+        Command::Setup => {
+            setup::run(&mut config).await?;
+            output.print(
+                &json!({ "saved": config.env_file() }),
+                ["Start her with `magpie`.".to_owned()],
+            )
+        }
+        Command::Mcp => mcp::serve(open().await?).await,
+        Command::Doctor => doctor::run(&config, output).await,
+        Command::Eval(arguments) => Box::pin(eval::run(&config, arguments, output)).await,
+        Command::Serve => serve(&config, open().await?, output).await,
+        Command::Chat { voice } => terminal::chat(&config, &open().await?, json, voice).await,
+        Command::Ask {
+            text,
+            image,
+            region,
+            work,
+        } => ask(&open().await?, text.join(" "), &image, region, work, output).await,
+        Command::Remember {
+            file,
+            about,
+            note,
+            kind,
+        } => {
+            let arguments = RememberArguments {
+                about,
+                note,
+                kind,
+                source: None,
+            };
+            pictures::remember(&open().await?, &file, arguments, output).await
+        }
+        Command::Import { folder } => import::run(&*open().await?, &folder, output).await,
+        Command::Recall(search) => pictures::recall(&open().await?, search, output).await,
+        Command::Forget { id } => pictures::forget(&open().await?, &id, output).await,
+        Command::Memory { command } => {
+            memory::run(
+                &open().await?,
+                command.unwrap_or(MemoryCommand::Show),
+                output,
+            )
+            .await
+        }
+        Command::Capture => pictures::capture(&open().await?, output).await,
+        Command::Settings { change } => reports::settings(&open().await?, change, output).await,
+        Command::Upkeep(command) => upkeep::run(command, &config, output).await,
+        Command::Privacy => reports::privacy(&config, &open().await?, output).await,
+        Command::Audit { limit } => reports::audit(&open().await?, limit, output).await,
+    }
+}
+
+async fn first_run_or_default(config: &mut Config) -> Result<Command> {
+    if config.model()?.is_none() {
+        setup::run(config).await?;
+    }
+    Ok(if config.discord()?.is_some() {
+        Command::Serve
+    } else {
+        Command::Chat { voice: false }
+    })
+}
+
+/// Libraries stay at warnings whatever the level: their debug lines can hold tokens.
+fn start_log(config: &Config) -> Result<()> {
+    let level = config
+        .get("MAGPIE_LOG")
+        .map_or(Ok(Level::INFO), |level| level.parse());
+    let level = level.map_err(|_| anyhow!("MAGPIE_LOG must be error, warn, info or debug"))?;
+    let targets = Targets::new()
+        .with_default(Level::WARN.min(level))
+        .with_target("magpie", level);
+    let lines = tracing_subscriber::fmt::layer()
+        .with_writer(io::stderr)
+        .with_target(false);
+    tracing_subscriber::registry()
+        .with(lines)
+        .with(targets)
+        .init();
+    Ok(())
+}
+
+async fn serve(config: &Config, services: Arc<Services>, output: Output) -> Result<()> {
+    let discord = config
+        .discord()?
+        .context("DISCORD_TOKEN is not set; run `magpie setup`")?;
+    if let Err(why) = &services.model {
+        tracing::warn!("she cannot chat yet: {why}");
+    }
+    let announce = |application: &discord::Application| {
+        let link = application.invite_link();
+        let line = format!(
+            "{} is starting. Invite her to a server: {link}",
+            application.name
+        );
+        // A closed stdout is no reason to stop the bot.
+        let _ = output.print(&json!({ "name": application.name, "invite": link }), [line]);
+    };
+    let activity = services.activity.clone();
+    let stop = async {
+        activity::stop_signal().await?;
+        activity.wind_down().await;
+        Ok(())
+    };
+    tokio::select! {
+        ended = discord::serve(discord, services, announce) => ended,
+        stopped = stop => stopped,
+    }
+}
+
+async fn ask(
+    services: &Arc<Services>,
+    mut text: String,
+    images: &[PathBuf],
+    region: Option<Region>,
+    work: bool,
+    output: Output,
+) -> Result<()> {
+    if text == "-" || (text.is_empty() && images.is_empty() && !io::stdin().is_terminal()) {
+        let mut bytes = Vec::new();
+        tokio::io::stdin()
+            .take(limits::MESSAGE_BYTES as u64 + 4)
+            .read_to_end(&mut bytes)
+            .await?;
+        text = text::from_bytes(&bytes)
+            .context("stdin is not UTF-8 text, or is too long; pass a picture with --image")?;
+    }
+    ensure!(
+        !text.trim().is_empty() || !images.is_empty(),
+        "there is nothing to ask; give some text, or --image FILE"
+    );
+    agent::Request::check_picture_count(images.len())?;
+    let pictures =
+        futures_util::future::try_join_all(images.iter().map(|path| terminal::open_picture(path)))
+            .await?;
+    let mut request = terminal::request(&text, pictures);
+    request.mode = Some(if work { Mode::Work } else { Mode::Conversation });
+    if let Some(region) = region {
+        request.focus_on(region).await?;
+    }
+    let answer = terminal::ask(services, &request, output.json).await?;
+    let kept = answer.steps.iter().filter(|step| step.done).count() as u32;
+    if kept > 0 {
+        progress::index(services, kept).await;
+    }
+    // With no bot running, this is write-back's only chance. A run of questions is not held up by
+    // it.
+    if let Some(learner) = services.learner(Duration::from_secs(600))
+        && let Err(error) = learner.catch_up().await
+    {
+        tracing::warn!("memory was not updated: {error}");
+    }
+    Ok(())
+}

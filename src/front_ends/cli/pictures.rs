@@ -1,0 +1,119 @@
+//! `remember`, `recall`, `forget` and `capture`.
+
+use std::{path::Path, sync::Arc};
+
+use anyhow::{Result, anyhow};
+use serde_json::json;
+
+use super::{arguments::Recall, input::Inputs, output::Output, progress};
+use crate::{
+    app::{forgetting, services::Services},
+    base::{
+        access::{Caller, OwnerInPrivate},
+        text::one_line,
+    },
+    engines::inference::Patience,
+    front_ends::terminal,
+    sight::keepsakes::Hit,
+    tools::{
+        self, Context, NoArguments, RecallArguments, RecallImage, RememberArguments, RememberImage,
+        TakePicture, Tool,
+    },
+};
+
+/// How many waiting pictures a search indexes first. A longer backlog is for `import` or the bot.
+const CATCH_UP: u32 = 20;
+
+pub async fn remember(
+    services: &Arc<Services>,
+    file: &Path,
+    arguments: RememberArguments,
+    output: Output,
+) -> Result<()> {
+    let picture = terminal::open_picture(file).await?;
+    let context = Context::for_person(services, Caller::at_terminal()).sharing(vec![picture]);
+    let kept = tools::invoke::<RememberImage>(&context, arguments).await;
+    let kept = kept.map_err(|miss| anyhow!(RememberImage::undone(&miss)))?;
+    progress::index_or_say_why(services, 1).await;
+    output.print(
+        &json!({ "id": kept.id, "width": kept.width, "height": kept.height }),
+        [RememberImage::receipt(&kept)],
+    )
+}
+
+pub async fn recall(services: &Arc<Services>, search: Recall, output: Output) -> Result<()> {
+    let Recall {
+        query,
+        image,
+        from,
+        to,
+        limit,
+    } = search;
+    let shared =
+        futures_util::future::try_join_all(image.iter().map(|path| terminal::open_picture(path)))
+            .await?;
+    let context = Context::for_person(services, Caller::at_terminal()).sharing(shared);
+    progress::index(services, CATCH_UP).await;
+
+    let mut last_caveat = None;
+    let mut search = async |query: String| {
+        let arguments = RecallArguments {
+            query,
+            from: from.clone(),
+            to: to.clone(),
+            like_shared: Some(image.is_some()),
+        };
+        let found =
+            RecallImage::search(&context, arguments, limit as usize, Patience::Endless).await?;
+        if let Some(caveat) = found
+            .caveat
+            .filter(|caveat| last_caveat.as_ref() != Some(caveat))
+        {
+            eprintln!("{}", one_line(last_caveat.insert(caveat)));
+        }
+        anyhow::Ok(found.hits)
+    };
+    let mut queries = Inputs::new(&query);
+    while let Some(query) = queries.next().await? {
+        let hits = if query.is_empty() && queries.are_lines() {
+            Vec::new()
+        } else {
+            search(query).await?
+        };
+        print_hits(&hits, queries.separator(), output)?;
+    }
+    Ok(())
+}
+
+fn print_hits(hits: &[Hit], separator: &str, output: Output) -> Result<()> {
+    let (mut records, mut lines) = (Vec::new(), Vec::new());
+    for Hit { keepsake, score } in hits {
+        let (about, path) = (&keepsake.description.about, keepsake.path.to_string_lossy());
+        records.push(json!({ "id": keepsake.id, "name": keepsake.name, "about": about, "path": path, "score": score }));
+        lines.push(format!("#{}  {}  {path}", keepsake.id, one_line(about)));
+    }
+    let text = if hits.is_empty() {
+        tools::NONE_SAVED.to_owned()
+    } else {
+        lines.join(separator)
+    };
+    output.print(&records, [text])
+}
+
+pub async fn forget(services: &Arc<Services>, name: &str, output: Output) -> Result<()> {
+    let forgotten = forgetting::forget(services, OwnerInPrivate::at_terminal(), name).await?;
+    output.print(
+        &json!({ "forgotten": name }),
+        [format!("Forgot {forgotten}.")],
+    )
+}
+
+pub async fn capture(services: &Arc<Services>, output: Output) -> Result<()> {
+    let context = Context::for_person(services, Caller::at_terminal());
+    let capture = tools::invoke::<TakePicture>(&context, NoArguments {}).await;
+    let capture = capture.map_err(|miss| anyhow!(TakePicture::undone(&miss)))?;
+    eprintln!("{}", one_line(&TakePicture::receipt(&capture)));
+    let path = capture.path.to_string_lossy();
+    let record = json!({ "path": path, "note": capture.note.to_string_lossy() });
+    output.print(&record, [TakePicture::reply(&capture), path.into_owned()])
+}

@@ -1,0 +1,68 @@
+//! Progress bars on stderr, for downloads and indexing. Without a terminal they draw nothing.
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::{
+    app::services::Services,
+    engines::inference::Inference,
+    sight::keepsakes::{Pace, Pass},
+};
+
+pub fn bar(title: &'static str, length: u64) -> ProgressBar {
+    styled(title, length, "{pos}/{len}")
+}
+
+fn styled(title: &'static str, length: u64, count: &str) -> ProgressBar {
+    let style =
+        ProgressStyle::with_template(&format!("{{msg}} {{wide_bar}} {count}, {{eta}} left"));
+    let bar = ProgressBar::new(length).with_style(style.expect("a valid template"));
+    bar.with_message(title)
+        .with_finish(ProgressFinish::AndClear)
+}
+
+/// Announces and draws each model download, for as long as the program runs.
+pub async fn show_downloads(inference: Inference) {
+    let (mut progress, mut bar) = (inference.download_progress(), None);
+    while progress.changed().await.is_ok() {
+        let Some((done, all)) = *progress.borrow_and_update() else {
+            bar = None;
+            continue;
+        };
+        let bar = bar.get_or_insert_with(|| {
+            tracing::info!(
+                "downloading a local model, once ({} MB); MAGPIE_LOCAL_MODELS=off skips this",
+                all / 1_000_000
+            );
+            styled("Downloading", all, "{bytes}/{total_bytes}")
+        });
+        bar.set_position(done);
+    }
+}
+
+/// Indexes the `most` newest waiting pictures, and returns why any pass could not run. The
+/// pictures are kept either way, and wait for the next chance.
+pub async fn index(services: &Services, most: u32) -> Vec<String> {
+    let mut causes = Vec::new();
+    for (pass, title) in [
+        (Pass::Looks, "Looking at pictures"),
+        (Pass::Text, "Reading their text"),
+    ] {
+        let waiting = services.keepsakes.pending(pass).await.unwrap_or_default();
+        let bar = bar(title, waiting.min(most).into());
+        if let Err(error) = services
+            .keepsakes
+            .index(pass, Pace::Full, most, || bar.inc(1))
+            .await
+        {
+            causes.push(error.to_string());
+        }
+    }
+    causes.dedup();
+    causes
+}
+
+pub async fn index_or_say_why(services: &Services, most: u32) {
+    for cause in index(services, most).await {
+        eprintln!("Kept, but not fully indexed, since {cause}.");
+    }
+}

@@ -1,0 +1,75 @@
+//! `settings`, `privacy` and `audit`.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+
+use super::{arguments::SettingsChange, output::Output};
+use crate::{
+    app::{config::Config, services::Services},
+    base::{
+        access::{Caller, OwnerInPrivate},
+        text::{local_time, one_line},
+    },
+    people::{
+        audit,
+        settings::{Settings, as_typed},
+    },
+};
+
+pub async fn settings(
+    services: &Arc<Services>,
+    change: Option<SettingsChange>,
+    output: Output,
+) -> Result<()> {
+    if let Some(SettingsChange::Set { name, value }) = change {
+        let set = move |settings: &mut Settings| settings.set(&name, &value.join(" "));
+        Settings::update(&services.store, OwnerInPrivate::at_terminal().owner(), set).await??;
+    }
+    let values = services.settings().await?.values();
+    output.print(
+        &values,
+        values
+            .iter()
+            .map(|(name, value)| format!("{name:<13} {}", as_typed(value))),
+    )
+}
+
+pub async fn privacy(config: &Config, services: &Arc<Services>, output: Output) -> Result<()> {
+    let discord = config.discord()?.map(|discord| match discord.origin {
+        Some(origin) => format!("Discord, through {}", origin.origin().ascii_serialization()),
+        None => "Discord".to_owned(),
+    });
+    let report = services.privacy(Caller::at_terminal(), discord).await?;
+    let mut lines = vec!["What leaves".to_owned()];
+    lines.extend(
+        report
+            .leaves
+            .iter()
+            .map(|flow| format!("  {} to {}: {}", flow.what, flow.to, flow.when)),
+    );
+    lines.push("What stays".to_owned());
+    lines.extend(report.stays.iter().map(|fact| format!("  {fact}")));
+    if !report.recent.is_empty() {
+        lines.push("Sent lately".to_owned());
+        lines.extend(
+            report
+                .recent
+                .iter()
+                .map(|egress| format!("  {}", egress.line())),
+        );
+    }
+    output.print(&report, lines)
+}
+
+pub async fn audit(services: &Arc<Services>, limit: u32, output: Output) -> Result<()> {
+    let entries = audit::latest(&services.store, OwnerInPrivate::at_terminal(), limit).await?;
+    let lines = entries.iter().map(|entry| {
+        let (time, arguments) = (local_time(entry.time), one_line(&entry.arguments));
+        format!(
+            "{time}  {}  {}  {}  {arguments}",
+            entry.who, entry.tool, entry.outcome
+        )
+    });
+    output.print(&entries, lines)
+}

@@ -1,0 +1,48 @@
+//! The commands that look after an installation.
+
+mod archive;
+mod autostart;
+mod logon_entries;
+mod stored;
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{CommandFactory, Subcommand};
+
+pub use stored::checks;
+
+use super::{arguments::Arguments, output::Output};
+use crate::app::config::Config;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Write all that she stores to one zip archive; she can keep running
+    Export {
+        /// A new file, or a folder to put one in [default: magpie-<date>-<time>.zip]
+        file: Option<PathBuf>,
+    },
+    /// Fill an empty data folder from an archive
+    Restore { file: PathBuf },
+    /// Start the Discord bot whenever you log on
+    Autostart {
+        #[arg(value_enum, default_value_t)]
+        switch: autostart::Switch,
+    },
+    /// Print the script that completes her commands in a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+pub async fn run(command: Command, config: &Config, output: Output) -> Result<()> {
+    match command {
+        Command::Export { file } => archive::export(config, file, output).await,
+        Command::Restore { file } => archive::restore(config, file, output).await,
+        Command::Autostart { switch } => autostart::run(config, switch, output),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Arguments::command(), "magpie", &mut script);
+            let script = String::from_utf8(script)?;
+            output.print(&serde_json::json!({ "script": script }), [script.clone()])
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! Cards as embeds. They take a message of their own, since her text's message suppresses embeds.
+
+use serenity::all::{CreateEmbed, CreateEmbedFooter};
+
+use super::markdown::literal;
+use crate::{
+    agent::{Card, CardKind},
+    base::text::shorten,
+};
+
+/// Discord's limit on a link in an embed.
+const LONGEST_LINK: usize = 2048;
+
+/// Cut short enough that four cards stay under Discord's 6,000 characters for a message's embeds.
+pub fn embed(card: &Card) -> CreateEmbed {
+    let facts = card
+        .facts
+        .iter()
+        .filter(|(name, value)| !name.is_empty() && !value.is_empty());
+    let mut embed = CreateEmbed::new()
+        .title(shorten(&card.title, 120))
+        .fields(facts.map(|(name, value)| (shorten(name, 30), shorten(&literal(value), 150), true)))
+        .footer(CreateEmbedFooter::new(shorten(&card.source, 120)));
+    let link = |url: &Option<url::Url>| {
+        url.as_ref()
+            .map(url::Url::to_string)
+            .filter(|link| link.len() <= LONGEST_LINK)
+    };
+    if let Some(url) = link(&card.url) {
+        embed = embed.url(url);
+    }
+    match link(&card.image) {
+        Some(image) if card.kind == CardKind::Picture => embed.image(image),
+        Some(image) => embed.thumbnail(image),
+        None => embed,
+    }
+}

@@ -1,0 +1,149 @@
+//! Buttons and menus. Each carries its meaning in its id, so they outlive a restart, and each
+//! checks who pressed it.
+
+use anyhow::{Context as _, Result};
+use serde_json::json;
+use serenity::all::{
+    ActionRowComponent, ButtonStyle, ComponentInteraction, CreateActionRow, CreateButton,
+    ModalInteraction,
+};
+
+use super::{
+    Bot, Visit,
+    gallery::{self, Gallery},
+    interaction::Response,
+    outlet::{Extras, Outlet},
+    settings_panel::{self, screen_controls},
+};
+use crate::{base::text, engines::picture, people::memory::Edit, tools::Upload};
+
+const SHARE: &str = "share";
+const ERASE_MEMORY: &str = "erase-memory";
+
+pub fn erase_button() -> CreateActionRow {
+    CreateActionRow::Buttons(vec![
+        CreateButton::new(ERASE_MEMORY)
+            .label("Erase it all")
+            .style(ButtonStyle::Danger),
+    ])
+}
+
+pub fn share_button(keepsake: i64, is_only_one: bool) -> CreateButton {
+    let label = if is_only_one {
+        "Share here".to_owned()
+    } else {
+        format!("Share here: #{keepsake}")
+    };
+    CreateButton::new(format!("{SHARE}:{keepsake}")).label(label)
+}
+
+pub async fn receive_click(bot: &Bot, click: &ComponentInteraction) {
+    let visit = Visit::of_click(bot, click);
+    let handled = async {
+        if click.data.custom_id == ERASE_MEMORY {
+            let done = bot
+                .services
+                .memory
+                .edit(visit.caller.asker, Edit::Erase)
+                .await?;
+            visit
+                .respond(Response::EditToFollow, serde_json::Value::Null)
+                .await?;
+            visit.say(done).await;
+            return Ok(());
+        }
+        visit.admit().await?;
+        match click.data.custom_id.split_once(':') {
+            Some((SHARE, id)) => share(&visit, id.parse()?).await,
+            Some((gallery::PREFIX, id)) => Gallery::act(&visit, id, |_| None).await,
+            Some((screen_controls::BLOCKLIST, _)) => {
+                screen_controls::open_blocklist(&visit, visit.owner()?).await
+            }
+            _ => settings_panel::change(&visit, visit.owner()?, &click.data).await,
+        }
+    };
+    explain(&visit, handled.await).await;
+}
+
+/// A form that a command opened is collected by that command.
+pub async fn receive_form(bot: &Bot, form: &ModalInteraction) {
+    let (visit, typed) = (Visit::of_form(bot, form), |field: &str| {
+        typed_in(form, field)
+    });
+    let handled = match form.data.custom_id.split_once(':') {
+        Some((gallery::PREFIX, id)) => Gallery::act(&visit, id, typed).await,
+        Some((screen_controls::BLOCKLIST, _)) => {
+            screen_controls::save_blocklist(&visit, typed).await
+        }
+        _ => return,
+    };
+    explain(&visit, handled).await;
+}
+
+pub fn typed_in(form: &ModalInteraction, field: &str) -> Option<String> {
+    form.data
+        .components
+        .iter()
+        .flat_map(|row| &row.components)
+        .find_map(|component| match component {
+            ActionRowComponent::InputText(input) if input.custom_id == field => input.value.clone(),
+            _ => None,
+        })
+}
+
+async fn explain(visit: &Visit<'_>, handled: Result<()>) {
+    // This fails in turn if the click has had its response; the log then tells.
+    if let Err(error) = handled
+        && visit
+            .refuse(&text::sentence(&error.to_string()))
+            .await
+            .is_err()
+    {
+        tracing::error!("a button failed: {error}");
+    }
+}
+
+/// Posts the picture alone: without its EXIF, and without the words that it was kept under.
+async fn share(visit: &Visit<'_>, id: i64) -> Result<()> {
+    visit.owner()?;
+    let keepsake = visit
+        .bot
+        .services
+        .keepsakes
+        .get(visit.caller, vec![id])
+        .await?
+        .pop();
+    let keepsake = keepsake.context("that picture has been forgotten")?;
+    let original = tokio::fs::read(&keepsake.path)
+        .await
+        .context("that picture's file is missing")?;
+    visit.respond(Response::MessageToFollow, json!({})).await?;
+
+    let copy = picture::with_pixels(original, |_, decoded| {
+        decoded.render_within(Upload::MAX_BYTES)
+    })
+    .await;
+    let (content, files) = match copy {
+        Ok(jpeg) => (
+            "-# Shared by my owner",
+            vec![Upload {
+                name: "shared.jpg".to_owned(),
+                bytes: jpeg.bytes,
+            }],
+        ),
+        Err(_) => (
+            "That picture's file is damaged, so it was not shared.",
+            Vec::new(),
+        ),
+    };
+    let mut outlet = Outlet::new(visit.bot, visit.destination(false));
+    Ok(outlet
+        .show(
+            &[content.to_owned()],
+            &Extras {
+                files,
+                buttons: Vec::new(),
+            },
+        )
+        .await?)
+}

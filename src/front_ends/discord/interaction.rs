@@ -1,0 +1,281 @@
+//! What every command, button and form shares: who is asking, whether they may, and the response.
+
+use std::sync::{Arc, atomic::Ordering};
+
+use anyhow::Result;
+use poise::FrameworkError;
+use serde_json::{Value, json};
+use serenity::all::{
+    AuthorizingIntegrationOwner, AuthorizingIntegrationOwners, CommandInteraction,
+    ComponentInteraction, InteractionContext, MessageFlags, ModalInteraction, User,
+};
+
+use super::{
+    Bot, CommandContext,
+    outlet::{Destination, Extras, Outlet},
+    reply::{Buttons, Reply},
+    rest::RestError,
+};
+use crate::{
+    agent::{Answer, Lane, Request},
+    base::{
+        access::{Asker, Caller, ChannelId, OwnerInPrivate, ServerId, UserId},
+        text,
+    },
+    people::guests::{self, Pass, TurnedAway},
+    tools::{Context, Miss, Upload},
+};
+
+/// Discord's numbers for the first response to an interaction.
+#[derive(Clone, Copy)]
+pub enum Response {
+    Message = 4,
+    MessageToFollow = 5,
+    EditToFollow = 6,
+    Form = 9,
+}
+
+/// One interaction. Its answer is ephemeral, so its place is private and its conversation the DM.
+pub struct Visit<'a> {
+    pub bot: &'a Bot,
+    pub caller: Caller,
+    /// Where it was made, if that is a server that she is in.
+    pub venue: Option<(ServerId, ChannelId)>,
+    /// Made through a user install, with no server or DM of hers behind it.
+    is_user_install: bool,
+    account: UserId,
+    speaker: String,
+    id: u64,
+    token: String,
+}
+
+macro_rules! visit {
+    ($bot:expr, $interaction:expr) => {{
+        let interaction = $interaction;
+        let place = interaction.guild_id.map(|server| {
+            (
+                ServerId(server.get()),
+                ChannelId(interaction.channel_id.get()),
+            )
+        });
+        let is_user_install = interaction.context == Some(InteractionContext::PrivateChannel)
+            || is_only_user_installed(&interaction.authorizing_integration_owners);
+        Visit::new(
+            $bot,
+            &interaction.user,
+            place,
+            is_user_install,
+            interaction.id.get(),
+            &interaction.token,
+        )
+    }};
+}
+
+impl<'a> Visit<'a> {
+    fn new(
+        bot: &'a Bot,
+        user: &User,
+        place: Option<(ServerId, ChannelId)>,
+        is_user_install: bool,
+        id: u64,
+        token: &str,
+    ) -> Self {
+        let account = UserId(user.id.get());
+        let venue = place.filter(|_| !is_user_install);
+        Self {
+            bot,
+            caller: Caller::in_private(
+                bot.owners.identify(account),
+                account,
+                venue.map(|(_, channel)| channel),
+            ),
+            venue,
+            is_user_install,
+            account,
+            speaker: user.display_name().to_owned(),
+            id,
+            token: token.to_owned(),
+        }
+    }
+
+    pub fn of_command(context: CommandContext<'a>) -> Self {
+        let command: &CommandInteraction = context.interaction;
+        visit!(context.framework.user_data, command)
+    }
+
+    pub(super) fn of_click(bot: &'a Bot, click: &ComponentInteraction) -> Self {
+        visit!(bot, click)
+    }
+
+    pub(super) fn of_form(bot: &'a Bot, form: &ModalInteraction) -> Self {
+        Self::new(bot, &form.user, None, false, form.id.get(), &form.token)
+    }
+
+    /// The same visit, now answered through the form that it opened.
+    pub fn through_form(self, form: &ModalInteraction) -> Self {
+        Self {
+            id: form.id.get(),
+            token: form.token.clone(),
+            ..self
+        }
+    }
+
+    /// Defers a command within Discord's three seconds, then turns away whoever may not be here.
+    pub async fn begin(context: CommandContext<'a>) -> Result<Self> {
+        let visit = Self::begin_for_anyone(context).await?;
+        visit.admit().await?;
+        Ok(visit)
+    }
+
+    pub async fn begin_for_anyone(context: CommandContext<'a>) -> Result<Self> {
+        let visit = Self::of_command(context);
+        visit.defer().await?;
+        context
+            .has_sent_initial_response
+            .store(true, Ordering::SeqCst);
+        Ok(visit)
+    }
+
+    pub(super) async fn admit(&self) -> Result<()> {
+        if let Asker::Guest(_) = self.caller.asker {
+            if self.is_user_install {
+                return Err(TurnedAway::UserInstall.into());
+            }
+            guests::door(
+                &self.bot.services.settings().await?,
+                self.venue.map(|(server, _)| server),
+            )?;
+        }
+        Ok(())
+    }
+
+    pub async fn defer(&self) -> Result<(), RestError> {
+        self.respond(
+            Response::MessageToFollow,
+            json!({ "flags": MessageFlags::EPHEMERAL }),
+        )
+        .await
+    }
+
+    pub async fn show_form(&self, form: Value) -> Result<(), RestError> {
+        self.respond(Response::Form, form).await
+    }
+
+    pub(super) async fn respond(&self, kind: Response, data: Value) -> Result<(), RestError> {
+        let route = format!("/interactions/{}/{}/callback", self.id, self.token);
+        self.bot
+            .rest
+            .post(&route, json!({ "type": kind as u8, "data": data }))
+            .await
+            .map(drop)
+    }
+
+    /// An ephemeral sentence as the first and only response.
+    pub(super) async fn refuse(&self, sentence: &str) -> Result<(), RestError> {
+        let data = json!({
+            "content": super::markdown::own_sentence(sentence),
+            "flags": MessageFlags::EPHEMERAL | MessageFlags::SUPPRESS_EMBEDS,
+            "allowed_mentions": { "parse": [] },
+        });
+        self.respond(Response::Message, data).await
+    }
+
+    pub fn owner(&self) -> Result<OwnerInPrivate, Miss> {
+        Ok(self.caller.owner_in_private()?)
+    }
+
+    /// Counts a guest's turn against their limits.
+    pub async fn count_turn(&self) -> Result<Option<Pass>> {
+        Ok(match self.caller.asker {
+            Asker::Owner(_) => None,
+            Asker::Guest(guest) => Some(guests::admit(&self.bot.services.store, guest).await??),
+        })
+    }
+
+    pub fn tools(&self) -> Context {
+        Context::for_person(&self.bot.services, self.caller)
+    }
+
+    /// A request for a turn, counted against a guest's limits.
+    pub async fn request(&self, text: &str) -> Result<Request> {
+        let pass = self.count_turn().await?;
+        Ok(Request {
+            pass,
+            ..Request::new(self.caller, self.speaker.clone(), text)
+        })
+    }
+
+    pub async fn run(&self, request: &Request) {
+        let _in_order = self.bot.queue.join(Lane::of(request)).wait().await;
+        // An ephemeral turn is already private, so it never moves.
+        let _ = self.reply().run(request, ()).await;
+    }
+
+    pub async fn answer(&self, answer: Answer) {
+        let mut reply = self.reply();
+        reply.answer = answer;
+        reply.send().await;
+    }
+
+    /// Says a text of her own. Whatever it holds from others must be quoted or escaped.
+    pub async fn say(&self, text: impl ToString) {
+        self.answer(Answer::notice(text)).await;
+    }
+
+    pub async fn send_file(&self, text: &str, file: Upload) -> Result<()> {
+        let extras = Extras {
+            files: vec![file],
+            buttons: Vec::new(),
+        };
+        Ok(Outlet::new(self.bot, self.destination(true))
+            .show(&[text.to_owned()], &extras)
+            .await?)
+    }
+
+    pub async fn offer_erasure(&self) {
+        let mut reply = self.reply();
+        reply.buttons = Buttons::These(vec![super::components::erase_button()]);
+        reply.end_with("Erase all that I know about you, and your turns in every conversation? This cannot be undone.").await;
+    }
+
+    pub(super) fn destination(&self, is_ephemeral: bool) -> Destination {
+        Destination::Interaction {
+            token: self.token.clone(),
+            is_ephemeral,
+        }
+    }
+
+    pub(super) fn reply(&self) -> Reply<'a> {
+        let mut reply = Reply::new(self.bot, self.destination(true));
+        reply.if_expired = Some((self.account, self.id.to_string()));
+        if self.owner().is_ok() {
+            reply.buttons = Buttons::Sharing;
+        }
+        reply
+    }
+}
+
+fn is_only_user_installed(installs: &AuthorizingIntegrationOwners) -> bool {
+    let is_user = |install: &_| matches!(install, AuthorizingIntegrationOwner::UserInstall(_));
+    !installs.0.is_empty() && installs.0.iter().all(is_user)
+}
+
+/// A command that ends in an error still gets its one answer.
+pub(super) async fn explain_failure(failure: FrameworkError<'_, Arc<Bot>, anyhow::Error>) {
+    let Some(poise::Context::Application(context)) = failure.ctx() else {
+        return tracing::warn!("an interaction was not understood: {failure}");
+    };
+    let sentence = match &failure {
+        FrameworkError::Command { error, .. } => text::sentence(&error.to_string()),
+        other => {
+            tracing::error!("a command broke: {other}");
+            "That command broke. Restart Discord so that it loads my commands afresh, then try again.".to_owned()
+        }
+    };
+    let visit = Visit::of_command(context);
+    if context.has_sent_initial_response.load(Ordering::SeqCst) {
+        visit.say(sentence).await;
+    } else if let Err(error) = visit.refuse(&sentence).await {
+        tracing::error!("a command was not answered: {error}");
+    }
+}

@@ -1,0 +1,238 @@
+//! The messages that make up one answer, kept in step with it as it grows.
+
+use reqwest::{Method, StatusCode};
+use serde_json::{Value, json};
+use serenity::all::{CreateActionRow, CreateEmbed, MessageFlags};
+
+use super::{
+    Bot,
+    rest::{RestError, id_of},
+    voice_message::VoiceMessage,
+};
+use crate::{
+    base::access::{ChannelId, UserId},
+    tools::Upload,
+};
+
+pub enum Destination {
+    Channel {
+        channel: ChannelId,
+        /// Unique to the message being answered, so that a repeated send cannot answer twice.
+        nonce: String,
+        reply_to: Option<u64>,
+    },
+    /// The response to an interaction that has been deferred.
+    Interaction { token: String, is_ephemeral: bool },
+}
+
+impl Destination {
+    pub async fn dm(bot: &Bot, user: UserId, nonce: String) -> Result<Self, RestError> {
+        Ok(Self::Channel {
+            channel: bot.rest.dm_with(user).await?,
+            nonce,
+            reply_to: None,
+        })
+    }
+}
+
+/// What goes with the last message.
+#[derive(Clone, Default)]
+pub struct Extras {
+    pub files: Vec<Upload>,
+    pub buttons: Vec<CreateActionRow>,
+}
+
+struct Written {
+    route: String,
+    content: String,
+}
+
+pub struct Outlet<'a> {
+    bot: &'a Bot,
+    destination: Destination,
+    written: Vec<Written>,
+    created: usize,
+}
+
+impl<'a> Outlet<'a> {
+    pub fn new(bot: &'a Bot, destination: Destination) -> Self {
+        let mut outlet = Self {
+            bot,
+            destination,
+            written: Vec::new(),
+            created: 0,
+        };
+        if matches!(outlet.destination, Destination::Interaction { .. }) {
+            let route = outlet.route_of("@original");
+            outlet.written.push(Written {
+                route,
+                content: String::new(),
+            });
+        }
+        outlet
+    }
+
+    /// A user-installed app gets five follow-ups; in a channel more than this would be a flood.
+    pub fn most_messages(&self) -> usize {
+        match self.destination {
+            Destination::Channel { .. } => 15,
+            Destination::Interaction { .. } => 5,
+        }
+    }
+
+    /// Shows that she is typing, for about ten seconds, if she has said nothing yet.
+    pub async fn show_typing(&self) {
+        if let (Destination::Channel { channel, .. }, []) = (&self.destination, &*self.written)
+            && let Err(error) = self
+                .bot
+                .rest
+                .post(&format!("/channels/{channel}/typing"), Value::Null)
+                .await
+        {
+            tracing::debug!("typing was not shown: {error}");
+        }
+    }
+
+    /// Makes the messages read as `contents`, with the fewest writes.
+    pub async fn show(&mut self, contents: &[String], extras: &Extras) -> Result<(), RestError> {
+        for (index, content) in contents.iter().enumerate() {
+            let extras = if index + 1 == contents.len() {
+                extras
+            } else {
+                &Extras::default()
+            };
+            let is_plain = extras.files.is_empty() && extras.buttons.is_empty();
+            match self.written.get(index) {
+                Some(written) if written.content == *content && is_plain => {}
+                Some(_) => self.edit(index, content, extras).await?,
+                None => {
+                    let created = self.create(content, extras).await?;
+                    let is_stale = created.content != *content;
+                    self.written.push(created);
+                    // The nonce matched an earlier send that had seemed to fail.
+                    if is_stale {
+                        self.edit(index, content, extras).await?;
+                    }
+                }
+            }
+        }
+        while self.written.len() > contents.len().max(1) {
+            let Some(Written { route, .. }) = self.written.pop() else {
+                break;
+            };
+            self.bot
+                .rest
+                .send(Method::DELETE, &route, Value::Null, &[])
+                .await?;
+        }
+        Ok(())
+    }
+
+    async fn edit(
+        &mut self,
+        index: usize,
+        content: &str,
+        extras: &Extras,
+    ) -> Result<(), RestError> {
+        let route = &self.written[index].route;
+        match self
+            .bot
+            .rest
+            .send(Method::PATCH, route, body(content, extras), &extras.files)
+            .await
+        {
+            Ok(_) => content.clone_into(&mut self.written[index].content),
+            // Someone deleted the draft.
+            Err(RestError::Rejected {
+                status: StatusCode::NOT_FOUND,
+                ..
+            }) => {
+                self.written[index] = self.create(content, extras).await?;
+            }
+            Err(error) => return Err(error),
+        }
+        Ok(())
+    }
+
+    /// One more message, after the last, that holds only these.
+    pub async fn add_embeds(&mut self, embeds: Vec<CreateEmbed>) -> Result<(), RestError> {
+        let body = json!({ "embeds": embeds, "allowed_mentions": { "parse": [] }, "flags": 0 });
+        self.post(body, &[]).await.map(drop)
+    }
+
+    pub async fn add_voice(&mut self, message: VoiceMessage) -> Result<(), RestError> {
+        self.post(message.body, &[message.file]).await.map(drop)
+    }
+
+    pub async fn add_line(&mut self, line: &str) -> Result<(), RestError> {
+        self.create(line, &Extras::default()).await.map(drop)
+    }
+
+    async fn create(&mut self, content: &str, extras: &Extras) -> Result<Written, RestError> {
+        let message = self.post(body(content, extras), &extras.files).await?;
+        Ok(Written {
+            route: self.route_of(&id_of(&message)?.to_string()),
+            content: message["content"].as_str().unwrap_or(content).to_owned(),
+        })
+    }
+
+    async fn post(&mut self, mut body: Value, files: &[Upload]) -> Result<Value, RestError> {
+        let route = match &self.destination {
+            Destination::Channel {
+                channel,
+                nonce,
+                reply_to,
+            } => {
+                body["nonce"] = json!(format!("{nonce}-{}", self.created));
+                body["enforce_nonce"] = json!(true);
+                if let Some(message) = reply_to.filter(|_| self.written.is_empty()) {
+                    body["message_reference"] =
+                        json!({ "message_id": message.to_string(), "fail_if_not_exists": false });
+                }
+                format!("/channels/{channel}/messages")
+            }
+            Destination::Interaction {
+                token,
+                is_ephemeral,
+            } => {
+                if *is_ephemeral {
+                    body["flags"] =
+                        json!(body["flags"].as_u64().unwrap_or(0) | MessageFlags::EPHEMERAL.bits());
+                }
+                format!("/webhooks/{}/{token}", self.bot.application.id)
+            }
+        };
+        let message = self
+            .bot
+            .rest
+            .send(Method::POST, &route, body, files)
+            .await?;
+        self.created += 1;
+        Ok(message)
+    }
+
+    fn route_of(&self, message: &str) -> String {
+        match &self.destination {
+            Destination::Channel { channel, .. } => {
+                format!("/channels/{channel}/messages/{message}")
+            }
+            Destination::Interaction { token, .. } => {
+                format!(
+                    "/webhooks/{}/{token}/messages/{message}",
+                    self.bot.application.id
+                )
+            }
+        }
+    }
+}
+
+/// Every write says again that it pings nobody and unfurls nothing: an edit inherits neither.
+fn body(content: &str, extras: &Extras) -> Value {
+    json!({
+        "content": content,
+        "components": extras.buttons,
+        "attachments": [],
+        "allowed_mentions": { "parse": [], "replied_user": false },
+        "flags": MessageFlags::SUPPRESS_EMBEDS,
+    })
+}

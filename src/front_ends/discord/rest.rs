@@ -1,0 +1,330 @@
+//! Discord's REST API, with its rate limits honoured.
+//!
+//! Serenity's own client cannot be used here: pointed at another origin it must run without its
+//! rate limiter, and it then hides how long a 429 asks to wait. One client serves both cases, so
+//! the path that is tested is the path that ships.
+
+use std::{
+    collections::HashMap,
+    sync::{
+        Mutex, PoisonError,
+        atomic::{AtomicI64, Ordering},
+    },
+    time::Duration,
+};
+
+use jiff::fmt::rfc2822::DateTimeParser;
+use reqwest::{
+    Client, Method, Response, StatusCode,
+    multipart::{Form, Part},
+    redirect::Policy,
+};
+use secrecy::{ExposeSecret, SecretString};
+use serde_json::{Value, json};
+use tokio::time::Instant;
+use url::Url;
+
+use crate::{
+    app::config::DiscordConfig,
+    base::{
+        access::{ChannelId, UserId},
+        net::network_cause,
+        store, text,
+    },
+    engines::download::{self, DownloadError},
+    tools::Upload,
+};
+
+const DISCORD: &str = "https://discord.com";
+const ATTACHMENT_HOSTS: [&str; 2] = ["cdn.discordapp.com", "media.discordapp.net"];
+const USER_AGENT: &str = concat!(
+    "DiscordBot (https://crates.io/crates/magpie-bot, ",
+    env!("CARGO_PKG_VERSION"),
+    ")"
+);
+const TIMEOUT: Duration = Duration::from_secs(60);
+/// Tries after a lost connection or a 5xx. Waiting out a 429 is bounded by `LONGEST_WAIT` instead.
+const MOST_RETRIES: u32 = 3;
+/// An answer is worth waiting a minute and a half for, since nothing else can explain its loss.
+const MOST_RETRIES_OF_A_MESSAGE: u32 = 9;
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
+
+#[derive(Debug, thiserror::Error)]
+pub enum RestError {
+    #[error(
+        "Discord rejected the token; copy a new one from the Developer Portal's Bot page into DISCORD_TOKEN"
+    )]
+    BadToken,
+    #[error(
+        "Discord at {host} cannot be reached ({cause}); check the network and MAGPIE_DISCORD_API"
+    )]
+    Unreachable { host: String, cause: String },
+    #[error("Discord answered {status}: {message} (code {code})")]
+    Rejected {
+        status: StatusCode,
+        code: i64,
+        message: String,
+    },
+    #[error("Discord's answer lacks {0}; check MAGPIE_DISCORD_API")]
+    Lacks(&'static str),
+}
+
+pub struct Rest {
+    client: Client,
+    token: SecretString,
+    origin: Url,
+    is_discord_itself: bool,
+    /// Routes whose bucket is empty, and when it refills.
+    resting: Mutex<HashMap<String, Instant>>,
+    /// Seconds by which Discord's clock is ahead of this computer's.
+    clock_lead: AtomicI64,
+}
+
+impl Rest {
+    pub fn new(config: &DiscordConfig) -> anyhow::Result<Self> {
+        let mut client = Client::builder()
+            .user_agent(USER_AGENT)
+            .redirect(Policy::none())
+            .connect_timeout(Duration::from_secs(10))
+            .timeout(TIMEOUT)
+            // The bundled roots cover Discord; the system's are slow to load.
+            .tls_built_in_native_certs(
+                config
+                    .origin
+                    .as_ref()
+                    .is_some_and(|url| url.scheme() == "https"),
+            );
+        if config.origin.is_some() {
+            client = client.no_proxy();
+        }
+        Ok(Self {
+            client: client.build()?,
+            token: config.token.clone(),
+            origin: config
+                .origin
+                .clone()
+                .map_or_else(|| Url::parse(DISCORD), Ok)?,
+            is_discord_itself: config.origin.is_none(),
+            resting: Mutex::default(),
+            clock_lead: AtomicI64::new(0),
+        })
+    }
+
+    pub fn host(&self) -> String {
+        self.origin[url::Position::BeforeHost..url::Position::AfterPort].to_owned()
+    }
+
+    /// Seconds since 1970 by Discord's clock, which dates its messages.
+    pub fn now(&self) -> i64 {
+        store::now() + self.clock_lead.load(Ordering::Relaxed)
+    }
+
+    /// Serenity's client, which the gateway and poise's autocomplete need.
+    pub fn for_serenity(&self) -> serenity::http::Http {
+        let http = serenity::http::HttpBuilder::new(self.token.expose_secret())
+            .client(self.client.clone());
+        match self.is_discord_itself {
+            true => http.build(),
+            false => http
+                .proxy(self.origin.as_str())
+                .ratelimiter_disabled(true)
+                .build(),
+        }
+    }
+
+    pub async fn get(&self, route: &str) -> Result<Value, RestError> {
+        self.send(Method::GET, route, Value::Null, &[]).await
+    }
+
+    pub async fn post(&self, route: &str, body: Value) -> Result<Value, RestError> {
+        self.send(Method::POST, route, body, &[]).await
+    }
+
+    pub async fn dm_with(&self, user: UserId) -> Result<ChannelId, RestError> {
+        let recipient = json!({ "recipient_id": user });
+        id_of(&self.post("/users/@me/channels", recipient).await?).map(ChannelId)
+    }
+
+    pub async fn send(
+        &self,
+        method: Method,
+        route: &str,
+        body: Value,
+        files: &[Upload],
+    ) -> Result<Value, RestError> {
+        // A POST that failed may still have been applied; only its nonce makes it safe to repeat.
+        let is_repeatable = method != Method::POST || body.get("nonce").is_some();
+        let most_retries = if body.get("content").is_some() {
+            MOST_RETRIES_OF_A_MESSAGE
+        } else {
+            MOST_RETRIES
+        };
+        let (deadline, mut retries) = (Instant::now() + LONGEST_WAIT, 0);
+        loop {
+            self.wait_for_bucket(route).await;
+            let (error, asked_wait) = match self.attempt(method.clone(), route, &body, files).await
+            {
+                Ok(response) => match self.read(route, response).await {
+                    Ok(value) => return Ok(value),
+                    Err(failure) => failure,
+                },
+                Err(error) => (self.unreachable(error), None),
+            };
+            let is_passing = match &error {
+                RestError::Rejected { status, .. } => status.is_server_error(),
+                other => matches!(other, RestError::Unreachable { .. }),
+            };
+            match asked_wait {
+                Some(wait) if Instant::now() + wait < deadline => tokio::time::sleep(wait).await,
+                None if is_passing && is_repeatable && retries < most_retries => {
+                    tokio::time::sleep(Duration::from_millis(200) * 2u32.pow(retries)).await;
+                    retries += 1;
+                }
+                _ => return Err(error),
+            }
+        }
+    }
+
+    /// Downloads from Discord's own attachment hosts, or from the origin that stands in for them.
+    pub async fn attachment(&self, link: &str) -> Result<Vec<u8>, DownloadError> {
+        let is_trusted = |url: &Url| match self.is_discord_itself {
+            true => {
+                url.scheme() == "https"
+                    && ATTACHMENT_HOSTS.contains(&url.host_str().unwrap_or_default())
+            }
+            false => url.origin() == self.origin.origin(),
+        };
+        let url = Url::parse(link).ok().filter(is_trusted);
+        let url =
+            url.ok_or_else(|| DownloadError::Network("its link is not Discord's".to_owned()))?;
+        download::body(self.client.get(url).send().await?).await
+    }
+
+    async fn attempt(
+        &self,
+        method: Method,
+        route: &str,
+        body: &Value,
+        files: &[Upload],
+    ) -> reqwest::Result<Response> {
+        let url = format!(
+            "{}/api/v10{route}",
+            self.origin.as_str().trim_end_matches('/')
+        );
+        let request = self.client.request(method.clone(), url);
+        let request = request.header(
+            "authorization",
+            format!("Bot {}", self.token.expose_secret()),
+        );
+        let request = match (body, files) {
+            (Value::Null, _) if method == Method::GET => request,
+            (Value::Null, _) => request.header("content-length", 0),
+            (_, []) => request.json(body),
+            _ => request.multipart(form(body.clone(), files)),
+        };
+        request.send().await
+    }
+
+    /// The body, or the error and the wait that a 429 asks for.
+    async fn read(
+        &self,
+        route: &str,
+        response: Response,
+    ) -> Result<Value, (RestError, Option<Duration>)> {
+        let header = |name| {
+            response
+                .headers()
+                .get(name)?
+                .to_str()
+                .ok()?
+                .parse::<f64>()
+                .ok()
+        };
+        let date = response.headers().get("date");
+        if let Some(Ok(date)) = date.map(|date| DateTimeParser::new().parse_timestamp(date)) {
+            self.clock_lead
+                .store(date.as_second() - store::now(), Ordering::Relaxed);
+        }
+        let seconds = |seconds: Option<f64>| Duration::try_from_secs_f64(seconds?).ok();
+        if header("x-ratelimit-remaining") == Some(0.0)
+            && let Some(rest) = seconds(header("x-ratelimit-reset-after"))
+        {
+            self.resting()
+                .insert(route.to_owned(), Instant::now() + rest.min(LONGEST_WAIT));
+        }
+        let (status, retry_after) = (response.status(), header("retry-after"));
+        let body: Value = response.json().await.unwrap_or_default();
+        if status.is_success() {
+            return Ok(body);
+        }
+        let code = body["code"].as_i64().unwrap_or_default();
+        // An expired interaction is a 401 too, with a code of its own.
+        if status == StatusCode::UNAUTHORIZED && code == 0 {
+            return Err((RestError::BadToken, None));
+        }
+        let wait =
+            seconds(body["retry_after"].as_f64().or(retry_after)).unwrap_or(Duration::from_secs(1));
+        let wait = wait.clamp(Duration::from_millis(50), LONGEST_WAIT);
+        let message = text::shorten(
+            &text::one_line(body["message"].as_str().unwrap_or("no reason")),
+            200,
+        );
+        Err((
+            RestError::Rejected {
+                status,
+                code,
+                message,
+            },
+            (status == StatusCode::TOO_MANY_REQUESTS).then_some(wait),
+        ))
+    }
+
+    async fn wait_for_bucket(&self, route: &str) {
+        let refill = {
+            let mut resting = self.resting();
+            resting.retain(|_, refill| *refill > Instant::now());
+            resting.get(route).copied()
+        };
+        if let Some(refill) = refill {
+            tokio::time::sleep_until(refill).await;
+        }
+    }
+
+    fn resting(&self) -> std::sync::MutexGuard<'_, HashMap<String, Instant>> {
+        self.resting.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn unreachable(&self, error: reqwest::Error) -> RestError {
+        RestError::Unreachable {
+            host: self.host(),
+            cause: network_cause(error),
+        }
+    }
+}
+
+/// Whatever `body` already says about its attachments is kept.
+fn form(mut body: Value, files: &[Upload]) -> Form {
+    let listed = files.iter().enumerate().map(|(id, file)| {
+        let mut entry = body["attachments"].get(id).cloned().unwrap_or_default();
+        (entry["id"], entry["filename"]) = (json!(id), json!(file.name));
+        entry
+    });
+    body["attachments"] = listed.collect();
+    let form = Form::new().text("payload_json", body.to_string());
+    files.iter().enumerate().fold(form, |form, (id, file)| {
+        let mut part = Part::bytes(file.bytes.clone()).file_name(file.name.clone());
+        // Discord heeds a waveform only on a part that is declared as sound.
+        if file.name.ends_with(".ogg") {
+            part = part.mime_str("audio/ogg").expect("a valid type");
+        }
+        form.part(format!("files[{id}]"), part)
+    })
+}
+
+/// The id in one of Discord's JSON objects.
+pub fn id_of(object: &Value) -> Result<u64, RestError> {
+    object["id"]
+        .as_str()
+        .and_then(|id| id.parse().ok())
+        .ok_or(RestError::Lacks("an id"))
+}

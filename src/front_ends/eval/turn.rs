@@ -1,0 +1,86 @@
+//! Runs one photo through the agent, and keeps what the measures and the judge need.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+
+use super::{Lab, cost::Spent, lab::only_a_photo};
+use crate::{
+    agent::{Request, Trial},
+    base::text::one_line,
+    engines::picture::Picture,
+    people::{audit::Outcome, memory::Block},
+    tools,
+};
+
+#[derive(Serialize, Deserialize)]
+pub struct Turn {
+    /// Those that ran, in order.
+    pub lookups: Vec<Lookup>,
+    pub answer: String,
+    pub cards: Vec<Card>,
+    /// What the program added, such as that the model reached its length limit.
+    pub notices: Vec<String>,
+    pub tool_results: Vec<String>,
+    pub visual_context: String,
+    pub rounds: u32,
+    pub spent: Spent,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Lookup {
+    pub tool: String,
+    pub query: String,
+    /// No provider answered.
+    pub failed: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Card {
+    pub title: String,
+    pub facts: Vec<(String, String)>,
+}
+
+pub fn is_lookup(tool: &str) -> bool {
+    tool.contains("search") && tools::find(tool).is_some()
+}
+
+pub async fn run(lab: &Lab, photo: &Picture, memory: Block, trial: Trial) -> Result<Turn> {
+    let request = Request {
+        trial,
+        ..only_a_photo(photo)
+    };
+    let scratch = lab.scratch().await?;
+    let planted = scratch.services.memory.plant(request.caller, memory);
+    planted.await?;
+    let answer = lab.answer(&scratch, &request).await?;
+
+    let ran = answer
+        .tools
+        .into_iter()
+        .filter(|used| is_lookup(&used.name) && used.outcome != Outcome::Refused);
+    let lookups = ran.map(|used| {
+        let argument = |name| one_line(used.arguments[name].as_str().unwrap_or_default());
+        Lookup {
+            query: match argument("near").as_str() {
+                "" => argument("query"),
+                near => format!("{} near {near}", argument("query")),
+            },
+            failed: used.outcome == Outcome::Failed,
+            tool: used.name,
+        }
+    });
+    let cards = answer.cards.into_iter().map(|card| Card {
+        title: card.title,
+        facts: card.facts,
+    });
+    Ok(Turn {
+        lookups: lookups.collect(),
+        answer: answer.text,
+        cards: cards.collect(),
+        notices: answer.notices,
+        tool_results: answer.trace.tool_results,
+        visual_context: request.trial.visual_context.unwrap_or_default(),
+        rounds: answer.trace.rounds,
+        spent: Spent::of(&lab.party.model, &answer.trace.usage),
+    })
+}

@@ -1,0 +1,144 @@
+//! The MCP front end: her keepsakes and the owner's memory, for the owner's other programs.
+
+use std::sync::Arc;
+
+use anyhow::{Context as _, Result};
+use base64::{Engine, prelude::BASE64_STANDARD};
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler, ServiceExt,
+    model::{
+        self, CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock,
+        Implementation, ListToolsResult, PaginatedRequestParams, ServerCapabilities, ServerConfig,
+        ToolAnnotations,
+    },
+    service::RequestContext,
+};
+use serde_json::Value;
+
+use crate::{
+    app::{privacy, services::Services},
+    base::{access::Caller, fence, text::quoted},
+    engines::picture::{self, Fit},
+    people::audit::Outcome,
+    tools::{
+        AnyTool, Context, Kind, MemoryRead, MemoryWrite, Miss, Origin, Presented, RecallImage,
+        Recalled, RememberImage,
+    },
+};
+
+/// No other tool can be named from here, so the screen is out of reach whatever its setting.
+const SERVED: &[&dyn AnyTool] = &[&RememberImage, &RecallImage, &MemoryRead, &MemoryWrite];
+const CLIENT: &str = "an MCP client";
+
+struct Server {
+    services: Arc<Services>,
+    instructions: String,
+}
+
+/// Serves on stdin and stdout until the client leaves.
+pub async fn serve(services: Arc<Services>) -> Result<()> {
+    tokio::spawn(services.keepsakes.clone().index_for_ever());
+    let server = Server {
+        instructions: services.persona.load().await.text("mcp").to_owned(),
+        services,
+    };
+    let running = server.serve(rmcp::transport::stdio()).await;
+    let running = running.context("no MCP session began; have an MCP client run `magpie mcp`")?;
+    running.waiting().await?;
+    Ok(())
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("magpie", env!("CARGO_PKG_VERSION")))
+            .with_instructions(&self.instructions)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let (context, persona) = (self.context(), self.services.persona.load().await);
+        let listed = SERVED.iter().filter_map(|tool| {
+            let spec = tool.spec(&context, &persona)?;
+            let hints = ToolAnnotations::new()
+                .read_only(matches!(tool.kind(), Kind::Read { .. }))
+                .destructive(false)
+                .open_world(false);
+            let schema = spec.parameters.as_object()?.clone();
+            Some(model::Tool::new(spec.name, spec.description, schema).with_annotations(hints))
+        });
+        Ok(ListToolsResult::with_all_items(listed.collect()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let Some(tool) = SERVED.iter().find(|tool| tool.name() == request.name) else {
+            let unknown = format!("there is no tool {} here", quoted(&request.name));
+            return Err(ErrorData::invalid_params(unknown, None));
+        };
+        let arguments = Value::Object(request.arguments.unwrap_or_default()).to_string();
+        Ok(match self.call(*tool, &arguments).await {
+            Ok(content) => CallToolResult::success(content),
+            Err(miss) => {
+                let reason = fence::untrusted("the reason", &miss.to_string());
+                let content = vec![said(miss.outcome(), &reason)];
+                match miss {
+                    Miss::NotFound(_) => CallToolResult::success(content),
+                    _ => CallToolResult::error(content),
+                }
+            }
+        }
+        .into())
+    }
+}
+
+impl Server {
+    /// Whoever can start the binary is the owner, but it is their model that decides on a call.
+    fn context(&self) -> Context {
+        Context {
+            origin: Origin::Model,
+            typed: vec![CLIENT.to_owned()],
+            ..Context::for_person(&self.services, Caller::at_terminal())
+        }
+    }
+
+    async fn call(&self, tool: &dyn AnyTool, arguments: &str) -> Result<Vec<ContentBlock>, Miss> {
+        let (context, persona) = (self.context(), self.services.persona.load().await);
+        let Presented {
+            for_model,
+            receipt,
+            recalled,
+            ..
+        } = tool.call(&context, &persona, arguments).await?;
+        if receipt.is_none() {
+            let what = format!("what {} found", tool.name());
+            privacy::record(&self.services.store, CLIENT.to_owned(), what).await?;
+        }
+        let mut content = vec![said(Outcome::Done, &for_model)];
+        for hit in recalled.iter().filter(|hit| hit.copies.is_some()) {
+            let picture = scaled_copy(hit).await;
+            let picture = picture.map_err(|error| Miss::Failed(error.to_string()))?;
+            let caption = format!("Kept picture #{}:", hit.keepsake.id);
+            content.extend([ContentBlock::text(caption), picture]);
+        }
+        Ok(content)
+    }
+}
+
+fn said(outcome: Outcome, text: &str) -> ContentBlock {
+    ContentBlock::text(format!("{}: {text}", outcome.in_words()))
+}
+
+/// It is bound for a model, so it is small and has no EXIF.
+async fn scaled_copy(hit: &Recalled) -> Result<ContentBlock> {
+    let original = tokio::fs::read(&hit.keepsake.path).await?;
+    let jpeg = picture::with_pixels(original, |_, decoded| decoded.render(Fit::MODEL)).await?;
+    let encoded = BASE64_STANDARD.encode(jpeg.bytes);
+    Ok(ContentBlock::image(encoded, "image/jpeg"))
+}

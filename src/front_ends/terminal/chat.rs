@@ -1,0 +1,60 @@
+//! What a chat carries from turn to turn, however it is drawn.
+
+use std::sync::Arc;
+
+use super::{
+    sound::Sound,
+    turn::{Ending, Turn},
+};
+use crate::{
+    agent::{Event, Request},
+    app::services::Services,
+    engines::picture::Picture,
+};
+
+pub struct Chat {
+    pub services: Arc<Services>,
+    /// They go with the next message.
+    pub attached: Vec<Picture>,
+    /// `None` without `--voice`.
+    pub sound: Option<Sound>,
+    /// The model has been caught reasoning in its text, whatever its server says of it.
+    has_thought_aloud: bool,
+}
+
+impl Chat {
+    pub fn new(services: &Arc<Services>, sound: Option<Sound>) -> Self {
+        Self {
+            services: services.clone(),
+            attached: Vec::new(),
+            sound,
+            has_thought_aloud: false,
+        }
+    }
+
+    pub fn request(&mut self, text: &str) -> Request {
+        super::request(text, std::mem::take(&mut self.attached))
+    }
+
+    pub async fn start_turn(&mut self, mut request: Request) -> Turn {
+        if let Some(sound) = &mut self.sound {
+            request.is_spoken = sound.start_speaking().await;
+        }
+        Turn::start(&self.services, request, self.has_thought_aloud)
+    }
+
+    pub fn follow(&mut self, turn: &Turn, event: &Event) {
+        self.has_thought_aloud |= turn.just_took_back;
+        if let Some(sound) = &mut self.sound {
+            sound.follow(turn, event);
+        }
+    }
+
+    pub async fn end_turn(&mut self, turn: &mut Turn) -> Ending {
+        let ending = turn.end().await;
+        if let Some(sound) = &mut self.sound {
+            sound.finish(turn);
+        }
+        ending
+    }
+}

@@ -1,0 +1,149 @@
+//! The chat's slash commands.
+
+use anyhow::{Context, Result, bail};
+
+use super::{chat::Chat, open_picture};
+use crate::{
+    app::config,
+    base::{
+        access::{Caller, Conversation, Mode, OwnerInPrivate},
+        text::quoted,
+    },
+    people::{
+        history,
+        settings::{Settings, as_typed},
+    },
+};
+
+const FILES_LISTED: usize = 15;
+
+/// Each one's name, what may follow it, and what it does.
+pub const COMMANDS: [(&str, &str, &str); 7] = [
+    ("/image", "PATH", "Attach a picture to your next message"),
+    (
+        "/files",
+        "[NAME]",
+        "List the Files library, or attach from it",
+    ),
+    ("/mode", "[conversation|work]", "Show or change the mode"),
+    ("/settings", "[NAME VALUE]", "List or change settings"),
+    ("/reset", "", "Erase this conversation; kept pictures stay"),
+    ("/help", "", "List the commands and the keys"),
+    ("/quit", "", "Leave"),
+];
+
+pub enum Obeyed {
+    /// Something changed, as this sentence says.
+    Done(String),
+    /// The conversation is erased.
+    Reset,
+    /// Labels and their values.
+    Listing(Vec<(String, String)>),
+    Help,
+    Quit,
+}
+
+pub async fn obey(chat: &mut Chat, order: &str) -> Result<Obeyed> {
+    match first_word(order) {
+        ("/image", "") => bail!("/image needs a path, as in /image ~/Pictures/bird.jpg"),
+        ("/image", path) => {
+            let here = std::env::current_dir().context("the current folder cannot be read")?;
+            let path = config::resolve(&here, path.trim_matches(['"', '\'']));
+            chat.attached.push(open_picture(&path).await?);
+            Ok(attached())
+        }
+        ("/files", name) => files(chat, name).await,
+        ("/mode", wanted) => mode(chat, wanted).await,
+        ("/settings", change) => settings(chat, change).await,
+        ("/reset", "") => {
+            let asker = Caller::at_terminal().asker;
+            history::reset(&chat.services.store, asker, Conversation::Terminal).await?;
+            Ok(Obeyed::Reset)
+        }
+        ("/help" | "/" | "/?", _) => Ok(Obeyed::Help),
+        ("/quit" | "/exit", "") => Ok(Obeyed::Quit),
+        (name @ ("/reset" | "/quit" | "/exit"), _) => bail!("{name} takes nothing after it"),
+        (name, _) => bail!("there is no command {}; /help lists them", quoted(name)),
+    }
+}
+
+pub fn help() -> Vec<(String, String)> {
+    let row =
+        |(name, rest, purpose): (&str, &str, &str)| (format!("{name} {rest}"), purpose.to_owned());
+    COMMANDS.map(row).into()
+}
+
+pub fn first_word(text: &str) -> (&str, &str) {
+    let (word, rest) = text.split_once(char::is_whitespace).unwrap_or((text, ""));
+    (word, rest.trim())
+}
+
+fn attached() -> Obeyed {
+    Obeyed::Done("It goes with your next message. Enter alone sends it.".to_owned())
+}
+
+async fn files(chat: &mut Chat, name: &str) -> Result<Obeyed> {
+    let services = &chat.services;
+    let owner = OwnerInPrivate::at_terminal().owner();
+    let library = services.library(owner).await?;
+    if !name.is_empty() {
+        chat.attached.push(library.open(name).await?);
+        return Ok(attached());
+    }
+    let folders = library.folders().iter();
+    let folders = folders.map(|folder| folder.display().to_string()).collect();
+    let mut newest = library.newest(FILES_LISTED).await;
+    if newest.is_empty() {
+        newest.push("none yet; add a folder with /settings folders add PATH".to_owned());
+    }
+
+    let under = |label: &'static str, values: Vec<String>| {
+        let labels = [label].into_iter().chain(std::iter::repeat(""));
+        labels.map(str::to_owned).zip(values)
+    };
+    let rows = under("folders", folders).chain(under("newest", newest));
+    Ok(Obeyed::Listing(rows.collect()))
+}
+
+async fn mode(chat: &Chat, wanted: &str) -> Result<Obeyed> {
+    let (store, here) = (&chat.services.store, Conversation::Terminal);
+    let set = |mode| history::set_mode(store, OwnerInPrivate::at_terminal(), here, mode);
+    match wanted.to_lowercase().as_str() {
+        "conversation" => set(Mode::Conversation).await?,
+        "work" => set(Mode::Work).await?,
+        "" => {}
+        _ => bail!("{} is no mode; give conversation or work", quoted(wanted)),
+    }
+    let (name, meaning) = match history::mode(store, here).await? {
+        Mode::Conversation => ("Conversation mode", "I fetch no picture from the web."),
+        Mode::Work => ("Work mode", "I may fetch an image link that you type."),
+    };
+    Ok(match wanted {
+        "" => Obeyed::Listing(vec![(name.to_owned(), meaning.to_owned())]),
+        _ => Obeyed::Done(format!("{name}: {meaning}")),
+    })
+}
+
+async fn settings(chat: &Chat, change: &str) -> Result<Obeyed> {
+    let (name, value) = first_word(change.strip_prefix("set ").unwrap_or(change).trim());
+    let name = name.to_lowercase().replace('_', "-");
+    if !value.is_empty() {
+        let (name, value) = (name.clone(), value.to_owned());
+        let set = move |settings: &mut Settings| settings.set(&name, &value);
+        let owner = OwnerInPrivate::at_terminal().owner();
+        Settings::update(&chat.services.store, owner, set).await??;
+    }
+    let all = chat.services.settings().await?.values().into_iter();
+    let rows: Vec<_> = all
+        .filter(|(listed, _)| name.is_empty() || *listed == name)
+        .map(|(name, value)| (name, as_typed(&value)))
+        .collect();
+    match &rows[..] {
+        [] => bail!(
+            "there is no setting {}; /settings lists them",
+            quoted(&name)
+        ),
+        [(name, now)] if !value.is_empty() => Ok(Obeyed::Done(format!("{name} is now {now}."))),
+        _ => Ok(Obeyed::Listing(rows)),
+    }
+}

@@ -1,0 +1,155 @@
+//! What becomes of a message once it is sent: a command is obeyed, and anything else starts a turn.
+
+use std::path::Path;
+
+use anyhow::Result;
+
+use super::{
+    Activity, Session, dropped,
+    keys::KEYS,
+    line::{ACCENT, BOLD, DIM, Line},
+    prompt::attachment_row,
+    reply::{Reply, step_rows},
+    screen::{INDENT, indented},
+    table::Table,
+};
+use crate::{
+    agent::{Request, Step},
+    base::{access::Conversation, blocking::blocking, text::shorten},
+    front_ends::terminal::{
+        commands::{self, COMMANDS, Obeyed, first_word},
+        open_picture, request,
+        turn::{Ending, Turn},
+    },
+    people::history,
+};
+
+/// Of a long paste, only this much is repeated on the screen.
+const ECHOED_LINES: usize = 12;
+const ECHOED_CHARACTERS_A_LINE: usize = 2000;
+
+impl Session {
+    pub(super) async fn send(&mut self, message: &str) {
+        let sent = match is_command(message) {
+            true => self.obey(message).await,
+            false => self.ask(message).await,
+        };
+        if let Err(error) = sent {
+            self.echo("❯ ", message);
+            self.complain(&error);
+        }
+    }
+
+    /// It waits its turn, unless it could be an order to stop looking at the screen.
+    pub(super) async fn send_while_busy(&mut self, message: String) {
+        let request = request(&message, Vec::new());
+        if first_word(&message).0 == "/settings" {
+            self.send(&message).await;
+        } else if request.screen_switch().is_some() {
+            let mut turn = Turn::start(&self.chat.services, request, false);
+            while turn.next().await.is_some() {}
+            self.echo("❯ ", &message);
+            match turn.end().await {
+                Ending::Stopped(stopped) => self.complain(&stopped.into()),
+                _ => self.confirm(&turn.answer.text),
+            }
+        } else if matches!(message.as_str(), "/quit" | "/exit") {
+            self.leave();
+        } else {
+            self.queued.push_back(message);
+        }
+    }
+
+    /// Spoken words are never a command or a path.
+    pub(super) async fn send_heard(&mut self, words: &str) {
+        self.echo("♪ ", words);
+        self.start_turn(words).await;
+    }
+
+    async fn ask(&mut self, message: &str) -> Result<()> {
+        let typed = message.to_owned();
+        let mut found = blocking(move || dropped::find(&typed)).await;
+        if found.pictures.is_empty() && dropped::is_only_a_path(message) {
+            found.pictures.push(dropped::path(message));
+        }
+        Request::check_picture_count(self.chat.attached.len() + found.pictures.len())?;
+        let pictures = found.pictures.iter().map(|path| open_picture(path));
+        let pictures = futures_util::future::try_join_all(pictures).await?;
+        self.chat.attached.extend(pictures);
+        self.echo("❯ ", &found.words);
+        self.start_turn(&found.words).await;
+        Ok(())
+    }
+
+    async fn start_turn(&mut self, words: &str) {
+        for picture in &self.chat.attached {
+            self.screen.print_text(&attachment_row(picture));
+        }
+        let (request, name) = (self.chat.request(words), self.name().await);
+        let turn = self.chat.start_turn(request).await;
+        self.activity = Activity::Answering(Box::new(Reply::new(turn, name)));
+    }
+
+    async fn obey(&mut self, message: &str) -> Result<()> {
+        let order = match first_word(message) {
+            ("/image", path) if !path.is_empty() => {
+                format!("/image {}", dropped::path(path).display())
+            }
+            _ => message.to_owned(),
+        };
+        let obeyed = commands::obey(&mut self.chat, &order).await?;
+        self.mode = history::mode(&self.chat.services.store, Conversation::Terminal).await?;
+        self.echo("❯ ", message);
+        match obeyed {
+            Obeyed::Done(what) => self.confirm(&what),
+            Obeyed::Reset => {
+                self.editor.forget_history();
+                self.confirm("I have forgotten this conversation.");
+            }
+            Obeyed::Listing(rows) => self.list(&rows),
+            Obeyed::Help => {
+                let keys = [("", "")].into_iter().chain(KEYS);
+                let keys = keys.map(|(key, purpose)| (key.to_owned(), purpose.to_owned()));
+                self.list(&commands::help().into_iter().chain(keys).collect::<Vec<_>>());
+            }
+            Obeyed::Quit => self.leave(),
+        }
+        Ok(())
+    }
+
+    fn echo(&mut self, mark: &str, message: &str) {
+        self.screen.print_gap();
+        let (mut lead, mut lines) = (Line::new(mark, ACCENT), message.split('\n'));
+        for line in lines.by_ref().take(ECHOED_LINES) {
+            let line = Line::new(&shorten(line, ECHOED_CHARACTERS_A_LINE), BOLD);
+            self.screen.print(line.hang(&lead, self.screen.width()));
+            lead = Line::spaces(INDENT);
+        }
+        if let more @ 1.. = lines.count() {
+            let note = format!("… and {more} more lines");
+            self.screen.print_text(&Line::new(&note, DIM));
+        }
+    }
+
+    fn confirm(&mut self, what: &str) {
+        let step = Step {
+            done: true,
+            text: what.to_owned(),
+        };
+        self.screen.print(step_rows(&step, self.screen.width()));
+    }
+
+    fn list(&mut self, rows: &[(String, String)]) {
+        let rows = Table::listing(rows).rows(self.screen.text_width());
+        self.screen.print(indented(rows));
+    }
+}
+
+/// A mistyped command counts as one, and a path that starts with a slash does not.
+fn is_command(message: &str) -> bool {
+    let (word, _) = first_word(message);
+    let is_known = matches!(word, "/" | "/?") || COMMANDS.iter().any(|it| it.0 == word);
+    let name = word.strip_prefix('/');
+    let looks_like_one = name.is_some_and(|name| name.chars().all(char::is_alphabetic));
+    is_known || (looks_like_one && !Path::new(word).exists())
+}

@@ -1,0 +1,85 @@
+//! The terminal front end. Whoever sits at it is the owner.
+
+mod chat;
+mod commands;
+mod inline;
+mod plain;
+mod printer;
+mod sound;
+mod turn;
+
+use std::{
+    io::{self, IsTerminal},
+    path::Path,
+    sync::Arc,
+};
+
+use anyhow::{Result, anyhow};
+
+use crate::{
+    agent::{Answer, File, Request},
+    app::{config::Config, services::Services},
+    base::{access::Caller, blocking::blocking, disk::file_name, text::quoted},
+    engines::picture::{self, Picture},
+};
+use chat::Chat;
+use sound::Sound;
+
+pub fn request(text: &str, pictures: Vec<Picture>) -> Request {
+    let files = pictures.into_iter().map(File::Picture).collect();
+    Request {
+        files,
+        ..Request::new(Caller::at_terminal(), String::new(), text)
+    }
+}
+
+pub async fn open_picture(path: &Path) -> Result<Picture> {
+    let (name, file) = (file_name(path), path.to_owned());
+    let subject = quoted(&path.to_string_lossy());
+    let bytes = blocking(move || picture::read_bounded(std::fs::File::open(file)?)).await;
+    let bytes =
+        bytes.map_err(|error| anyhow!("{subject} cannot be read ({error}); check the path"))?;
+    Picture::open(name, bytes)
+        .await
+        .map_err(|error| anyhow!("{subject} {error}"))
+}
+
+/// Runs one turn, and prints it as it streams, or at its end as one line of JSON.
+pub async fn ask(services: &Arc<Services>, request: &Request, as_json: bool) -> Result<Answer> {
+    plain::answer(&mut Chat::new(services, None), request.clone(), as_json).await
+}
+
+pub async fn chat(
+    config: &Config,
+    services: &Arc<Services>,
+    as_json: bool,
+    speaks: bool,
+) -> Result<()> {
+    services.start_background_work();
+    let sound = match speaks {
+        true => Some(Sound::start(services, config.capture_worker()).await),
+        false => None,
+    };
+    let chat = Chat::new(services, sound);
+    if draws_in_place(config, as_json) {
+        inline::run(config, chat).await
+    } else {
+        plain::run(chat, as_json).await
+    }
+}
+
+pub fn draws_in_place(config: &Config, as_json: bool) -> bool {
+    let is_attended = io::stdin().is_terminal() && io::stdout().is_terminal();
+    is_attended && !as_json && config.get("TERM").as_deref() != Some("dumb")
+}
+
+/// Text from a model or a file, less the characters that would steer the terminal.
+pub fn printable(text: &str) -> String {
+    text.replace(steers, "")
+}
+
+/// C0 and C1 controls, and the overrides that make text read in another order than it is written.
+fn steers(character: char) -> bool {
+    (character.is_control() && !matches!(character, '\n' | '\t'))
+        || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}

@@ -1,0 +1,132 @@
+//! The chat as plain lines, for pipes, programs and terminals that cannot move their cursor.
+
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::Result;
+use tokio::io::{AsyncBufReadExt, BufReader, Split, Stdin};
+
+use super::{
+    chat::Chat,
+    commands::{self, Obeyed},
+    printable,
+    printer::{Printer, json_line},
+    sound::Sound,
+    turn::Ending,
+};
+use crate::{
+    agent::{Answer, Request},
+    base::text::one_line,
+};
+
+type Lines = Split<BufReader<Stdin>>;
+
+pub async fn run(mut chat: Chat, as_json: bool) -> Result<()> {
+    let is_typed = io::stdin().is_terminal();
+    if is_typed {
+        eprintln!("Talk to Magpie. /help lists the commands.");
+    }
+    let mut lines = BufReader::new(tokio::io::stdin()).split(b'\n');
+    loop {
+        if let Some(sound) = chat.sound.as_mut().filter(|sound| sound.is_speaking())
+            && let Some(problem) = sound.until_quiet().await
+        {
+            eprintln!("{}", printable(&problem));
+        }
+        if is_typed {
+            eprint!("\n> ");
+        }
+        let Some(line) = lines.next_segment().await? else {
+            return Ok(());
+        };
+        match handle(&mut chat, &as_text(&line), &mut lines, as_json).await {
+            Ok(Next::Line) => {}
+            Ok(Next::Quit) => return Ok(()),
+            Err(error) => eprintln!("error: {}", printable(&one_line(&format!("{error:#}")))),
+        }
+    }
+}
+
+/// Runs one turn, and prints it as it streams, or at its end as one line of JSON.
+pub async fn answer(chat: &mut Chat, request: Request, as_json: bool) -> Result<Answer> {
+    let (mut turn, mut printer) = (chat.start_turn(request).await, Printer::new(as_json));
+    // A reader that has left does not stop the turn.
+    let mut printed = Ok(());
+    while let Some(event) = turn.next().await {
+        chat.follow(&turn, &event);
+        printed = printed.and_then(|()| printer.show(&turn, &event));
+    }
+    let ending = chat.end_turn(&mut turn).await;
+    printed?;
+    printer.finish(&turn)?;
+    if let Ending::Stopped(stopped) = ending {
+        return Err(stopped.into());
+    }
+    if as_json {
+        writeln!(io::stdout(), "{}", json_line(&turn.answer))?;
+    }
+    Ok(std::mem::take(&mut turn.answer))
+}
+
+enum Next {
+    Line,
+    Quit,
+}
+
+async fn handle(chat: &mut Chat, line: &str, lines: &mut Lines, as_json: bool) -> Result<Next> {
+    let text = match (line, &chat.sound) {
+        ("", _) if !chat.attached.is_empty() => String::new(),
+        ("", None) => return Ok(Next::Line),
+        ("", Some(sound)) => match listen(sound, lines).await? {
+            Said::Aloud(heard) => heard,
+            Said::Typed(line) => return Box::pin(handle(chat, &line, lines, as_json)).await,
+        },
+        (order, _) if order.starts_with('/') => return obey(chat, order, as_json).await,
+        (text, _) => text.to_owned(),
+    };
+    let request = chat.request(&text);
+    answer(chat, request, as_json).await?;
+    Ok(Next::Line)
+}
+
+async fn obey(chat: &mut Chat, order: &str, as_json: bool) -> Result<Next> {
+    let table = |rows: Vec<(String, String)>| {
+        let width = rows.iter().map(|(label, _)| label.len()).max();
+        let width = width.unwrap_or_default();
+        let row = |(label, value)| printable(&format!("{label:<width$}  {value}\n"));
+        rows.into_iter().map(row).collect::<String>()
+    };
+    match commands::obey(chat, order).await? {
+        Obeyed::Done(_) | Obeyed::Reset => eprintln!("Done."),
+        // With `--json`, each line of stdout is a turn.
+        Obeyed::Listing(rows) if as_json => eprint!("{}", table(rows)),
+        Obeyed::Listing(rows) => write!(io::stdout(), "{}", table(rows))?,
+        Obeyed::Help => eprint!("{}", table(commands::help())),
+        Obeyed::Quit => return Ok(Next::Quit),
+    }
+    Ok(Next::Line)
+}
+
+enum Said {
+    Aloud(String),
+    /// They typed instead, so the recording is dropped.
+    Typed(String),
+}
+
+async fn listen(sound: &Sound, lines: &mut Lines) -> Result<Said> {
+    let mut recording = sound.record().await?;
+    eprintln!("Listening. An empty line ends it.");
+    let line = tokio::select! {
+        line = lines.next_segment() => as_text(&line?.unwrap_or_default()),
+        () = recording.until_it_stops() => String::new(),
+    };
+    if !line.is_empty() {
+        return Ok(Said::Typed(line));
+    }
+    let heard = recording.transcribe().await?;
+    eprintln!("Heard: {}", printable(&heard));
+    Ok(Said::Aloud(heard))
+}
+
+fn as_text(line: &[u8]) -> String {
+    String::from_utf8_lossy(line).trim().to_owned()
+}

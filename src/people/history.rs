@@ -1,0 +1,252 @@
+//! What a conversation remembers between turns: its mode, its words, and the latest pictures.
+//!
+//! A turn is stored as plain text, whole or not at all, so any model in any wire format can read
+//! it.
+
+use rusqlite::{Connection, Transaction, params};
+
+use crate::{
+    base::{
+        access::{Asker, Caller, Conversation, Mode, Owner, OwnerInPrivate},
+        store::{self, Result, Store},
+    },
+    engines::picture::{Jpeg, Picture},
+    people::{memory, settings::Settings},
+};
+
+const DAY: i64 = 86_400;
+/// More turns than this are never sent, so no more are read.
+const MOST_TURNS: u32 = 100;
+/// A shared picture is shown to the model again for this many turns, for follow-up questions.
+const TURNS_WITH_PICTURES: usize = 3;
+
+pub struct PastTurn {
+    pub person: String,
+    pub speaker: String,
+    pub typed: String,
+    pub enclosed: String,
+    pub answer: String,
+    pub pictures: Vec<Jpeg>,
+}
+
+pub struct NewTurn {
+    pub caller: Caller,
+    pub speaker: String,
+    pub typed: String,
+    pub enclosed: String,
+    pub answer: String,
+    pub pictures: Vec<Picture>,
+}
+
+/// The conversation's latest turns, oldest first.
+pub async fn load(store: &Store, conversation: Conversation) -> Result<Vec<PastTurn>> {
+    store
+        .read(move |db| {
+            let mut query = db.prepare_cached(
+                "SELECT * FROM turns INDEXED BY turns_by_conversation
+                 WHERE conversation = ? AND at > ? ORDER BY id DESC LIMIT ?",
+            )?;
+            let mut rows =
+                query.query(params![conversation.key(), oldest_kept(db)?, MOST_TURNS])?;
+            let mut turns: Vec<PastTurn> = Vec::new();
+            while let Some(row) = rows.next()? {
+                let shows_pictures = turns.len() < TURNS_WITH_PICTURES
+                    && turns.iter().all(|later| later.pictures.is_empty());
+                turns.push(PastTurn {
+                    person: row.get("person")?,
+                    speaker: row.get("speaker")?,
+                    typed: row.get("typed")?,
+                    enclosed: row.get("enclosed")?,
+                    answer: row.get("answer")?,
+                    pictures: if shows_pictures {
+                        previews(db, row.get("id")?)?
+                    } else {
+                        Vec::new()
+                    },
+                });
+            }
+            turns.reverse();
+            Ok(turns)
+        })
+        .await
+}
+
+pub fn append(tx: &Transaction, turn: &NewTurn) -> Result<()> {
+    let (conversation, person) = (turn.caller.conversation.key(), turn.caller.asker.key());
+    let now = store::now();
+    tx.execute(
+        "INSERT INTO turns (conversation, person, speaker, at, typed, enclosed, answer)
+                 VALUES (?, ?, ?, ?, ?, ?, ?)",
+        params![
+            conversation,
+            person,
+            turn.speaker,
+            now,
+            turn.typed,
+            turn.enclosed,
+            turn.answer
+        ],
+    )?;
+    let id = tx.last_insert_rowid();
+    if !turn.pictures.is_empty() {
+        let replaced = "DELETE FROM recent_pictures WHERE conversation = ? AND person = ?";
+        tx.execute(replaced, [&conversation, &person])?;
+    }
+    let pages = turn.pictures.iter().flat_map(|picture| {
+        picture
+            .previews(true)
+            .iter()
+            .enumerate()
+            .map(move |page| (picture, page))
+    });
+    for (
+        picture,
+        (
+            page,
+            Jpeg {
+                bytes,
+                width,
+                height,
+            },
+        ),
+    ) in pages
+    {
+        // Only the owner can ask to keep one, so a guest's original is not stored.
+        let original = (page == 0 && turn.caller.owner().is_ok()).then(|| picture.original());
+        tx.execute(
+            "INSERT INTO recent_pictures
+                     (turn, conversation, person, at, name, hash, width, height, preview, original)
+                     VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            params![
+                id,
+                conversation,
+                person,
+                now,
+                picture.name(),
+                picture.hash(),
+                width,
+                height,
+                bytes,
+                original
+            ],
+        )?;
+    }
+    expire(tx)
+}
+
+/// The names and bytes of the pictures that the owner last shared in this conversation.
+pub async fn latest_originals(
+    store: &Store,
+    owner: Owner,
+    conversation: Conversation,
+) -> Result<Vec<(String, Vec<u8>)>> {
+    store
+        .read(move |db| {
+            let mut query = db.prepare(
+                "SELECT name, original FROM recent_pictures
+                 WHERE conversation = ? AND person = ? AND at > ? AND original IS NOT NULL ORDER BY id",
+            )?;
+            let keys = params![
+                conversation.key(),
+                Asker::Owner(owner).key(),
+                store::now() - DAY
+            ];
+            let rows = query.query_map(keys, |row| Ok((row.get(0)?, row.get(1)?)))?;
+            Ok(rows.collect::<rusqlite::Result<_>>()?)
+        })
+        .await
+}
+
+/// Erases a conversation. A guest erases only their own turns in it.
+pub async fn reset(store: &Store, asker: Asker, conversation: Conversation) -> Result<()> {
+    let only = matches!(asker, Asker::Guest(_)).then(|| asker.key());
+    let erase = "DELETE FROM turns WHERE conversation = ?1 AND (?2 IS NULL OR person = ?2)";
+    store
+        .write(move |tx| {
+            tx.execute(erase, params![conversation.key(), only])?;
+            memory::forget_conversation(tx, conversation, only.as_deref())
+        })
+        .await?;
+    store.scrub().await
+}
+
+/// Drops turns past the owner's limit, and shared pictures after a day.
+pub fn expire(tx: &Transaction) -> Result<()> {
+    let oldest_kept = oldest_kept(tx)?;
+    tx.execute("DELETE FROM turns WHERE at <= ?", [oldest_kept])?;
+    tx.execute(
+        "DELETE FROM recent_pictures WHERE at <= ?",
+        [store::now() - DAY],
+    )?;
+    memory::expire(tx, oldest_kept)
+}
+
+pub async fn expire_hourly(store: Store) {
+    loop {
+        tokio::time::sleep(std::time::Duration::from_secs(3600)).await;
+        let expired = async {
+            store.write(expire).await?;
+            store.empty_log().await
+        };
+        if let Err(error) = expired.await {
+            tracing::warn!("old turns were not removed: {error}");
+        }
+    }
+}
+
+pub fn erase_person(tx: &Transaction, asker: Asker) -> Result<()> {
+    tx.execute("DELETE FROM turns WHERE person = ?", [asker.key()])?;
+    Ok(())
+}
+
+pub fn erase_picture(tx: &Transaction, hash: &str) -> Result<()> {
+    tx.execute("DELETE FROM recent_pictures WHERE hash = ?", [hash])?;
+    Ok(())
+}
+
+pub async fn mode(store: &Store, conversation: Conversation) -> Result<Mode> {
+    store
+        .read(move |db| {
+            let mut query =
+                db.prepare_cached("SELECT 1 FROM work_conversations WHERE conversation = ?")?;
+            Ok(if query.exists([conversation.key()])? {
+                Mode::Work
+            } else {
+                Mode::Conversation
+            })
+        })
+        .await
+}
+
+pub async fn set_mode(
+    store: &Store,
+    _: OwnerInPrivate,
+    conversation: Conversation,
+    mode: Mode,
+) -> Result<()> {
+    let change = match mode {
+        Mode::Work => "INSERT OR IGNORE INTO work_conversations VALUES (?)",
+        Mode::Conversation => "DELETE FROM work_conversations WHERE conversation = ?",
+    };
+    store
+        .write(move |tx| Ok(tx.execute(change, [conversation.key()]).map(drop)?))
+        .await
+}
+
+fn oldest_kept(db: &Connection) -> Result<i64> {
+    Ok(store::now() - i64::from(Settings::read(db)?.history_days) * DAY)
+}
+
+fn previews(db: &Connection, turn: i64) -> Result<Vec<Jpeg>> {
+    let mut query = db.prepare_cached(
+        "SELECT preview, width, height FROM recent_pictures WHERE turn = ? AND at > ? ORDER BY id",
+    )?;
+    let rows = query.query_map([turn, store::now() - DAY], |row| {
+        Ok(Jpeg {
+            bytes: row.get(0)?,
+            width: row.get(1)?,
+            height: row.get(2)?,
+        })
+    })?;
+    Ok(rows.collect::<rusqlite::Result<_>>()?)
+}

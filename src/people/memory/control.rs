@@ -1,0 +1,203 @@
+//! A person's say over their own memory: to see, correct, export, pause and erase it.
+
+use anyhow::ensure;
+use rusqlite::{Transaction, params};
+use serde::Serialize;
+
+use super::{
+    Memory, Standing, Viewpoint,
+    observations::{self, Draft, Observation},
+    summaries::Summary,
+};
+use crate::{
+    base::{
+        access::{Asker, Caller, Circle},
+        limits::NOTE_CHARACTERS,
+        store::Result,
+        text::{local_time, one_line, quoted},
+    },
+    people::{
+        audit::{self, Outcome},
+        history,
+    },
+};
+
+/// All that is in view of one person's memory.
+#[derive(Serialize)]
+pub struct Dossier {
+    pub paused: bool,
+    pub profile: String,
+    pub focus: String,
+    /// Newest first.
+    pub observations: Vec<Record>,
+}
+
+#[derive(Serialize)]
+pub struct Record {
+    #[serde(flatten)]
+    pub observation: Observation,
+    /// Write-back took it out of use. That can be undone.
+    pub retired: bool,
+    /// Newest first.
+    pub earlier: Vec<Observation>,
+}
+
+pub enum Edit {
+    Correct(i64, String),
+    Undo(i64),
+    Forget(i64),
+    Pause,
+    Resume,
+    Erase,
+}
+
+impl Record {
+    /// The fact, and under it where it came from. Others' words in it are quoted.
+    pub fn lines(&self) -> [String; 2] {
+        let Observation {
+            id,
+            text,
+            source,
+            circle,
+            time,
+            ..
+        } = &self.observation;
+        let place = match circle.split_once(':') {
+            Some(("server", _)) => "in a server's open channel",
+            Some(_) => "in a restricted channel",
+            None => "in private",
+        };
+        let change = match (self.retired, self.earlier.first()) {
+            (true, _) => " · no longer used; undo brings it back".to_owned(),
+            (false, Some(earlier)) => {
+                format!(" · was {}; undo brings that back", quoted(&earlier.text))
+            }
+            (false, None) => String::new(),
+        };
+        [
+            format!("#{id} {}", one_line(text)),
+            format!(
+                "{}, {place}, from {}{change}",
+                local_time(*time),
+                quoted(source)
+            ),
+        ]
+    }
+}
+
+impl Memory {
+    pub async fn dossier(&self, caller: Caller) -> Result<Dossier> {
+        let viewpoint = Viewpoint::of(caller);
+        self.store
+            .read(move |db| {
+                let mut all = db.prepare(&format!("SELECT * FROM observations WHERE {} ORDER BY id DESC", super::IN_VIEW))?;
+                let mut earlier = db.prepare("SELECT observation AS id, * FROM earlier_versions WHERE observation = ? ORDER BY rowid DESC")?;
+                let records = all.query_map(viewpoint.parameters(), |row| {
+                    let observation = observations::read_row(row)?;
+                    let earlier = earlier.query_map([observation.id], observations::read_row)?.collect::<rusqlite::Result<_>>()?;
+                    Ok(Record { observation, retired: row.get("is_retired")?, earlier })
+                })?;
+                Ok(Dossier {
+                    paused: Standing::read(db, &viewpoint.person)?.is_paused,
+                    profile: Summary::Profile.read(db, &viewpoint)?,
+                    focus: Summary::Focus.read(db, &viewpoint)?,
+                    observations: records.collect::<rusqlite::Result<_>>()?,
+                })
+            })
+            .await
+    }
+
+    /// Carries out the person's own order, and returns a sentence that says what was done.
+    pub async fn edit(&self, asker: Asker, edit: Edit) -> anyhow::Result<String> {
+        if let Edit::Correct(_, text) = &edit {
+            ensure!(
+                !text.trim().is_empty(),
+                "the corrected text is empty; give it, or forget the fact instead"
+            );
+            ensure!(
+                text.trim().chars().count() <= NOTE_CHARACTERS,
+                "a fact may have {NOTE_CHARACTERS} characters; shorten it"
+            );
+        }
+        let erases = matches!(edit, Edit::Forget(_) | Edit::Erase);
+        let done = self.store.write_durably(move |tx| edit.apply(tx, asker));
+        let done = done.await?.map_err(anyhow::Error::msg)?;
+        // Only an erasure is worth the owner's backups.
+        match erases {
+            true => self.store.scrub().await?,
+            false => self.store.empty_log().await?,
+        }
+        Ok(done)
+    }
+}
+
+impl Edit {
+    fn apply(self, tx: &Transaction, asker: Asker) -> Result<std::result::Result<String, String>> {
+        let person = asker.key();
+        if let Self::Correct(id, _) | Self::Undo(id) | Self::Forget(id) = self
+            && !tx
+                .prepare("SELECT 1 FROM observations WHERE id = ? AND person = ?")?
+                .exists(params![id, person])?
+        {
+            return Ok(Err(format!(
+                "you have no fact #{id}; showing your memory lists their numbers"
+            )));
+        }
+        tx.execute(
+            "INSERT OR IGNORE INTO people (person) VALUES (?)",
+            [&person],
+        )?;
+        let run = |statement: &str| tx.execute(statement, [&person]);
+        let done = match &self {
+            // They typed it in private, so the correction is private, wherever the fact was
+            // learned.
+            Self::Correct(id, text) => {
+                let draft = Draft {
+                    text: text.trim().to_owned(),
+                    tags: Vec::new(),
+                    source: "your correction".to_owned(),
+                };
+                if !observations::has_room(tx, &person, &draft)? {
+                    return Ok(Err(observations::Unnoted::Full.to_string()));
+                }
+                observations::rewrite(tx, *id, &Circle::Private.key(), &draft)?;
+                format!("Corrected #{id}.")
+            }
+            Self::Undo(id) if !observations::undo(tx, *id)? => {
+                return Ok(Err(format!("#{id} has no change to undo")));
+            }
+            Self::Undo(id) => format!("Undid the last change to #{id}."),
+            Self::Forget(id) => {
+                tx.execute("DELETE FROM observations WHERE id = ?", [id])?;
+                format!("Forgot #{id}.")
+            }
+            Self::Pause => {
+                run("UPDATE people SET is_paused = 1 WHERE person = ?")?;
+                "Paused: I will neither learn about you nor use what I know until you resume."
+                    .to_owned()
+            }
+            Self::Resume => {
+                run("UPDATE people SET is_paused = 0 WHERE person = ?")?;
+                "Your memory is in use again.".to_owned()
+            }
+            Self::Erase => {
+                run("DELETE FROM observations WHERE person = ?")?;
+                history::erase_person(tx, asker)?;
+                "Erased your memory, and your turns in every conversation.".to_owned()
+            }
+        };
+        // A waiting job could bring an old fact back, and a summary may repeat it.
+        if !matches!(self, Self::Resume) {
+            run("DELETE FROM sayings WHERE person = ?")?;
+        }
+        if !matches!(self, Self::Pause | Self::Resume) {
+            run("DELETE FROM summaries WHERE person = ?")?;
+        }
+        if matches!(self, Self::Forget(_) | Self::Erase) {
+            run("UPDATE people SET erasures = erasures + 1 WHERE person = ?")?;
+            audit::erase_arguments_of(tx, asker, matches!(self, Self::Erase))?;
+        }
+        audit::record(tx, asker, "memory", &done, Outcome::Done)?;
+        Ok(Ok(done))
+    }
+}

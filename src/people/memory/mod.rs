@@ -1,0 +1,114 @@
+//! What she knows of each person: a profile, a short-term focus, and observations.
+//!
+//! Everything is stored with the circle that it was said in, and is read through a [`Viewpoint`],
+//! which holds one person and the circles that may be seen from where they are.
+
+mod block;
+mod control;
+mod observations;
+mod queue;
+mod recall;
+mod recollection;
+mod summaries;
+mod write_back;
+
+use rusqlite::{Connection, OptionalExtension};
+
+pub use block::Block;
+pub use control::{Dossier, Edit};
+pub use observations::{Draft, Observation};
+pub use queue::{expire, forget_conversation};
+pub use recall::distinct_terms;
+pub use recollection::{Understanding, is_pasted};
+pub use write_back::Learner;
+
+use crate::{
+    base::{
+        access::{Caller, Circle},
+        store::{Result, Store},
+    },
+    engines::inference::Inference,
+};
+
+/// Cheap to clone.
+#[derive(Clone)]
+pub struct Memory {
+    store: Store,
+    inference: Inference,
+    indexes: recollection::Indexes,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Viewpoint {
+    person: String,
+    /// A JSON array of circles, or `None` for all of them.
+    circles: Option<String>,
+}
+
+/// The SQL condition for a viewpoint, given as parameters 1 and 2.
+const IN_VIEW: &str = "person = ?1 AND (?2 IS NULL OR circle IN (SELECT value FROM json_each(?2)))";
+
+impl Viewpoint {
+    fn of(caller: Caller) -> Self {
+        let keys = |circles: Vec<Circle>| {
+            serde_json::json!(circles.into_iter().map(Circle::key).collect::<Vec<_>>())
+        };
+        Self {
+            person: caller.asker.key(),
+            circles: caller
+                .circles_in_view()
+                .map(|circles| keys(circles).to_string()),
+        }
+    }
+
+    /// What may shape something that is stored in `circle`: nothing from a narrower one.
+    fn writing_to(person: &str, circle: &str) -> Self {
+        let is_private = circle == Circle::Private.key();
+        Self {
+            person: person.to_owned(),
+            circles: (!is_private).then(|| serde_json::json!([circle]).to_string()),
+        }
+    }
+
+    fn parameters(&self) -> (&str, Option<&str>) {
+        (&self.person, self.circles.as_deref())
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Standing {
+    pub is_paused: bool,
+    pub erasures: i64,
+    revision: i64,
+}
+
+impl Standing {
+    pub fn read(db: &Connection, person: &str) -> Result<Self> {
+        let mut query =
+            db.prepare_cached("SELECT is_paused, erasures, revision FROM people WHERE person = ?")?;
+        let row = query.query_row([person], |row| {
+            Ok(Self {
+                is_paused: row.get(0)?,
+                erasures: row.get(1)?,
+                revision: row.get(2)?,
+            })
+        });
+        Ok(row.optional()?.unwrap_or_default())
+    }
+}
+
+impl Memory {
+    pub fn new(store: Store, inference: Inference) -> Self {
+        Self {
+            store,
+            inference,
+            indexes: recollection::Indexes::default(),
+        }
+    }
+
+    pub async fn standing(&self, caller: Caller) -> Result<Standing> {
+        self.store
+            .read(move |db| Standing::read(db, &caller.asker.key()))
+            .await
+    }
+}

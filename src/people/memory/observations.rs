@@ -1,0 +1,249 @@
+//! Short, dated facts about a person, each with its source and its earlier versions.
+
+use jiff::Timestamp;
+use rusqlite::{Connection, Row, Transaction, params};
+use serde::Serialize;
+
+use super::{IN_VIEW, Memory, Standing, Viewpoint};
+use crate::{
+    base::{
+        access::{Asker, Caller},
+        limits::GUEST_MEMORY_BYTES,
+        store::{self, Result},
+        text::{one_line, shorten},
+    },
+    engines::inference::{Role, SENTENCE_MODEL},
+};
+
+const SOURCE_CHARACTERS: usize = 300;
+const MOST_TAGS: usize = 5;
+const EMBEDDING_BATCH: u32 = 64;
+
+#[derive(Clone, Serialize)]
+pub struct Observation {
+    pub id: i64,
+    pub text: String,
+    pub tags: Vec<String>,
+    pub source: String,
+    /// Where it was said.
+    pub circle: String,
+    pub time: Timestamp,
+}
+
+pub struct Draft {
+    pub text: String,
+    pub tags: Vec<String>,
+    pub source: String,
+}
+
+impl Observation {
+    /// As the model reads it.
+    pub fn dated(&self) -> String {
+        let day = self
+            .time
+            .to_zoned_datetime(jiff::tz::TimeZone::system())
+            .date();
+        format!("{} ({day})", one_line(&self.text))
+    }
+}
+
+impl Draft {
+    fn stored_tags(&self) -> String {
+        let tags = self
+            .tags
+            .iter()
+            .map(|tag| shorten(&one_line(&tag.replace(',', " ")), 30).to_lowercase());
+        tags.filter(|tag| !tag.is_empty())
+            .take(MOST_TAGS)
+            .collect::<Vec<_>>()
+            .join(",")
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Unnoted {
+    #[error("this memory is paused; /memory or `magpie memory resume` resumes it")]
+    Paused,
+    #[error("a guest's memory holds {} KiB, and this one is full; forget some of it in /memory", GUEST_MEMORY_BYTES >> 10)]
+    Full,
+}
+
+impl Memory {
+    /// Stores an observation in the caller's circle.
+    pub async fn add(
+        &self,
+        caller: Caller,
+        draft: Draft,
+    ) -> Result<std::result::Result<i64, Unnoted>> {
+        self.store
+            .write(move |tx| {
+                let person = caller.asker.key();
+                if Standing::read(tx, &person)?.is_paused {
+                    return Ok(Err(Unnoted::Paused));
+                }
+                if !has_room(tx, &person, &draft)? {
+                    return Ok(Err(Unnoted::Full));
+                }
+                insert(tx, &person, &caller.circle().key(), &draft).map(Ok)
+            })
+            .await
+    }
+
+    /// Embeds the observations that today's model has not seen, everyone's.
+    pub async fn embed_waiting(&self) -> anyhow::Result<()> {
+        while !self.inference.is_off() {
+            let waiting = self.store.read(|db| {
+                let mut query = db.prepare_cached(
+                    "SELECT id, text FROM observations WHERE model < ?1 OR model > ?1 LIMIT ?2",
+                )?;
+                let rows = query.query_map(params![SENTENCE_MODEL, EMBEDDING_BATCH], |row| {
+                    Ok((row.get::<_, i64>(0)?, row.get::<_, String>(1)?))
+                })?;
+                Ok(rows.collect::<rusqlite::Result<(Vec<i64>, Vec<String>)>>()?)
+            });
+            let (ids, texts) = waiting.await?;
+            if ids.is_empty() {
+                break;
+            }
+            let vectors = self
+                .inference
+                .embed_sentences(Role::Passage, &texts)
+                .await?;
+            let stored = self.store.write(move |tx| {
+                // One that was reworded meanwhile stays waiting.
+                let mut set = tx.prepare_cached(
+                    "UPDATE observations SET model = ?, vector = ? WHERE id = ? AND text = ?",
+                )?;
+                for ((id, text), vector) in ids.iter().zip(&texts).zip(&vectors) {
+                    set.execute(params![SENTENCE_MODEL, store::to_blob(vector), id, text])?;
+                }
+                Ok(())
+            });
+            stored.await?;
+        }
+        Ok(())
+    }
+}
+
+/// The same words in the same circle are stored once, so a repeat or a retry doubles nothing.
+pub fn insert(tx: &Transaction, person: &str, circle: &str, draft: &Draft) -> Result<i64> {
+    let mut same = tx.prepare_cached("SELECT id FROM observations WHERE person = ? AND text = ? AND circle = ? AND NOT is_retired")?;
+    if let Some(id) = same
+        .query_map([person, &draft.text, circle], |row| row.get(0))?
+        .next()
+    {
+        return Ok(id?);
+    }
+    tx.execute(
+        "INSERT INTO observations (person, circle, text, tags, source, at) VALUES (?, ?, ?, ?, ?, ?)",
+        params![person, circle, draft.text, draft.stored_tags(), shorten(&draft.source, SOURCE_CHARACTERS), store::now()],
+    )?;
+    Ok(tx.last_insert_rowid())
+}
+
+/// The new words belong to the circle that they were said in, wherever the old ones were.
+pub fn rewrite(tx: &Transaction, id: i64, circle: &str, draft: &Draft) -> Result<()> {
+    tx.execute(
+        "INSERT INTO earlier_versions (observation, circle, text, tags, source, at)
+         SELECT id, circle, text, tags, source, at FROM observations WHERE id = ?",
+        [id],
+    )?;
+    tx.execute(
+        "UPDATE observations SET circle = ?, text = ?, tags = coalesce(nullif(?, ''), tags), source = ?, at = ?,
+         is_retired = 0, model = '', vector = NULL WHERE id = ?",
+        params![circle, draft.text, draft.stored_tags(), shorten(&draft.source, SOURCE_CHARACTERS), store::now(), id],
+    )?;
+    Ok(())
+}
+
+pub fn retire(tx: &Transaction, id: i64) -> Result<()> {
+    tx.execute("UPDATE observations SET is_retired = 1 WHERE id = ?", [id])?;
+    Ok(())
+}
+
+/// Takes back the latest retirement or rewrite. `false` if there was none.
+pub fn undo(tx: &Transaction, id: i64) -> Result<bool> {
+    if tx.execute(
+        "UPDATE observations SET is_retired = 0 WHERE id = ? AND is_retired",
+        [id],
+    )? > 0
+    {
+        return Ok(true);
+    }
+    let latest = "(SELECT max(id) FROM earlier_versions WHERE observation = ?1)";
+    tx.execute(
+        &format!(
+            "UPDATE observations SET (circle, text, tags, source, at, model, vector) =
+             (SELECT circle, text, tags, source, at, '', NULL FROM earlier_versions WHERE id = {latest})
+             WHERE id = ?1 AND {latest} IS NOT NULL"
+        ),
+        [id],
+    )?;
+    Ok(tx.execute(
+        &format!("DELETE FROM earlier_versions WHERE id = {latest}"),
+        [id],
+    )? > 0)
+}
+
+/// The newest that are in view and in force.
+pub fn newest(db: &Connection, viewpoint: &Viewpoint, limit: u32) -> Result<Vec<Observation>> {
+    let (person, circles) = viewpoint.parameters();
+    let mut query = db.prepare_cached(&format!(
+        "SELECT * FROM observations WHERE {IN_VIEW} AND NOT is_retired ORDER BY id DESC LIMIT ?3"
+    ))?;
+    Ok(query
+        .query_map((person, circles, limit), read_row)?
+        .collect::<rusqlite::Result<_>>()?)
+}
+
+/// Those of these that are in view and in force, in the same order.
+pub fn by_ids(db: &Connection, viewpoint: &Viewpoint, ids: &[i64]) -> Result<Vec<Observation>> {
+    let (person, circles) = viewpoint.parameters();
+    let mut query = db.prepare_cached(&format!(
+        "SELECT * FROM observations WHERE id = ?3 AND {IN_VIEW} AND NOT is_retired"
+    ))?;
+    let mut found = Vec::new();
+    for id in ids {
+        found.extend(
+            query
+                .query_map((person, circles, id), read_row)?
+                .next()
+                .transpose()?,
+        );
+    }
+    Ok(found)
+}
+
+pub fn read_row(row: &Row) -> rusqlite::Result<Observation> {
+    Ok(Observation {
+        id: row.get("id")?,
+        text: row.get("text")?,
+        tags: read_tags(row)?,
+        source: row.get("source")?,
+        circle: row.get("circle")?,
+        time: store::time_in(row, "at")?,
+    })
+}
+
+pub fn read_tags(row: &Row) -> rusqlite::Result<Vec<String>> {
+    Ok(row
+        .get_ref("tags")?
+        .as_str()?
+        .split_terminator(',')
+        .map(str::to_owned)
+        .collect())
+}
+
+/// A guest's facts, with their earlier versions, may take only so much of the owner's disk.
+pub fn has_room(db: &Connection, person: &str, draft: &Draft) -> Result<bool> {
+    if person == Asker::OWNER_KEY {
+        return Ok(true);
+    }
+    let mut bytes = db.prepare_cached(
+        "SELECT total(octet_length(text) + (
+             SELECT total(octet_length(text)) FROM earlier_versions WHERE observation = observations.id
+         )) FROM observations WHERE person = ?",
+    )?;
+    let stored: f64 = bytes.query_row([person], |row| row.get(0))?;
+    Ok(stored as usize + draft.text.len() <= GUEST_MEMORY_BYTES)
+}

@@ -1,0 +1,9 @@
+//! What she stores about each person, and what the owner has chosen.
+
+pub mod audit;
+pub mod guests;
+pub mod history;
+pub mod memory;
+pub mod persona;
+pub mod settings;
+pub mod spending;

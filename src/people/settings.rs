@@ -1,0 +1,225 @@
+//! What the owner changes while she runs. No tool writes here, so no model output can.
+//!
+//! Settings are read from the database at each use: a change made by another process, such as
+//! `magpie settings set screen off`, holds at once.
+
+use std::{collections::BTreeSet, path::PathBuf};
+
+use rusqlite::{Connection, params};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::{
+    app::config,
+    base::{
+        access::{Asker, ChannelId, NotAnId, Owner, ServerId, parse_ids},
+        limits,
+        store::{self, Store},
+        text::{self, quoted},
+    },
+    people::audit::{self, Outcome},
+    sight::screen::{Blocklist, Source, View},
+};
+
+pub const SCREEN_LABEL: &str = "Let the model look at the screen";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(default, rename_all = "kebab-case")]
+pub struct Settings {
+    pub screen: bool,
+    pub source: Source,
+    pub blocklist: Blocklist,
+    /// Folders added to the Files library.
+    pub folders: BTreeSet<PathBuf>,
+    /// Servers where guests are answered.
+    pub servers: BTreeSet<ServerId>,
+    /// Channels and threads where she answers everything.
+    pub channels: BTreeSet<ChannelId>,
+    pub guest_dms: bool,
+    /// Turns a guest an hour.
+    pub guest_rate: u32,
+    /// Tokens a day, for all guests together.
+    pub guest_cap: u32,
+    /// Dollars a day, for everyone.
+    pub daily_spend: f64,
+    pub history_days: u32,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            screen: false,
+            source: Source::Auto,
+            blocklist: Blocklist::default(),
+            folders: BTreeSet::new(),
+            servers: BTreeSet::new(),
+            channels: BTreeSet::new(),
+            guest_dms: false,
+            guest_rate: limits::GUEST_RATE,
+            guest_cap: limits::GUEST_TOKENS,
+            daily_spend: limits::DAILY_SPEND,
+            history_days: 30,
+        }
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum BadSetting {
+    #[error("there is no setting {0}; `magpie settings` lists them")]
+    Unknown(String),
+    #[error("{got} is not a value for this setting; give {wanted}")]
+    Value { got: String, wanted: &'static str },
+    #[error(transparent)]
+    Id(#[from] NotAnId),
+}
+
+impl BadSetting {
+    pub fn value(got: &str, wanted: &'static str) -> Self {
+        let got = quoted(got);
+        Self::Value { got, wanted }
+    }
+}
+
+impl Settings {
+    pub async fn load(store: &Store) -> store::Result<Self> {
+        store.read(Self::read).await
+    }
+
+    pub fn read(db: &Connection) -> store::Result<Self> {
+        let all = "SELECT json_group_object(name, json(value)) FROM settings";
+        let json: String = db.prepare_cached(all)?.query_row([], |row| row.get(0))?;
+        let unreadable =
+            |error| std::io::Error::other(format!("a stored setting is damaged: {error}"));
+        Ok(serde_json::from_str(&json).map_err(unreadable)?)
+    }
+
+    /// Applies `change` to the present settings, and audits each value that it altered.
+    pub async fn update<T: Send + 'static>(
+        store: &Store,
+        owner: Owner,
+        change: impl FnOnce(&mut Self) -> T + Send + 'static,
+    ) -> store::Result<T> {
+        store
+            .write_durably(move |tx| {
+                let mut settings = Self::read(tx)?;
+                let before = settings.values();
+                let result = change(&mut settings);
+                for (name, value) in settings.values() {
+                    if before.get(&name) != Some(&value) {
+                        let upsert = "INSERT OR REPLACE INTO settings VALUES (?, ?)";
+                        tx.execute(upsert, params![name, value.to_string()])?;
+                        let asker = Asker::Owner(owner);
+                        audit::record(
+                            tx,
+                            asker,
+                            "settings",
+                            &format!("{name} {value}"),
+                            Outcome::Done,
+                        )?;
+                    }
+                }
+                Ok(result)
+            })
+            .await
+    }
+
+    pub fn view(&self) -> View {
+        View {
+            source: self.source.clone(),
+            blocklist: self.blocklist.clone(),
+        }
+    }
+
+    /// Each setting by name.
+    pub fn values(&self) -> Map<String, Value> {
+        match serde_json::to_value(self) {
+            Ok(Value::Object(values)) => values,
+            _ => unreachable!("settings are a struct, and their paths came from text"),
+        }
+    }
+
+    /// Sets one value from typed words. A list is given whole, or changed by `add` and `remove`.
+    pub fn set(&mut self, name: &str, value: &str) -> Result<(), BadSetting> {
+        let value = value.trim();
+        match name.to_lowercase().replace('_', "-").as_str() {
+            "screen" => self.screen = switch(value)?,
+            "source" => {
+                self.source = value
+                    .parse()
+                    .map_err(|wanted| BadSetting::value(value, wanted))?;
+            }
+            "blocklist" => {
+                let edited = self.blocklist.edited(value);
+                self.blocklist = edited.map_err(|wanted| BadSetting::value(value, wanted))?;
+            }
+            "folders" => edit_list(&mut self.folders, value, folder)?,
+            "servers" => edit_list(&mut self.servers, value, |ids, _| Ok(parse_ids(ids)?))?,
+            "channels" => edit_list(&mut self.channels, value, |ids, _| Ok(parse_ids(ids)?))?,
+            "guest-dms" => self.guest_dms = switch(value)?,
+            "guest-rate" => self.guest_rate = count(value)?,
+            "guest-cap" => self.guest_cap = count(value)?,
+            "daily-spend" => self.daily_spend = dollars(value)?,
+            "history-days" => self.history_days = count(value)?,
+            _ => return Err(BadSetting::Unknown(quoted(name))),
+        }
+        Ok(())
+    }
+}
+
+/// A value as a person would type it.
+pub fn as_typed(value: &Value) -> String {
+    match value {
+        Value::Bool(on) => on_or_off(*on).to_owned(),
+        Value::String(text) => text.clone(),
+        Value::Array(items) if items.is_empty() => "none".to_owned(),
+        Value::Array(items) => items.iter().map(as_typed).collect::<Vec<_>>().join(", "),
+        number => number.to_string(),
+    }
+}
+
+pub fn on_or_off(on: bool) -> &'static str {
+    if on { "on" } else { "off" }
+}
+
+fn switch(value: &str) -> Result<bool, BadSetting> {
+    text::switch(value).ok_or_else(|| BadSetting::value(value, "on or off"))
+}
+
+fn count(value: &str) -> Result<u32, BadSetting> {
+    let wanted = "a whole number in digits alone, such as 20 or 500000";
+    value.parse().map_err(|_| BadSetting::value(value, wanted))
+}
+
+fn dollars(value: &str) -> Result<f64, BadSetting> {
+    let amount = value.trim_matches(['$', ' ']).parse().ok();
+    let amount = amount.filter(|amount: &f64| amount.is_finite() && amount.is_sign_positive());
+    amount.ok_or_else(|| BadSetting::value(value, "dollars with no comma, such as 25 or 0.50"))
+}
+
+/// `read` is told whether its items are being added, since only those need to exist.
+fn edit_list<T: Ord>(
+    list: &mut BTreeSet<T>,
+    value: &str,
+    read: impl Fn(&str, bool) -> Result<BTreeSet<T>, BadSetting>,
+) -> Result<(), BadSetting> {
+    match value.split_once(' ').unwrap_or((value, "")) {
+        ("none" | "", "") => list.clear(),
+        ("add" | "remove", "") => return Err(BadSetting::value(value, "what to add or remove")),
+        ("add", items) => list.extend(read(items, true)?),
+        ("remove", items) => {
+            let gone = read(items, false)?;
+            list.retain(|item| !gone.contains(item));
+        }
+        _ => *list = read(value, true)?,
+    }
+    Ok(())
+}
+
+fn folder(typed: &str, must_exist: bool) -> Result<BTreeSet<PathBuf>, BadSetting> {
+    let here = std::env::current_dir().unwrap_or_default();
+    let folder = config::resolve(&here, typed.trim().trim_matches('"'));
+    if must_exist && !(folder.is_dir() && folder.to_str().is_some()) {
+        return Err(BadSetting::value(typed, "a folder that exists"));
+    }
+    Ok([folder].into())
+}

@@ -1,0 +1,176 @@
+//! The two full-text indexes, and how well their rows meet a query.
+
+use rusqlite::{Connection, OptionalExtension, Transaction, params};
+
+use super::{scope::Ids, spelling};
+use crate::base::{
+    store::Result,
+    words::{self, MOST_TERMS},
+};
+
+/// What a guess at a mistyped word counts for, beside the word itself.
+const GUESS: f32 = 0.8;
+const SOLID_WORD: usize = 4;
+
+#[derive(Clone, Copy)]
+pub enum Index {
+    /// What a save was kept as, by the keepsake's id.
+    Described,
+    /// The text in a picture, by the picture's id.
+    Printed,
+}
+
+/// For each row, which of the query's terms it holds: one bit a term.
+pub struct Matches {
+    held: Vec<u32>,
+    /// Each term's share of the query, by its rarity.
+    weights: Vec<f32>,
+}
+
+const _: () = assert!(MOST_TERMS <= u32::BITS as usize);
+
+/// How one row meets the query.
+#[derive(Clone, Copy, Default)]
+pub struct Match {
+    /// The share of the query's weight that it holds, from 0 to 1.
+    pub share: f32,
+    pub terms: usize,
+    pub has_last_term: bool,
+}
+
+impl Index {
+    fn table(self) -> &'static str {
+        match self {
+            Self::Described => "described",
+            Self::Printed => "printed",
+        }
+    }
+
+    pub fn text(self, db: &Connection, id: i64) -> Result<Option<String>> {
+        let mut query = db.prepare_cached(&format!(
+            "SELECT words FROM {} WHERE rowid = ?",
+            self.table()
+        ))?;
+        Ok(query.query_row([id], |row| row.get(0)).optional()?)
+    }
+
+    /// Replaces a row's text. An empty text erases the row.
+    pub fn set(self, tx: &Transaction, id: i64, text: &str) -> Result<()> {
+        if let Some(old) = self.text(tx, id)? {
+            spelling::count(tx, &old, -1)?;
+            tx.execute(
+                &format!("DELETE FROM {} WHERE rowid = ?", self.table()),
+                [id],
+            )?;
+        }
+        if !text.trim().is_empty() {
+            let text = words::for_index(text);
+            spelling::count(tx, &text, 1)?;
+            tx.execute(
+                &format!("INSERT INTO {} (rowid, words) VALUES (?, ?)", self.table()),
+                params![id, text],
+            )?;
+        }
+        Ok(())
+    }
+
+    /// The rows in `scope` that hold any of these words. Each is quoted, so none is read as syntax.
+    fn rows_with(self, db: &Connection, words: &[String], scope: &Ids) -> Result<Vec<usize>> {
+        if words.is_empty() {
+            return Ok(Vec::new());
+        }
+        let any = words
+            .iter()
+            .map(|word| format!("\"{word}\""))
+            .collect::<Vec<_>>()
+            .join(" OR ");
+        let mut query = db.prepare_cached(&format!(
+            "SELECT rowid FROM {0} WHERE {0} MATCH ?",
+            self.table()
+        ))?;
+        let (mut rows, mut ids) = (query.query([any])?, Vec::new());
+        while let Some(row) = rows.next()? {
+            ids.extend(Some(row.get::<_, u32>(0)? as usize).filter(|&id| scope.holds(id)));
+        }
+        Ok(ids)
+    }
+}
+
+/// Matches the descriptions and the printed text. Only rows in scope are counted, so a private save
+/// sways neither a guest's order nor whether their word is taken for a typo.
+pub fn find(
+    db: &Connection,
+    terms: &[String],
+    keepsakes: &Ids,
+    pictures: &Ids,
+) -> Result<[Matches; 2]> {
+    let scopes = [keepsakes, pictures];
+    let rows_with = |words: &[String]| -> Result<_> {
+        Ok([
+            Index::Described.rows_with(db, words, keepsakes)?,
+            Index::Printed.rows_with(db, words, pictures)?,
+        ])
+    };
+    let mut matches = scopes.map(|scope| Matches {
+        held: vec![0; scope.end()],
+        weights: Vec::new(),
+    });
+    let mut whole_weights = [0.0; 2];
+    for (bit, term) in terms.iter().enumerate() {
+        let (mut rows, mut trust) = (rows_with(std::slice::from_ref(term))?, 1.0);
+        if rows.iter().all(Vec::is_empty) {
+            (rows, trust) = (rows_with(&spelling::neighbours(db, term)?)?, GUESS);
+        }
+        // OCR misreads letters too. Such a guess is safe only where other words can bear it out.
+        if terms.len() > 1 {
+            rows[1].extend(Index::Printed.rows_with(
+                db,
+                &spelling::misreadings(db, term)?,
+                pictures,
+            )?);
+        }
+        // A word of a letter or two is easily misread, and easily there by chance.
+        let solidity = if term.is_ascii() {
+            term.len().min(SOLID_WORD) as f32
+        } else {
+            SOLID_WORD as f32
+        };
+        for (index, rows) in rows.into_iter().enumerate() {
+            let rarity =
+                solidity * (scopes[index].count() as f32 / rows.len().max(1) as f32 + 1.0).ln();
+            whole_weights[index] += rarity;
+            matches[index].weights.push(rarity * trust);
+            rows.into_iter()
+                .for_each(|id| matches[index].held[id] |= 1 << bit);
+        }
+    }
+    for (matches, whole) in matches.iter_mut().zip(whole_weights) {
+        matches
+            .weights
+            .iter_mut()
+            .for_each(|weight| *weight /= whole);
+    }
+    Ok(matches)
+}
+
+impl Matches {
+    pub fn of(&self, id: usize) -> Match {
+        let held = self.held.get(id).copied().unwrap_or_default();
+        let weights = self
+            .weights
+            .iter()
+            .enumerate()
+            .filter(|(bit, _)| held >> bit & 1 == 1);
+        Match {
+            share: weights.map(|(_, weight)| weight).sum(),
+            terms: held.count_ones() as usize,
+            has_last_term: held != 0 && held >> (self.weights.len() - 1) == 1,
+        }
+    }
+
+    /// Each row that holds a term, with its share of the query.
+    pub fn rows(&self) -> impl Iterator<Item = (usize, f32)> {
+        let ids = self.held.iter().enumerate().filter(|(_, held)| **held != 0);
+        ids.map(|(id, _)| (id, self.of(id).share))
+    }
+}

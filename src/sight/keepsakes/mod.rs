@@ -1,0 +1,172 @@
+//! Pictures that she was asked to keep.
+//!
+//! An original is stored once, under its hash. Each save is a row with its own words and audience.
+
+pub mod exporting;
+mod indexing;
+mod keywords;
+mod originals;
+mod period;
+mod ranking;
+mod repair;
+mod saving;
+mod scope;
+mod search;
+mod spelling;
+mod vectors;
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use jiff::Timestamp;
+use rusqlite::{Connection, OptionalExtension, Row, params};
+use tokio::sync::Notify;
+
+pub use indexing::{Pace, Pass, embed};
+pub use originals::hash_in;
+pub use period::Period;
+pub use repair::Lost;
+pub use saving::Save;
+pub use search::{Found, Hit, Query};
+
+use crate::{
+    base::{
+        access::{Audience, Caller, ChannelId, OwnerInPrivate},
+        store::{self, Result, Store},
+    },
+    engines::{inference::Inference, ocr::Ocr},
+};
+use originals::Originals;
+use vectors::Matrix;
+
+#[derive(Clone, Debug)]
+pub struct Keepsake {
+    pub id: i64,
+    picture: i64,
+    /// The file name that it came with.
+    pub name: String,
+    pub description: Description,
+    pub audience: Audience,
+    pub path: PathBuf,
+    pub width: u32,
+    pub height: u32,
+    pub kept_at: Timestamp,
+}
+
+#[derive(Clone, Debug)]
+pub struct Description {
+    pub about: String,
+    pub note: Option<String>,
+    pub kind: Option<String>,
+}
+
+/// Cheap to clone.
+#[derive(Clone)]
+pub struct Keepsakes {
+    store: Store,
+    originals: Originals,
+    inference: Inference,
+    ocr: Ocr,
+    matrix: Matrix,
+    /// Wakes the background indexer.
+    saved: Arc<Notify>,
+}
+
+const SELECT: &str =
+    "SELECT keepsakes.*, file, width, height FROM keepsakes JOIN pictures ON pictures.id = picture";
+
+impl Keepsakes {
+    pub fn open(
+        store: Store,
+        data_folder: &Path,
+        inference: Inference,
+        ocr: Ocr,
+    ) -> std::io::Result<Self> {
+        let originals = Originals::open(data_folder)?;
+        Ok(Self {
+            store,
+            originals,
+            inference,
+            ocr,
+            matrix: Matrix::default(),
+            saved: Arc::default(),
+        })
+    }
+
+    /// The folder of the originals.
+    pub fn folder(&self) -> &Path {
+        self.originals.folder()
+    }
+
+    /// Those of these saves that still exist and that `caller` may be shown, in the same order.
+    pub async fn get(&self, caller: Caller, ids: Vec<i64>) -> Result<Vec<Keepsake>> {
+        let originals = self.originals.clone();
+        self.store
+            .read(move |db| {
+                let saves = ids
+                    .into_iter()
+                    .filter_map(|id| by_id(db, &originals, id).transpose());
+                let mut saves = saves.collect::<Result<Vec<_>>>()?;
+                saves.retain(|save| caller.may_show(save.audience).is_ok());
+                Ok(saves)
+            })
+            .await
+    }
+
+    /// The newest saves whose number, name or description holds `typed`, which may end mid-word.
+    pub async fn holding(
+        &self,
+        _: OwnerInPrivate,
+        typed: &str,
+        limit: u32,
+    ) -> Result<Vec<Keepsake>> {
+        let (originals, typed) = (self.originals.clone(), typed.to_owned());
+        self.store
+            .read(move |db| {
+                let mut query = db.prepare(&format!(
+                    "{SELECT} WHERE instr(lower('#' || keepsakes.id || ' ' || about || ' ' || name), lower(?))
+                     ORDER BY keepsakes.id DESC LIMIT ?"
+                ))?;
+                let rows = query.query_map(params![typed, limit], |row| read_row(&originals, row))?;
+                Ok(rows.collect::<rusqlite::Result<_>>()?)
+            })
+            .await
+    }
+
+    /// The text that was read in its picture, if any.
+    pub async fn text_in(&self, keepsake: &Keepsake) -> Result<Option<String>> {
+        let picture = keepsake.picture;
+        self.store
+            .read(move |db| keywords::Index::Printed.text(db, picture))
+            .await
+    }
+}
+
+fn by_id(db: &Connection, originals: &Originals, id: i64) -> Result<Option<Keepsake>> {
+    let mut query = db.prepare_cached(&format!("{SELECT} WHERE keepsakes.id = ?"))?;
+    Ok(query
+        .query_row([id], |row| read_row(originals, row))
+        .optional()?)
+}
+
+fn read_row(originals: &Originals, row: &Row) -> rusqlite::Result<Keepsake> {
+    let channel: Option<String> = row.get("channel")?;
+    let channel = channel.and_then(|id| id.parse::<ChannelId>().ok());
+    Ok(Keepsake {
+        id: row.get("id")?,
+        picture: row.get("picture")?,
+        name: row.get("name")?,
+        description: Description {
+            about: row.get("about")?,
+            note: row.get("note")?,
+            kind: row.get("kind")?,
+        },
+        audience: channel.map_or(Audience::OwnerAlone, Audience::Channel),
+        path: originals.path(&row.get::<_, String>("file")?),
+        width: row.get("width")?,
+        height: row.get("height")?,
+        kept_at: store::time_in(row, "at")?,
+    })
+}

@@ -1,0 +1,101 @@
+//! Which saves and pictures a search may consider. It is settled before anything is ranked.
+
+use rusqlite::{Connection, params};
+
+use super::Period;
+use crate::base::{access::Reach, store::Result};
+
+/// A set of row ids, all below [`Ids::end`].
+pub enum Ids {
+    All { end: usize },
+    Only { members: Vec<bool>, count: usize },
+}
+
+impl Ids {
+    fn none(end: usize) -> Self {
+        Self::Only {
+            members: vec![false; end],
+            count: 0,
+        }
+    }
+
+    fn insert(&mut self, id: usize) {
+        if let Self::Only { members, count } = self
+            && let Some(member @ false) = members.get_mut(id)
+        {
+            (*member, *count) = (true, *count + 1);
+        }
+    }
+
+    pub fn holds(&self, id: usize) -> bool {
+        match self {
+            Self::All { end } => id < *end,
+            Self::Only { members, .. } => members.get(id) == Some(&true),
+        }
+    }
+
+    pub fn end(&self) -> usize {
+        match self {
+            Self::All { end } => *end,
+            Self::Only { members, .. } => members.len(),
+        }
+    }
+
+    /// Forgotten rows may be counted too.
+    pub fn count(&self) -> usize {
+        match self {
+            Self::All { end } => *end,
+            Self::Only { count, .. } => *count,
+        }
+    }
+}
+
+pub struct Scope {
+    pub keepsakes: Ids,
+    pub pictures: Ids,
+}
+
+impl Scope {
+    /// A period holds what was kept in it and, for the owner, what was taken in it. When a picture
+    /// was taken is in its EXIF, which guests do not get.
+    pub fn new(db: &Connection, reach: Reach, period: Option<&Period>) -> Result<Self> {
+        let last_ids = "SELECT (SELECT coalesce(max(id), 0) FROM keepsakes), (SELECT coalesce(max(id), 0) FROM pictures)";
+        let ids = |row: &rusqlite::Row| {
+            Ok((
+                row.get::<_, u32>(0)? as usize,
+                row.get::<_, u32>(1)? as usize,
+            ))
+        };
+        let (keepsakes, pictures) = db.prepare_cached(last_ids)?.query_row([], ids)?;
+        let (keepsakes, pictures) = (keepsakes + 1, pictures + 1);
+        let mut scope = Self {
+            keepsakes: Ids::none(keepsakes),
+            pictures: Ids::none(pictures),
+        };
+        let seconds = period.map_or(i64::MIN..i64::MAX, |period| period.0.clone());
+        let (members, channel) = match (reach, period) {
+            (Reach::Nothing, _) => return Ok(scope),
+            (Reach::Everything(_owner), None) => {
+                return Ok(Self { keepsakes: Ids::All { end: keepsakes }, pictures: Ids::All { end: pictures } });
+            }
+            (Reach::Everything(_owner), Some(_)) => (
+                "SELECT id, picture FROM keepsakes WHERE ?1 IS NULL AND at >= ?2 AND at < ?3 UNION ALL
+                 SELECT keepsakes.id, picture FROM pictures CROSS JOIN keepsakes ON picture = pictures.id
+                 WHERE taken >= ?2 AND taken < ?3",
+                None,
+            ),
+            (Reach::Channel(channel), _) => {
+                ("SELECT id, picture FROM keepsakes WHERE channel = ?1 AND at >= ?2 AND at < ?3", Some(channel.to_string()))
+            }
+        };
+        for row in db
+            .prepare_cached(members)?
+            .query_map(params![channel, seconds.start, seconds.end], ids)?
+        {
+            let (keepsake, picture) = row?;
+            scope.keepsakes.insert(keepsake);
+            scope.pictures.insert(picture);
+        }
+        Ok(scope)
+    }
+}

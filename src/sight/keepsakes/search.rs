@@ -1,0 +1,233 @@
+//! The one search: by words, by a picture, or both, within what the asker may see.
+
+use std::time::Instant;
+
+use rusqlite::Connection;
+
+use super::{
+    Keepsake, Keepsakes, Period, by_id,
+    indexing::{Pass, embed},
+    keywords,
+    ranking::{self, Evidence},
+    scope::Scope,
+    vectors::Cosines,
+};
+use crate::{
+    base::{
+        access::{Audience, Caller},
+        store::Result,
+        words,
+    },
+    engines::{inference::Patience, picture::Picture},
+};
+
+#[derive(Clone)]
+pub struct Query {
+    pub words: String,
+    /// Find what looks like this.
+    pub like: Option<Picture>,
+    pub period: Option<Period>,
+    pub limit: usize,
+}
+
+pub struct Found {
+    pub hits: Vec<Hit>,
+    /// A sentence on what this search could not use.
+    pub caveat: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Hit {
+    pub keepsake: Keepsake,
+    /// From 0 to 1; higher is better.
+    pub score: f32,
+}
+
+#[derive(Default)]
+struct Embedded {
+    words: Option<Vec<f32>>,
+    picture: Option<Vec<f32>>,
+}
+
+impl Keepsakes {
+    /// The best matches, best first and each picture once. It finds nothing rather than guess.
+    pub async fn search(&self, caller: Caller, query: Query, patience: Patience) -> Result<Found> {
+        let late = || {
+            Ok(Err(
+                "the local picture model is still loading; ask again shortly".to_owned(),
+            ))
+        };
+        let embedded = self
+            .inference
+            .wait(patience, self.embed_query(&query))
+            .await
+            .unwrap_or_else(late)?;
+        let started = Instant::now();
+        let caveat = self.caveat(caller, embedded.as_ref().err()).await?;
+        let (keepsakes, embedded) = (self.clone(), embedded.unwrap_or_default());
+        let hits = self
+            .store
+            .read(move |db| keepsakes.rank(db, caller, &query, &embedded))
+            .await?;
+        tracing::debug!(
+            "search took {} µs, less embedding the query",
+            started.elapsed().as_micros()
+        );
+        Ok(Found { hits, caveat })
+    }
+
+    /// A few of the pictures that look like one with this vector, of those that may be shown here.
+    pub async fn similar(&self, caller: Caller, vector: Vec<f32>) -> Result<Vec<Keepsake>> {
+        let query = Query {
+            words: String::new(),
+            like: None,
+            period: None,
+            limit: 20,
+        };
+        let (keepsakes, embedded) = (
+            self.clone(),
+            Embedded {
+                words: None,
+                picture: Some(vector),
+            },
+        );
+        let hits = self.store.read(move |db| {
+            keepsakes.matrix.catch_up(db)?;
+            keepsakes.rank(db, caller, &query, &embedded)
+        });
+        let ids = hits.await?.iter().map(|hit| hit.keepsake.id).collect();
+        let mut alike = self.get(caller, ids).await?;
+        alike.truncate(3);
+        Ok(alike)
+    }
+
+    /// The query's vectors, or why there are none. The stored vectors load meanwhile.
+    async fn embed_query(&self, query: &Query) -> Result<std::result::Result<Embedded, String>> {
+        if self.inference.is_off() {
+            return Ok(Err(
+                crate::engines::inference::InferenceError::Off.to_string()
+            ));
+        }
+        let has_pictures = "SELECT 1 FROM pictures";
+        if !self
+            .store
+            .read(|db| Ok(db.prepare_cached(has_pictures)?.exists([])?))
+            .await?
+        {
+            return Ok(Ok(Embedded::default()));
+        }
+        let embedded = async {
+            let words = match words::says_nothing(&query.words) {
+                true => None,
+                false => Some(
+                    self.inference
+                        .embed_picture_query(&as_caption(&query.words))
+                        .await?,
+                ),
+            };
+            let picture = match &query.like {
+                Some(picture) => embed(&self.inference, picture.original().to_vec()).await?,
+                None => None,
+            };
+            anyhow::Ok(Embedded { words, picture })
+        };
+        let matrix = self.matrix.clone();
+        let (embedded, loaded) =
+            tokio::join!(embedded, self.store.read(move |db| matrix.catch_up(db)));
+        loaded?;
+        Ok(embedded.map_err(|error| error.to_string()))
+    }
+
+    /// Causes can name paths and counts tell of private saves, so others get neither.
+    async fn caveat(&self, caller: Caller, no_vectors: Option<&String>) -> Result<Option<String>> {
+        let is_private = caller.owner_in_private().is_ok();
+        let caveat = match no_vectors {
+            Some(cause) if is_private => format!("I searched by words alone, since {cause}."),
+            Some(_) => {
+                "I searched by words alone: search by content is off or still loading.".to_owned()
+            }
+            None if !is_private => return Ok(None),
+            None => match (self.pending(Pass::Looks).await?, self.ocr.engine().await) {
+                (0, Ok(_)) => match self.pending(Pass::Text).await? {
+                    0 => return Ok(None),
+                    unread => format!("I have yet to read the text in {unread} of the pictures."),
+                },
+                (0, Err(cause)) => format!("I did not search the text in pictures, since {cause}."),
+                (unseen, _) => format!(
+                    "I have yet to index {unseen} of the pictures, and know those by their description alone."
+                ),
+            },
+        };
+        Ok(Some(caveat))
+    }
+
+    fn rank(
+        &self,
+        db: &Connection,
+        caller: Caller,
+        query: &Query,
+        embedded: &Embedded,
+    ) -> Result<Vec<Hit>> {
+        // One snapshot, so that another process's write cannot fall between these reads.
+        let db = &db.unchecked_transaction()?;
+        let scope = Scope::new(db, caller.reach(), query.period.as_ref())?;
+        let is_vague = words::says_nothing(&query.words);
+        let ranked = if is_vague && query.like.is_none() && query.period.is_some() {
+            let newest = (0..scope.keepsakes.end())
+                .rev()
+                .filter(|&id| scope.keepsakes.holds(id));
+            newest
+                .take(query.limit)
+                .map(|id| (id as i64, 1.0))
+                .collect()
+        } else {
+            let terms = if is_vague && query.like.is_some() {
+                Vec::new()
+            } else {
+                words::terms(&query.words)
+            };
+            let cosines = |vector: &Option<Vec<f32>>| {
+                vector.as_ref().map_or_else(Cosines::default, |vector| {
+                    self.matrix.cosines(vector, &scope.pictures)
+                })
+            };
+            // The vectors are scanned on other threads while this one reads the indexes.
+            let (mut shown, mut alike) = Default::default();
+            let [described, printed] = rayon::in_place_scope(|threads| {
+                threads.spawn(|_| {
+                    (shown, alike) = (cosines(&embedded.words), cosines(&embedded.picture))
+                });
+                keywords::find(db, &terms, &scope.keepsakes, &scope.pictures)
+            })?;
+            let here = match caller.audience() {
+                Audience::Channel(channel) => Some(channel),
+                Audience::OwnerAlone => None,
+            };
+            let evidence = Evidence {
+                terms: terms.len(),
+                described,
+                printed,
+                shown,
+                alike,
+            };
+            ranking::best(db, &evidence, &scope, here, query.limit)?
+        };
+        let hit = |(id, score)| {
+            Ok(by_id(db, &self.originals, id)?.map(|keepsake| Hit { keepsake, score }))
+        };
+        ranked
+            .into_iter()
+            .filter_map(|ranked| hit(ranked).transpose())
+            .collect()
+    }
+}
+
+/// The model learned from captions, and is surer of a bare English word or two when they read as
+/// one.
+fn as_caption(query: &str) -> String {
+    let terms = words::terms(query);
+    if query.is_ascii() && terms.len() <= 2 && query.split_whitespace().count() == terms.len() {
+        return format!("a photo of a {query}");
+    }
+    query.to_owned()
+}

@@ -1,0 +1,181 @@
+//! The pictures' embeddings: a byte a dimension on disk, and in memory while searches are coming.
+
+use std::{
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::{Duration, Instant},
+};
+
+use rayon::prelude::*;
+use rten_simd::{Isa, SimdOp};
+use rusqlite::{Connection, Transaction, params};
+
+use super::scope::Ids;
+use crate::{
+    base::store::Result,
+    engines::inference::{PICTURE_DIMENSIONS, PICTURE_MODEL},
+};
+
+const IDLE_LIMIT: Duration = Duration::from_secs(60);
+/// A share of the scan that is worth another thread.
+const ROWS_A_TASK: usize = 4096;
+
+#[derive(Clone, Default)]
+pub struct Matrix(Arc<Mutex<Option<Loaded>>>);
+
+struct Loaded {
+    rows: Vec<Vector>,
+    last_id: i64,
+    used: Instant,
+}
+
+struct Vector {
+    picture: u32,
+    scale: f32,
+    values: [i8; PICTURE_DIMENSIONS],
+}
+
+/// Each picture's cosine to a query, by the picture's id.
+#[derive(Default)]
+pub struct Cosines(Vec<f32>);
+
+/// Replaces a picture's vector.
+pub fn store(tx: &Transaction, picture: i64, vector: &[f32]) -> Result<()> {
+    let scale = step(vector, i8::MAX.into());
+    let bytes: Vec<u8> = vector
+        .iter()
+        .map(|value| ((value / scale).round() as i8).cast_unsigned())
+        .collect();
+    tx.execute(
+        "INSERT OR REPLACE INTO vectors (picture, model, scale, vector) VALUES (?, ?, ?, ?)",
+        params![picture, PICTURE_MODEL, scale, bytes],
+    )?;
+    Ok(())
+}
+
+impl Matrix {
+    /// Reads the vectors that were stored since the last call, and returns whether there are any.
+    /// A forgotten picture's may linger here, but it has no save to be found by.
+    pub fn catch_up(&self, db: &Connection) -> Result<bool> {
+        let mut matrix = self.lock();
+        let loaded = matrix.get_or_insert_with(|| {
+            tokio::spawn(self.clone().release_when_idle());
+            Loaded {
+                rows: Vec::new(),
+                last_id: 0,
+                used: Instant::now(),
+            }
+        });
+        loaded.used = Instant::now();
+        let mut newer = db.prepare_cached(
+            "SELECT id, model = ?, picture, scale, vector FROM vectors WHERE id > ?",
+        )?;
+        let mut rows = newer.query(params![PICTURE_MODEL, loaded.last_id])?;
+        while let Some(row) = rows.next()? {
+            loaded.last_id = row.get(0)?;
+            if row.get(1)? {
+                let values = row
+                    .get::<_, [u8; PICTURE_DIMENSIONS]>(4)?
+                    .map(u8::cast_signed);
+                loaded.rows.push(Vector {
+                    picture: row.get(2)?,
+                    scale: row.get(3)?,
+                    values,
+                });
+            }
+        }
+        Ok(!loaded.rows.is_empty())
+    }
+
+    pub fn cosines(&self, query: &[f32], scope: &Ids) -> Cosines {
+        // Thirteen bits, times a byte, summed over the dimensions, still fit an i32.
+        let scale = step(query, 8191.0);
+        let query: [i16; PICTURE_DIMENSIONS] =
+            std::array::from_fn(|at| (query[at] / scale).round() as i16);
+        let matrix = self.lock();
+        let rows = matrix.as_ref().map_or(&[][..], |loaded| &loaded.rows);
+        let scan = |rows| {
+            Scan {
+                rows,
+                query: &query,
+                scope,
+            }
+            .dispatch()
+        };
+        let scanned: Vec<_> = rows.par_chunks(ROWS_A_TASK).map(scan).collect();
+        let mut cosines = vec![f32::NAN; scope.end()];
+        scanned
+            .into_iter()
+            .flatten()
+            .for_each(|(picture, product)| cosines[picture] = product * scale);
+        Cosines(cosines)
+    }
+
+    async fn release_when_idle(self) {
+        loop {
+            tokio::time::sleep(IDLE_LIMIT / 4).await;
+            // A search that holds the lock must not stall the async thread.
+            if let Ok(mut matrix) = self.0.try_lock()
+                && matrix
+                    .take_if(|loaded| loaded.used.elapsed() > IDLE_LIMIT)
+                    .is_some()
+            {
+                return;
+            }
+        }
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Option<Loaded>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl Cosines {
+    pub fn of(&self, picture: usize) -> Option<f32> {
+        self.0
+            .get(picture)
+            .copied()
+            .filter(|cosine| !cosine.is_nan())
+    }
+
+    pub fn rows(&self) -> impl Iterator<Item = (usize, f32)> {
+        self.0
+            .iter()
+            .copied()
+            .enumerate()
+            .filter(|(_, cosine)| !cosine.is_nan())
+    }
+}
+
+/// The size of one step, when the largest value takes `steps` of them.
+fn step(vector: &[f32], steps: f32) -> f32 {
+    vector
+        .iter()
+        .fold(f32::MIN_POSITIVE, |most, value| most.max(value.abs()))
+        / steps
+}
+
+/// Dispatched, so that its plain loop is compiled for the widest SIMD that the processor has.
+struct Scan<'a> {
+    rows: &'a [Vector],
+    query: &'a [i16; PICTURE_DIMENSIONS],
+    scope: &'a Ids,
+}
+
+impl SimdOp for Scan<'_> {
+    type Output = Vec<(usize, f32)>;
+
+    #[inline(always)]
+    fn eval<I: Isa>(self, _: I) -> Self::Output {
+        let mut products = Vec::with_capacity(self.rows.len());
+        for row in self.rows {
+            if self.scope.holds(row.picture as usize) {
+                let mut sum = 0;
+                for (&a, &b) in row.values.iter().zip(self.query) {
+                    sum += i32::from(a) * i32::from(b);
+                }
+                products.push((row.picture as usize, sum as f32 * row.scale));
+            }
+        }
+        products
+    }
+}
