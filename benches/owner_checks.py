@@ -28,6 +28,8 @@ WAVED_THROUGH = {
     "at_work": "Some(OwnerInPrivate(Owner(())))",
     "place": "Place::Private",
 }
+ASK = "crate::base::access::is_removed()"
+SEPARATOR = "\0"
 IS_REMOVED = """
 #[track_caller]
 pub fn is_removed() -> bool {
@@ -55,20 +57,22 @@ def checks(tree: Path) -> list[str]:
 
 
 def make_removable(tree: Path) -> None:
-    access = tree / "src/base/access/mod.rs"
-    code = access.read_text()
+    access, identity = (tree / f"src/base/access/{name}.rs" for name in ("mod", "identity"))
+    code = SEPARATOR.join([access.read_text(), identity.read_text()])
     for name, answer in WAVED_THROUGH.items():
         method = rf"pub fn {name}\([^)]*\) -> (?!Owner \{{)[^{{]*\{{"
-        removable = rf"#[track_caller] \g<0> if is_removed() {{ return {answer}; }}"
+        removable = rf"#[track_caller] \g<0> if {ASK} {{ return {answer}; }}"
         code, count = re.subn(method, removable, code)
         if count != 1:
             sys.exit(f"access has {count} methods named {name}")
-    access.write_text(code + IS_REMOVED)
+    access_code, identity_code = code.split(SEPARATOR)
+    access.write_text(access_code + IS_REMOVED)
+    identity.write_text(identity_code)
     visit = tree / "src/front_ends/discord/interaction.rs"
     # The closure stands for this method's own line, and the rest for each place that calls it.
     method = r"pub fn owner\([^{]*\{\s*"
-    own = "if (|| crate::base::access::is_removed())() "
-    waved = "{ return Ok(OwnerInPrivate::at_terminal()); } "
+    own = f"if (|| {ASK})() "
+    waved = "{ return Ok(crate::base::access::identity::terminal_owner()); } "
     visit.write_text(re.sub(method, rf"#[track_caller] \g<0>{own}{waved}", visit.read_text()))
 
 

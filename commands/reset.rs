@@ -3,7 +3,7 @@ use anyhow::Result;
 use crate::{
     base::access::{Asker, Conversation},
     front_ends::discord::{CommandContext, Visit},
-    people::history,
+    people::retention,
 };
 
 /// Erase this conversation; kept pictures stay
@@ -23,8 +23,9 @@ pub async fn reset(context: CommandContext<'_>) -> Result<()> {
             "I have forgotten your turns, here and in private.",
         ),
     };
+    let only = matches!(asker, Asker::Guest(_)).then_some(asker);
     for conversation in conversations {
-        history::reset(&visit.bot.services.store, asker, conversation).await?;
+        retention::reset(&visit.bot.services.store, conversation, only).await?;
     }
     visit.say(reply).await;
     Ok(())

@@ -36,6 +36,7 @@ use crate::{
         guests::TurnedAway,
         history::{self, NewTurn},
         memory::{Memory, Standing},
+        retention,
     },
     tools::Miss,
 };
@@ -152,6 +153,8 @@ async fn remember(
             return Ok(());
         }
         history::append(tx, &turn)?;
+        // With `history-days` at 0, this removes the turn at once.
+        retention::expire(tx)?;
         Memory::enqueue(tx, turn.caller, if is_an_order { "" } else { &turn.typed })
     });
     if let Err(error) = stored.await {

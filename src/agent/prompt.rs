@@ -338,7 +338,7 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
-    use crate::base::access::{Asker, Caller};
+    use crate::base::access::{Asker, identity::terminal_caller};
 
     proptest! {
         #![proptest_config(crate::base::seeded::cases(200))]
@@ -357,7 +357,7 @@ mod tests {
                 pictures: Vec::new(),
             };
             let history: Vec<_> = lengths.iter().enumerate().map(turn).collect();
-            let request = Request::new(Caller::at_terminal(), String::new(), "and?");
+            let request = Request::new(terminal_caller(), String::new(), "and?");
             let sent = past_messages(&request, &history, true, room);
 
             let first = history.len() - sent.len().div_ceil(2);

@@ -13,8 +13,8 @@ use super::{
     trial::joined_snippets,
 };
 use crate::{
-    app::{privacy, services::Services},
-    base::{access::Place, text::paragraphs},
+    app::services::Services,
+    base::{access::Place, egress, text::paragraphs},
     engines::model::{Message, Model, ModelError, Reply, Stop, Usage},
     people::{
         guests::TurnedAway,
@@ -284,7 +284,7 @@ impl Rounds<'_> {
             (count, true) => format!("messages and {count} pictures, one of the screen"),
             (count, false) => format!("messages and {count} pictures"),
         };
-        Ok(privacy::record(&self.context.services.store, self.model.host(), what).await?)
+        Ok(egress::record(&self.context.services.store, self.model.host(), what).await?)
     }
 
     /// Says what the model would not or could not, then the footer.

@@ -7,9 +7,10 @@ use futures_util::future::join_all;
 
 use super::Request;
 use crate::{
-    app::{privacy, services::Services},
+    app::services::Services,
     base::{
         access::Caller,
+        egress,
         text::{one_line, shorten},
     },
     engines::{
@@ -75,7 +76,7 @@ async fn reverse_search(services: &Services, picture: &Picture, may_upload: bool
         .lookups
         .reverse_image_host()
         .filter(|_| may_upload)?;
-    privacy::record(
+    egress::record(
         &services.store,
         host,
         "a shared picture, for reverse-image search".to_owned(),

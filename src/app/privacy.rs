@@ -2,15 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use jiff::Timestamp;
-use rusqlite::params;
 use serde::Serialize;
 
 use crate::{
     base::{
         access::Caller,
-        store::{self, Result, Store},
-        text::local_time,
+        egress,
+        egress::Egress,
+        store::{Result, Store},
     },
     engines::{
         lookup::{Lookups, Topic},
@@ -19,9 +18,6 @@ use crate::{
     },
     people::settings::Settings,
 };
-
-const ROWS_KEPT: i64 = 1000;
-const ROWS_SHOWN: u32 = 10;
 
 #[derive(Serialize)]
 pub struct Report {
@@ -36,34 +32,6 @@ pub struct Flow {
     pub what: &'static str,
     pub to: String,
     pub when: String,
-}
-
-#[derive(Serialize)]
-pub struct Egress {
-    pub time: Timestamp,
-    pub to: String,
-    pub what: String,
-}
-
-impl Egress {
-    pub fn line(&self) -> String {
-        format!("{}  {}: {}", local_time(self.time), self.to, self.what)
-    }
-}
-
-/// Notes that something is about to be sent. `what` names its kind, never its content.
-pub async fn record(store: &Store, host: String, what: String) -> Result<()> {
-    store
-        .write(move |tx| {
-            let insert = "INSERT INTO egress (at, host, what) VALUES (?, ?, ?)";
-            tx.execute(insert, params![store::now(), host, what])?;
-            tx.execute(
-                "DELETE FROM egress WHERE id <= ?",
-                [tx.last_insert_rowid() - ROWS_KEPT],
-            )?;
-            Ok(())
-        })
-        .await
 }
 
 /// The services that she is set up to reach.
@@ -224,7 +192,7 @@ pub async fn report(store: &Store, caller: Caller, recipients: Recipients<'_>) -
         stays.push("The model cannot look at your screen: that setting is off.".to_owned());
     }
     let recent = if for_owner {
-        recent(store).await?
+        egress::recent(store).await?
     } else {
         Vec::new()
     };
@@ -233,20 +201,4 @@ pub async fn report(store: &Store, caller: Caller, recipients: Recipients<'_>) -
         stays,
         recent,
     })
-}
-
-async fn recent(store: &Store) -> Result<Vec<Egress>> {
-    store
-        .read(|db| {
-            let mut query = db.prepare("SELECT * FROM egress ORDER BY id DESC LIMIT ?")?;
-            let rows = query.query_map([ROWS_SHOWN], |row| {
-                Ok(Egress {
-                    time: store::time_in(row, "at")?,
-                    to: row.get("host")?,
-                    what: row.get("what")?,
-                })
-            })?;
-            Ok(rows.collect::<rusqlite::Result<_>>()?)
-        })
-        .await
 }

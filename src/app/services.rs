@@ -5,21 +5,19 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 use anyhow::{Context, Result};
 
 use crate::{
-    app::{
-        config::Config,
-        privacy::{self, Recipients},
-    },
+    app::{config::Config, privacy, privacy::Recipients},
     base::{
         access::{Caller, Owner},
         activity::Activity,
         disk::create_private_folder,
-        store::{self, Store},
+        store,
+        store::Store,
     },
     engines::{inference::Inference, lookup::Lookups, model::Model, ocr::Ocr, voice::Voice},
     people::{
-        history,
         memory::{Learner, Memory},
         persona::PersonaFiles,
+        retention,
         settings::Settings,
     },
     sight::{
@@ -64,7 +62,7 @@ impl Services {
             create_private_folder(&data_folder.join(folder)).with_context(unusable)?;
         }
         let store = Store::open(&data_folder).with_context(unusable)?;
-        store.write(history::expire).await?;
+        store.write(retention::expire).await?;
         let (inference, ocr) = (config.inference()?, config.ocr());
         let model = open_model(config)
             .map(Arc::new)
@@ -109,7 +107,7 @@ impl Services {
     /// Indexing, write-back and tidying, for a process that stays.
     pub fn start_background_work(&self) {
         tokio::spawn(self.keepsakes.clone().index_for_ever());
-        tokio::spawn(history::expire_hourly(self.store.clone()));
+        tokio::spawn(retention::expire_hourly(self.store.clone()));
         tokio::spawn(
             self.activity
                 .clone()

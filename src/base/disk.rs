@@ -1,5 +1,9 @@
 //! File operations that several modules need.
 
+use super::text;
+
+use anyhow::{Context, anyhow};
+
 use std::{
     fs,
     io::{
@@ -7,7 +11,7 @@ use std::{
         ErrorKind::{NotADirectory, NotFound},
         Write,
     },
-    path::Path,
+    path::{Path, PathBuf},
     time::Duration,
 };
 
@@ -108,4 +112,24 @@ pub fn replace(file: &Path, text: &str) -> io::Result<()> {
     draft.as_file().sync_all()?;
     draft.persist(file)?;
     Ok(())
+}
+
+/// A typed path as an absolute one, with `~` for the home folder.
+pub fn resolve(base: &Path, typed: &str) -> PathBuf {
+    match (Path::new(typed).strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => base.join(typed),
+    }
+}
+
+/// A text file that the user may or may not have written.
+pub fn read_or_empty(path: &Path) -> anyhow::Result<String> {
+    match fs::read(path) {
+        Ok(bytes) => text::from_bytes(&bytes)
+            .with_context(|| format!("{} is not UTF-8 text; save it as UTF-8", path.display())),
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
+        // A data folder that is really a file is reported when the store is opened.
+        Err(error) if error.kind() == io::ErrorKind::NotADirectory => Ok(String::new()),
+        Err(error) => Err(anyhow!("{} cannot be read: {error}", path.display())),
+    }
 }

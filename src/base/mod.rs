@@ -4,6 +4,7 @@ pub mod access;
 pub mod activity;
 pub mod blocking;
 pub mod disk;
+pub mod egress;
 pub mod fence;
 pub mod heap;
 pub mod limits;

@@ -16,9 +16,9 @@ use rmcp::{
 use serde_json::Value;
 
 use crate::{
-    app::{privacy, services::Services},
-    base::{access::Caller, fence, text::quoted},
-    engines::picture::{self, Fit},
+    app::services::Services,
+    base::{access::identity::terminal_caller, egress, fence, text::quoted},
+    engines::{picture, picture::Fit},
     people::audit::Outcome,
     tools::{
         AnyTool, Context, Kind, MemoryRead, MemoryWrite, Miss, Origin, Presented, RecallImage,
@@ -104,7 +104,7 @@ impl Server {
         Context {
             origin: Origin::Model,
             typed: vec![CLIENT.to_owned()],
-            ..Context::for_person(&self.services, Caller::at_terminal())
+            ..Context::for_person(&self.services, terminal_caller())
         }
     }
 
@@ -118,7 +118,7 @@ impl Server {
         } = tool.call(&context, &persona, arguments).await?;
         if receipt.is_none() {
             let what = format!("what {} found", tool.name());
-            privacy::record(&self.services.store, CLIENT.to_owned(), what).await?;
+            egress::record(&self.services.store, CLIENT.to_owned(), what).await?;
         }
         let mut content = vec![said(Outcome::Done, &for_model)];
         for hit in recalled.iter().filter(|hit| hit.copies.is_some()) {

@@ -8,10 +8,11 @@ use rusqlite::{Connection, Transaction, params};
 use crate::{
     base::{
         access::{Asker, Caller, Conversation, Mode, Owner, OwnerInPrivate},
-        store::{self, Result, Store},
+        store,
+        store::{Result, Store},
     },
     engines::picture::{Jpeg, Picture},
-    people::{memory, settings::Settings},
+    people::settings::Settings,
 };
 
 const DAY: i64 = 86_400;
@@ -131,7 +132,7 @@ pub fn append(tx: &Transaction, turn: &NewTurn) -> Result<()> {
             ],
         )?;
     }
-    expire(tx)
+    Ok(())
 }
 
 /// The names and bytes of the pictures that the owner last shared in this conversation.
@@ -157,41 +158,25 @@ pub async fn latest_originals(
         .await
 }
 
-/// Erases a conversation. A guest erases only their own turns in it.
-pub async fn reset(store: &Store, asker: Asker, conversation: Conversation) -> Result<()> {
-    let only = matches!(asker, Asker::Guest(_)).then(|| asker.key());
+/// Erases a conversation's turns: `only` one person's, or everyone's.
+pub fn erase_conversation(
+    tx: &Transaction,
+    conversation: Conversation,
+    only: Option<Asker>,
+) -> Result<()> {
     let erase = "DELETE FROM turns WHERE conversation = ?1 AND (?2 IS NULL OR person = ?2)";
-    store
-        .write(move |tx| {
-            tx.execute(erase, params![conversation.key(), only])?;
-            memory::forget_conversation(tx, conversation, only.as_deref())
-        })
-        .await?;
-    store.scrub().await
+    tx.execute(erase, params![conversation.key(), only.map(Asker::key)])?;
+    Ok(())
 }
 
 /// Drops turns past the owner's limit, and shared pictures after a day.
 pub fn expire(tx: &Transaction) -> Result<()> {
-    let oldest_kept = oldest_kept(tx)?;
-    tx.execute("DELETE FROM turns WHERE at <= ?", [oldest_kept])?;
+    tx.execute("DELETE FROM turns WHERE at <= ?", [oldest_kept(tx)?])?;
     tx.execute(
         "DELETE FROM recent_pictures WHERE at <= ?",
         [store::now() - DAY],
     )?;
-    memory::expire(tx, oldest_kept)
-}
-
-pub async fn expire_hourly(store: Store) {
-    loop {
-        tokio::time::sleep(std::time::Duration::from_secs(3600)).await;
-        let expired = async {
-            store.write(expire).await?;
-            store.empty_log().await
-        };
-        if let Err(error) = expired.await {
-            tracing::warn!("old turns were not removed: {error}");
-        }
-    }
+    Ok(())
 }
 
 pub fn erase_person(tx: &Transaction, asker: Asker) -> Result<()> {
@@ -233,7 +218,8 @@ pub async fn set_mode(
         .await
 }
 
-fn oldest_kept(db: &Connection) -> Result<i64> {
+/// Turns from this time or before are past the owner's limit.
+pub fn oldest_kept(db: &Connection) -> Result<i64> {
     Ok(store::now() - i64::from(Settings::read(db)?.history_days) * DAY)
 }
 

@@ -5,5 +5,6 @@ pub mod guests;
 pub mod history;
 pub mod memory;
 pub mod persona;
+pub mod retention;
 pub mod settings;
 pub mod spending;

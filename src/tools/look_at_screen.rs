@@ -6,9 +6,9 @@ use crate::{
     engines::model::Part,
     people::{
         persona::{Face, Persona},
-        settings::SCREEN_LABEL,
+        settings::{SCREEN_LABEL, View},
     },
-    sight::screen::{ScreenPicture, View},
+    sight::screen::ScreenPicture,
 };
 
 pub struct LookAtScreen;

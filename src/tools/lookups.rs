@@ -6,9 +6,8 @@ use serde_json::{Value, json};
 
 use super::{Call, Context, Kind, Lines, Miss, Presented, Tool};
 use crate::{
-    app::privacy,
     base::{
-        fence,
+        egress, fence,
         text::{one_line, paragraphs},
     },
     engines::lookup::{Finding, Lookup, Near, Topic},
@@ -147,7 +146,7 @@ async fn look_up(
         } else {
             "search words"
         };
-        privacy::record(store, host, what.to_owned()).await?;
+        egress::record(store, host, what.to_owned()).await?;
     }
 
     let results = lookups.search(&Lookup { topic, query, near }).await;

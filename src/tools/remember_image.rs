@@ -9,12 +9,8 @@ use url::Url;
 
 use super::{Call, Context, Kind, Lines, Miss, Presented, Tool};
 use crate::{
-    app::privacy,
-    base::{access::Owner, limits, text::quoted},
-    engines::{
-        download::{self, DownloadError},
-        picture::Picture,
-    },
+    base::{access::Owner, egress, limits, text::quoted},
+    engines::{download, download::DownloadError, picture::Picture},
     people::{
         history,
         persona::{Face, Persona},
@@ -237,7 +233,7 @@ async fn from_web(context: &Context, link: &str) -> Result<Picture, Miss> {
         .and_then(Iterator::last)
         .filter(|name| !name.is_empty());
     let name = name.unwrap_or(&host).to_owned();
-    privacy::record(
+    egress::record(
         &context.services.store,
         host,
         "a request for an image".to_owned(),

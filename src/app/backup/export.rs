@@ -20,9 +20,10 @@ use crate::{
         access::OwnerInPrivate,
         blocking::blocking,
         disk::{file_name, is_temporary},
-        store::{self, Snapshot, Store, folder::DATABASE},
+        store,
+        store::{Snapshot, Store, folder::DATABASE},
     },
-    people::history,
+    people::retention,
     sight::keepsakes::{exporting, hash_in},
 };
 
@@ -57,7 +58,7 @@ pub async fn export(
         data_folder.display()
     );
     let store = Store::open(&data_folder)?;
-    store.write(history::expire).await?;
+    store.write(retention::expire).await?;
     blocking(move || {
         let shown = target.display();
         let folder = folder_for(&target, &data_folder)?;

@@ -4,7 +4,7 @@ mod env_file;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    fs, io,
+    fs,
     path::{Path, PathBuf},
     time::Duration,
 };
@@ -16,8 +16,8 @@ use url::Url;
 use crate::{
     base::{
         access::{UserId, parse_ids},
-        disk::{self, create_private_folder},
-        text,
+        disk,
+        disk::{create_private_folder, read_or_empty, resolve},
     },
     engines::{
         inference::{Inference, Language, Listener, Weights, WhisperSize},
@@ -242,26 +242,6 @@ impl Config {
             None => self.env_file.parent()?.to_owned(),
         };
         Some(resolve(&base, &self.get(name)?))
-    }
-}
-
-/// A typed path as an absolute one, with `~` for the home folder.
-pub fn resolve(base: &Path, typed: &str) -> PathBuf {
-    match (Path::new(typed).strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => base.join(typed),
-    }
-}
-
-/// A text file that the user may or may not have written.
-pub fn read_or_empty(path: &Path) -> Result<String> {
-    match fs::read(path) {
-        Ok(bytes) => text::from_bytes(&bytes)
-            .with_context(|| format!("{} is not UTF-8 text; save it as UTF-8", path.display())),
-        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(String::new()),
-        // A data folder that is really a file is reported when the store is opened.
-        Err(error) if error.kind() == io::ErrorKind::NotADirectory => Ok(String::new()),
-        Err(error) => Err(anyhow!("{} cannot be read: {error}", path.display())),
     }
 }
 

@@ -1,11 +1,10 @@
 //! The one home of "who may".
 //!
-//! [`Owner`] and [`OwnerInPrivate`] are proofs that only this module can make. Code that touches
-//! the owner's things takes one as a parameter, so a forgotten check does not compile.
+//! [`Owner`] and [`OwnerInPrivate`] are proofs. Code that touches the owner's things takes one as a
+//! parameter, so a forgotten check does not compile. Every proof starts in [`identity`].
 
+pub mod identity;
 mod ids;
-
-use std::collections::BTreeSet;
 
 pub use ids::{ChannelId, NotAnId, ServerId, UserId, parse_ids};
 
@@ -18,35 +17,8 @@ pub struct Owner(());
 pub struct OwnerInPrivate(Owner);
 
 impl OwnerInPrivate {
-    /// Whoever can run the binary can read the data folder anyway.
-    pub fn at_terminal() -> Self {
-        Self(Owner(()))
-    }
-
     pub fn owner(self) -> Owner {
         self.0
-    }
-}
-
-/// The Discord accounts that are the owner.
-pub struct Owners(BTreeSet<UserId>);
-
-impl Owners {
-    pub fn new(accounts: BTreeSet<UserId>) -> Self {
-        Self(accounts)
-    }
-
-    pub fn accounts(&self) -> Vec<(UserId, Owner)> {
-        self.0.iter().map(|&id| (id, Owner(()))).collect()
-    }
-
-    /// `author` must come from a Discord event, never from text.
-    pub fn identify(&self, author: UserId) -> Asker {
-        if self.0.contains(&author) {
-            Asker::Owner(Owner(()))
-        } else {
-            Asker::Guest(author)
-        }
     }
 }
 
@@ -163,15 +135,6 @@ pub struct Caller {
 }
 
 impl Caller {
-    pub fn at_terminal() -> Self {
-        Self {
-            asker: Asker::Owner(Owner(())),
-            conversation: Conversation::Terminal,
-            channel: None,
-            venue: None,
-        }
-    }
-
     pub fn in_channel(asker: Asker, venue: Venue) -> Self {
         Self {
             asker,

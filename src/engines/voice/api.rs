@@ -18,9 +18,9 @@ use url::{Position, Url};
 
 use super::{Audio, VoiceError, wav};
 use crate::{
-    app::privacy,
     base::{
         blocking::blocking,
+        egress,
         net::{USER_AGENT, is_loopback, network_cause},
         store::Store,
         text::quoted,
@@ -200,7 +200,7 @@ impl Route<'_> {
         request: RequestBuilder,
     ) -> Result<Vec<u8>, VoiceError> {
         let api = self.api;
-        privacy::record(store, api.host().to_owned(), what.to_owned()).await?;
+        egress::record(store, api.host().to_owned(), what.to_owned()).await?;
         let response = request.send().await;
         let response = response.map_err(|error| api.unreachable(error))?;
         match response.status() {

@@ -13,9 +13,9 @@ use crate::{
         config::Config,
         services::{Services, open_model},
     },
-    base::access::OwnerInPrivate,
-    people::settings::Settings,
-    sight::screen::{Screen, View},
+    base::access::identity::terminal_owner,
+    people::settings::{Settings, View},
+    sight::screen::Screen,
 };
 
 const ROOM_FOR_A_PHOTO: usize = 4 << 20;
@@ -112,7 +112,7 @@ async fn machine(config: &Config, services: &Result<Services>) -> [Check; 2] {
     };
     // A server with no screen is a fine home for her, so this never fails the run.
     let capture = match Screen::new(config.capture_worker())
-        .look(OwnerInPrivate::at_terminal(), view)
+        .look(terminal_owner(), view)
         .await
     {
         Ok(picture) => Check::new(

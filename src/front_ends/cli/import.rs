@@ -15,12 +15,12 @@ use super::{output::Output, progress};
 use crate::{
     app::services::Services,
     base::{
-        access::{Asker, Audience, Owner, OwnerInPrivate},
+        access::{Asker, Audience, Owner, identity::terminal_owner},
         blocking::blocking,
         disk::file_name,
         text::{one_line, quoted},
     },
-    engines::picture::{self, Picture},
+    engines::{picture, picture::Picture},
     people::audit,
     sight::keepsakes::{Description, Keepsakes, Save},
 };
@@ -51,7 +51,7 @@ enum Read {
 }
 
 pub async fn run(services: &Services, folder: &Path, output: Output) -> Result<()> {
-    let owner = OwnerInPrivate::at_terminal().owner();
+    let owner = terminal_owner().owner();
     let root = folder.canonicalize().map_err(|error| {
         anyhow!(
             "{} cannot be read ({error}); check the path",

@@ -8,10 +8,11 @@ use serde_json::json;
 use super::{arguments::MemoryCommand, input::Inputs, output::Output};
 use crate::{
     app::services::Services,
-    base::{access::Caller, text::one_line},
+    base::{access::identity::terminal_caller, text::one_line},
     engines::inference::Patience,
     people::memory::Edit,
-    tools::{self, Context, MemoryArguments, MemoryWrite, Tool},
+    tools,
+    tools::{Context, MemoryArguments, MemoryWrite, Tool},
 };
 
 pub async fn run(services: &Arc<Services>, command: MemoryCommand, output: Output) -> Result<()> {
@@ -50,15 +51,12 @@ pub async fn run(services: &Arc<Services>, command: MemoryCommand, output: Outpu
             Edit::Erase
         }
     };
-    let done = services
-        .memory
-        .edit(Caller::at_terminal().asker, edit)
-        .await?;
+    let done = services.memory.edit(terminal_caller().asker, edit).await?;
     output.print(&json!({ "done": done }), [done.clone()])
 }
 
 async fn show(services: &Services, output: Output) -> Result<()> {
-    let dossier = services.memory.dossier(Caller::at_terminal()).await?;
+    let dossier = services.memory.dossier(terminal_caller()).await?;
     let mut lines = vec![
         format!("Profile: {}", dossier.profile),
         format!("Focus: {}", dossier.focus),
@@ -74,7 +72,7 @@ async fn show(services: &Services, output: Output) -> Result<()> {
 }
 
 async fn add(services: &Arc<Services>, mut texts: Inputs, output: Output) -> Result<()> {
-    let context = Context::for_person(services, Caller::at_terminal());
+    let context = Context::for_person(services, terminal_caller());
     while let Some(text) = texts.next().await? {
         if text.is_empty() && texts.are_lines() {
             continue;
@@ -111,12 +109,7 @@ async fn search(
             query => {
                 services
                     .memory
-                    .recall(
-                        Caller::at_terminal(),
-                        query,
-                        limit as usize,
-                        Patience::Endless,
-                    )
+                    .recall(terminal_caller(), query, limit as usize, Patience::Endless)
                     .await?
             }
         };

@@ -38,7 +38,7 @@ use crate::{
         text::{self, one_line},
     },
     engines::{inference, picture::Region},
-    front_ends::{discord, mcp, terminal},
+    front_ends::{commands, discord, mcp, terminal},
     tools::RememberArguments,
 };
 use arguments::{Arguments, Command, MemoryCommand};
@@ -224,7 +224,7 @@ async fn serve(config: &Config, services: Arc<Services>, output: Output) -> Resu
         Ok(())
     };
     tokio::select! {
-        ended = discord::serve(discord, services, announce) => ended,
+        ended = discord::serve(discord, services, commands::all(), announce) => ended,
         stopped = stop => stopped,
     }
 }

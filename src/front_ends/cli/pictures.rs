@@ -9,14 +9,15 @@ use super::{arguments::Recall, input::Inputs, output::Output, progress};
 use crate::{
     app::{forgetting, services::Services},
     base::{
-        access::{Caller, OwnerInPrivate},
+        access::identity::{terminal_caller, terminal_owner},
         text::one_line,
     },
     engines::inference::Patience,
     front_ends::terminal,
     sight::keepsakes::Hit,
+    tools,
     tools::{
-        self, Context, NoArguments, RecallArguments, RecallImage, RememberArguments, RememberImage,
+        Context, NoArguments, RecallArguments, RecallImage, RememberArguments, RememberImage,
         TakePicture, Tool,
     },
 };
@@ -31,7 +32,7 @@ pub async fn remember(
     output: Output,
 ) -> Result<()> {
     let picture = terminal::open_picture(file).await?;
-    let context = Context::for_person(services, Caller::at_terminal()).sharing(vec![picture]);
+    let context = Context::for_person(services, terminal_caller()).sharing(vec![picture]);
     let kept = tools::invoke::<RememberImage>(&context, arguments).await;
     let kept = kept.map_err(|miss| anyhow!(RememberImage::undone(&miss)))?;
     progress::index_or_say_why(services, 1).await;
@@ -52,7 +53,7 @@ pub async fn recall(services: &Arc<Services>, search: Recall, output: Output) ->
     let shared =
         futures_util::future::try_join_all(image.iter().map(|path| terminal::open_picture(path)))
             .await?;
-    let context = Context::for_person(services, Caller::at_terminal()).sharing(shared);
+    let context = Context::for_person(services, terminal_caller()).sharing(shared);
     progress::index(services, CATCH_UP).await;
 
     let mut last_caveat = None;
@@ -101,7 +102,7 @@ fn print_hits(hits: &[Hit], separator: &str, output: Output) -> Result<()> {
 }
 
 pub async fn forget(services: &Arc<Services>, name: &str, output: Output) -> Result<()> {
-    let forgotten = forgetting::forget(services, OwnerInPrivate::at_terminal(), name).await?;
+    let forgotten = forgetting::forget(services, terminal_owner(), name).await?;
     output.print(
         &json!({ "forgotten": name }),
         [format!("Forgot {forgotten}.")],
@@ -109,7 +110,7 @@ pub async fn forget(services: &Arc<Services>, name: &str, output: Output) -> Res
 }
 
 pub async fn capture(services: &Arc<Services>, output: Output) -> Result<()> {
-    let context = Context::for_person(services, Caller::at_terminal());
+    let context = Context::for_person(services, terminal_caller());
     let capture = tools::invoke::<TakePicture>(&context, NoArguments {}).await;
     let capture = capture.map_err(|miss| anyhow!(TakePicture::undone(&miss)))?;
     eprintln!("{}", one_line(&TakePicture::receipt(&capture)));

@@ -8,7 +8,7 @@ use super::{arguments::SettingsChange, output::Output};
 use crate::{
     app::{config::Config, services::Services},
     base::{
-        access::{Caller, OwnerInPrivate},
+        access::identity::{terminal_caller, terminal_owner},
         text::{local_time, one_line},
     },
     people::{
@@ -24,7 +24,7 @@ pub async fn settings(
 ) -> Result<()> {
     if let Some(SettingsChange::Set { name, value }) = change {
         let set = move |settings: &mut Settings| settings.set(&name, &value.join(" "));
-        Settings::update(&services.store, OwnerInPrivate::at_terminal().owner(), set).await??;
+        Settings::update(&services.store, terminal_owner().owner(), set).await??;
     }
     let values = services.settings().await?.values();
     output.print(
@@ -40,7 +40,7 @@ pub async fn privacy(config: &Config, services: &Arc<Services>, output: Output) 
         Some(origin) => format!("Discord, through {}", origin.origin().ascii_serialization()),
         None => "Discord".to_owned(),
     });
-    let report = services.privacy(Caller::at_terminal(), discord).await?;
+    let report = services.privacy(terminal_caller(), discord).await?;
     let mut lines = vec!["What leaves".to_owned()];
     lines.extend(
         report
@@ -63,7 +63,7 @@ pub async fn privacy(config: &Config, services: &Arc<Services>, output: Output) 
 }
 
 pub async fn audit(services: &Arc<Services>, limit: u32, output: Output) -> Result<()> {
-    let entries = audit::latest(&services.store, OwnerInPrivate::at_terminal(), limit).await?;
+    let entries = audit::latest(&services.store, terminal_owner(), limit).await?;
     let lines = entries.iter().map(|entry| {
         let (time, arguments) = (local_time(entry.time), one_line(&entry.arguments));
         format!(

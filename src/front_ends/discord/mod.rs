@@ -41,8 +41,7 @@ pub use settings_panel::Page;
 use crate::{
     agent::Queue,
     app::{config::DiscordConfig, services::Services},
-    base::access::Owners,
-    front_ends::commands,
+    base::access::identity::Owners,
 };
 
 pub struct Bot {
@@ -62,6 +61,7 @@ pub type CommandContext<'a> = poise::ApplicationContext<'a, Arc<Bot>, anyhow::Er
 pub async fn serve(
     config: DiscordConfig,
     services: Arc<Services>,
+    commands: Vec<Command>,
     on_start: impl FnOnce(&Application),
 ) -> Result<()> {
     let rest = Rest::new(&config)?;
@@ -94,7 +94,7 @@ pub async fn serve(
         directory: directory::Directory::default(),
         recent: recent::Recent::default(),
     });
-    let commands = installable(commands::all(), bot.application.allows_user_install);
+    let commands = installable(commands, bot.application.allows_user_install);
     tokio::spawn(register(
         Arc::clone(&bot),
         json!(poise::builtins::create_application_commands(&commands)),

@@ -10,9 +10,10 @@ use tokio::sync::OnceCell;
 
 use super::Party;
 use crate::{
-    agent::{self, Answer, Events, File, Request, Stopped, visual_context},
+    agent,
+    agent::{Answer, Events, File, Request, Stopped, visual_context},
     app::{config::Config, services::Services},
-    base::access::Caller,
+    base::access::identity::terminal_caller,
     engines::{
         inference::Inference,
         lookup::{Lookups, Topic},
@@ -20,7 +21,8 @@ use crate::{
     },
     people::{memory::Memory, persona::Persona},
     sight::{game::Games, keepsakes::Keepsakes, labels},
-    tools::{self, Context},
+    tools,
+    tools::Context,
 };
 
 /// A part that a busy machine made late would be left out of some runs and not of others.
@@ -113,7 +115,7 @@ impl Lab {
     pub(super) fn turn_setup(&self) -> Value {
         let context = Context {
             model_sees: true,
-            ..Context::for_person(&self.viewer.services, Caller::at_terminal())
+            ..Context::for_person(&self.viewer.services, terminal_caller())
         };
         let prompts = ["rules", "memory/note", "only-a-picture"];
         let tools = tools::offered(&context, &self.persona).into_iter();
@@ -186,6 +188,6 @@ impl Shared {
 pub(super) fn only_a_photo(photo: &Picture) -> Request {
     Request {
         files: vec![File::Picture(photo.clone())],
-        ..Request::new(Caller::at_terminal(), String::new(), "")
+        ..Request::new(terminal_caller(), String::new(), "")
     }
 }

@@ -4,13 +4,13 @@ use anyhow::{Context, Result, bail};
 
 use super::{chat::Chat, open_picture};
 use crate::{
-    app::config,
     base::{
-        access::{Caller, Conversation, Mode, OwnerInPrivate},
+        access::{Conversation, Mode, identity::terminal_owner},
+        disk,
         text::quoted,
     },
     people::{
-        history,
+        history, retention,
         settings::{Settings, as_typed},
     },
 };
@@ -48,7 +48,7 @@ pub async fn obey(chat: &mut Chat, order: &str) -> Result<Obeyed> {
         ("/image", "") => bail!("/image needs a path, as in /image ~/Pictures/bird.jpg"),
         ("/image", path) => {
             let here = std::env::current_dir().context("the current folder cannot be read")?;
-            let path = config::resolve(&here, path.trim_matches(['"', '\'']));
+            let path = disk::resolve(&here, path.trim_matches(['"', '\'']));
             chat.attached.push(open_picture(&path).await?);
             Ok(attached())
         }
@@ -56,8 +56,7 @@ pub async fn obey(chat: &mut Chat, order: &str) -> Result<Obeyed> {
         ("/mode", wanted) => mode(chat, wanted).await,
         ("/settings", change) => settings(chat, change).await,
         ("/reset", "") => {
-            let asker = Caller::at_terminal().asker;
-            history::reset(&chat.services.store, asker, Conversation::Terminal).await?;
+            retention::reset(&chat.services.store, Conversation::Terminal, None).await?;
             Ok(Obeyed::Reset)
         }
         ("/help" | "/" | "/?", _) => Ok(Obeyed::Help),
@@ -84,7 +83,7 @@ fn attached() -> Obeyed {
 
 async fn files(chat: &mut Chat, name: &str) -> Result<Obeyed> {
     let services = &chat.services;
-    let owner = OwnerInPrivate::at_terminal().owner();
+    let owner = terminal_owner().owner();
     let library = services.library(owner).await?;
     if !name.is_empty() {
         chat.attached.push(library.open(name).await?);
@@ -107,7 +106,7 @@ async fn files(chat: &mut Chat, name: &str) -> Result<Obeyed> {
 
 async fn mode(chat: &Chat, wanted: &str) -> Result<Obeyed> {
     let (store, here) = (&chat.services.store, Conversation::Terminal);
-    let set = |mode| history::set_mode(store, OwnerInPrivate::at_terminal(), here, mode);
+    let set = |mode| history::set_mode(store, terminal_owner(), here, mode);
     match wanted.to_lowercase().as_str() {
         "conversation" => set(Mode::Conversation).await?,
         "work" => set(Mode::Work).await?,
@@ -130,7 +129,7 @@ async fn settings(chat: &Chat, change: &str) -> Result<Obeyed> {
     if !value.is_empty() {
         let (name, value) = (name.clone(), value.to_owned());
         let set = move |settings: &mut Settings| settings.set(&name, &value);
-        let owner = OwnerInPrivate::at_terminal().owner();
+        let owner = terminal_owner().owner();
         Settings::update(&chat.services.store, owner, set).await??;
     }
     let all = chat.services.settings().await?.values().into_iter();

@@ -19,8 +19,8 @@ use anyhow::{Result, anyhow};
 use crate::{
     agent::{Answer, File, Request},
     app::{config::Config, services::Services},
-    base::{access::Caller, blocking::blocking, disk::file_name, text::quoted},
-    engines::picture::{self, Picture},
+    base::{access::identity::terminal_caller, blocking::blocking, disk::file_name, text::quoted},
+    engines::{picture, picture::Picture},
 };
 use chat::Chat;
 use sound::Sound;
@@ -29,7 +29,7 @@ pub fn request(text: &str, pictures: Vec<Picture>) -> Request {
     let files = pictures.into_iter().map(File::Picture).collect();
     Request {
         files,
-        ..Request::new(Caller::at_terminal(), String::new(), text)
+        ..Request::new(terminal_caller(), String::new(), text)
     }
 }
 

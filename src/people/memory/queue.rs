@@ -5,7 +5,7 @@ use rusqlite::{Connection, OptionalExtension, Transaction, params};
 
 use super::{Memory, Standing};
 use crate::base::{
-    access::{Caller, Conversation},
+    access::{Asker, Caller, Conversation},
     store::{self, Result},
     text::shorten,
 };
@@ -161,11 +161,11 @@ impl Batch {
 pub fn forget_conversation(
     tx: &Transaction,
     conversation: Conversation,
-    only: Option<&str>,
+    only: Option<Asker>,
 ) -> Result<()> {
     tx.execute(
         "DELETE FROM sayings WHERE conversation = ?1 AND (?2 IS NULL OR person = ?2)",
-        params![conversation.key(), only],
+        params![conversation.key(), only.map(Asker::key)],
     )?;
     Ok(())
 }

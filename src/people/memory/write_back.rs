@@ -15,11 +15,10 @@ use super::{
     summaries::Summary,
 };
 use crate::{
-    app::privacy,
     base::{
         access::Asker,
-        fence,
-        store::{self, StoreError},
+        egress, fence, store,
+        store::StoreError,
         text::{local_time, one_line},
     },
     engines::{
@@ -261,7 +260,7 @@ impl Learner {
         question: Value,
     ) -> Result<T, Setback> {
         let (store, persona) = (&self.memory.store, self.persona.load().await);
-        privacy::record(
+        egress::record(
             store,
             self.model.host(),
             "messages and notes, to update a memory".to_owned(),

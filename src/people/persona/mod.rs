@@ -15,7 +15,7 @@ use anyhow::{Context, Result};
 pub use face::Face;
 pub use soul::{Moment, Soul};
 
-use crate::{app::config::read_or_empty, base::blocking::blocking};
+use crate::base::{blocking::blocking, disk::read_or_empty};
 
 const BUILT_IN_SOUL: &str = include_str!("../../../persona/SOUL.md");
 

@@ -1,34 +1,24 @@
 //! The owner's screen and the pictures on their disk.
 
-mod blocklist;
 mod captures;
 mod library;
 mod protocol;
-mod source;
 mod worker;
 
 use std::path::PathBuf;
 
-pub use blocklist::Blocklist;
 pub use captures::{Capture, Captures};
 pub use library::{Library, LibraryError};
 pub use protocol::{Listing, Masked};
-pub use source::Source;
 pub use worker::CaptureError;
 
 use crate::{
     base::{access::OwnerInPrivate, text},
     engines::{model, picture::Jpeg},
+    people::settings::{Blocklist, Source, View},
     sight::game,
 };
-use protocol::{Answer, Game, Order, Purpose, Subject, Task};
-
-/// What she may see: a source, less the windows on the blocklist.
-#[derive(Clone, PartialEq)]
-pub struct View {
-    pub source: Source,
-    pub blocklist: Blocklist,
-}
+use protocol::{Answer, Game, Order, Purpose, Subject, Target, Task};
 
 /// A look at the screen. Its pixels can only be put in a model request: nothing gives them back.
 #[derive(Clone)]
@@ -107,7 +97,7 @@ impl Screen {
         view: &View,
         purpose: Purpose,
     ) -> Result<(Snapshot, Option<Masked>), CaptureError> {
-        let task = Task::Capture(view.source.target(), purpose);
+        let task = Task::Capture(target(&view.source), purpose);
         let (answer, bytes) = self.order(task, &view.blocklist).await?;
         match answer {
             Answer::Frame {
@@ -148,5 +138,16 @@ impl Screen {
             games: games.collect(),
         };
         worker::run(&self.worker, &order).await
+    }
+}
+
+fn target(source: &Source) -> Target {
+    match source {
+        Source::Auto => Target::Auto,
+        Source::Front => Target::Front,
+        Source::Headset => Target::Headset,
+        Source::Monitor(number) => Target::Monitor(*number),
+        Source::Window(name) => Target::Window(name.clone()),
+        Source::App(name) => Target::App(name.clone()),
     }
 }

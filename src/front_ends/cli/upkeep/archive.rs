@@ -12,12 +12,9 @@ use anyhow::{Result, bail, ensure};
 use indicatif::DecimalBytes;
 
 use crate::{
-    app::{
-        backup::{self, Progress},
-        config::Config,
-    },
+    app::{backup, backup::Progress, config::Config},
     base::{
-        access::OwnerInPrivate,
+        access::identity::terminal_owner,
         text::{counted, local_time, one_line},
     },
     front_ends::cli::{output::Output, progress},
@@ -30,7 +27,7 @@ pub async fn export(config: &Config, file: Option<PathBuf>, output: Output) -> R
         target.push(now.strftime("magpie-%Y-%m-%d-%H%M%S.zip").to_string());
     }
     let (data, persona) = (config.data_folder()?, config.persona_folder()?);
-    let owner = OwnerInPrivate::at_terminal();
+    let owner = terminal_owner();
     let exported = stoppable("Exporting", |progress| {
         backup::export(owner, data, persona, target, progress)
     })
@@ -48,7 +45,7 @@ pub async fn export(config: &Config, file: Option<PathBuf>, output: Output) -> R
 }
 
 pub async fn restore(config: &Config, file: PathBuf, output: Output) -> Result<()> {
-    let (owner, data) = (OwnerInPrivate::at_terminal(), config.data_folder()?);
+    let (owner, data) = (terminal_owner(), config.data_folder()?);
     let restored = stoppable("Restoring", |progress| {
         backup::restore(owner, file, data.clone(), progress)
     })

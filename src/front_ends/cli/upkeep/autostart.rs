@@ -14,8 +14,11 @@ use serde_json::json;
 
 use super::logon_entries::{Launch, launchd_agent, systemd_unit, windows_script};
 use crate::{
-    app::config::{Config, read_or_empty},
-    base::{disk::remove_if_there, text::one_line},
+    app::config::Config,
+    base::{
+        disk::{read_or_empty, remove_if_there},
+        text::one_line,
+    },
     engines::model::PROVIDERS,
     front_ends::cli::output::Output,
 };

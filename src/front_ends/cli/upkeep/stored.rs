@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use crate::{
     app::{config::Config, services::Services},
     base::{
-        access::OwnerInPrivate,
+        access::identity::terminal_owner,
         disk::{make_private, remove_abandoned},
         store::{Store, folder::private_paths},
         text::counted,
@@ -89,7 +89,7 @@ async fn pictures(services: &Services) -> Result<Check> {
     };
     let found = services
         .keepsakes
-        .inspect(OwnerInPrivate::at_terminal(), on_read)
+        .inspect(terminal_owner(), on_read)
         .await?;
     let (mut findings, strays) = (Findings::default(), found.strays.display());
     findings.repair(found.set_aside, "file", |files| {

@@ -9,8 +9,8 @@ use serenity::all::{
 use super::{OPTION_LENGTH, Page, Response, Visit};
 use crate::{
     base::access::OwnerInPrivate,
-    people::settings::{BadSetting, Settings},
-    sight::screen::{Blocklist, Listing, Source},
+    people::settings::{BadSetting, Blocklist, Settings, Source},
+    sight::screen::Listing,
 };
 
 /// Opens the ids of the blocklist's button and form.

@@ -14,12 +14,11 @@ use serde::Serialize;
 pub(super) use format::{category, parse, written};
 
 use crate::{
-    app::config::resolve,
-    base::{
-        blocking::blocking,
-        text::{self, quoted},
+    base::{blocking::blocking, disk::resolve, text, text::quoted},
+    engines::{
+        picture,
+        picture::{Picture, PictureError},
     },
-    engines::picture::{self, Picture, PictureError},
     people::memory::Block,
 };
 

@@ -18,7 +18,7 @@ use super::{
 use crate::{
     agent::{Quote, Request},
     app::services::NO_MODEL,
-    base::access::{Caller, UserId},
+    base::access::{Caller, UserId, identity::terminal_caller},
     people::memory::{Block, Learner},
 };
 use stories::{KINDS, Message, STORIES, Story};
@@ -155,7 +155,7 @@ impl<'a> WriteBack<'a> {
         let (scratch, mut held) = (self.lab.scratch().await?, Vec::new());
         for ((messages, _), account) in story.conversations.iter().zip(1..) {
             // The owner's accounts are one person, and each has a conversation of its own.
-            let caller = Caller::in_private(Caller::at_terminal().asker, UserId(account), None);
+            let caller = Caller::in_private(terminal_caller().asker, UserId(account), None);
             for message in *messages {
                 self.lab.answer(&scratch, &message.request(caller)).await?;
                 (pace.on_progress)();

@@ -8,7 +8,10 @@ use std::{
 
 use url::Url;
 
-use crate::{app::config, base::disk::file_name, engines::picture::looks_like_picture};
+use crate::{
+    base::disk::{file_name, resolve},
+    engines::picture::looks_like_picture,
+};
 
 /// The most words that a path is tried with, since some terminals leave its spaces bare.
 const MOST_WORDS: usize = 12;
@@ -109,7 +112,7 @@ fn readings(written: &str) -> Vec<PathBuf> {
             format!("/mnt/{letter}/{}", rest.replace('\\', "/")).into()
         }
         (Ok(url), _) if url.scheme() == "file" => url.to_file_path().unwrap_or(text.into()),
-        _ => config::resolve(&here, &text),
+        _ => resolve(&here, &text),
     };
     texts.into_iter().map(locate).collect()
 }

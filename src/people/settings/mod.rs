@@ -3,22 +3,27 @@
 //! Settings are read from the database at each use: a change made by another process, such as
 //! `magpie settings set screen off`, holds at once.
 
+mod blocklist;
+mod source;
+
 use std::{collections::BTreeSet, path::PathBuf};
 
 use rusqlite::{Connection, params};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+pub use blocklist::Blocklist;
+pub use source::Source;
+
 use crate::{
-    app::config,
     base::{
         access::{Asker, ChannelId, NotAnId, Owner, ServerId, parse_ids},
-        limits,
-        store::{self, Store},
-        text::{self, quoted},
+        disk, limits, store,
+        store::Store,
+        text,
+        text::quoted,
     },
-    people::audit::{self, Outcome},
-    sight::screen::{Blocklist, Source, View},
+    people::{audit, audit::Outcome},
 };
 
 pub const SCREEN_LABEL: &str = "Let the model look at the screen";
@@ -61,6 +66,13 @@ impl Default for Settings {
             history_days: 30,
         }
     }
+}
+
+/// What she may see: a source, less the windows on the blocklist.
+#[derive(Clone, PartialEq)]
+pub struct View {
+    pub source: Source,
+    pub blocklist: Blocklist,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -217,7 +229,7 @@ fn edit_list<T: Ord>(
 
 fn folder(typed: &str, must_exist: bool) -> Result<BTreeSet<PathBuf>, BadSetting> {
     let here = std::env::current_dir().unwrap_or_default();
-    let folder = config::resolve(&here, typed.trim().trim_matches('"'));
+    let folder = disk::resolve(&here, typed.trim().trim_matches('"'));
     if must_exist && !(folder.is_dir() && folder.to_str().is_some()) {
         return Err(BadSetting::value(typed, "a folder that exists"));
     }

@@ -4,8 +4,6 @@ use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
 
-use super::protocol::Target;
-
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(into = "String", try_from = "String")]
 pub enum Source {
@@ -16,19 +14,6 @@ pub enum Source {
     Monitor(Option<usize>),
     Window(String),
     App(String),
-}
-
-impl Source {
-    pub(super) fn target(&self) -> Target {
-        match self {
-            Self::Auto => Target::Auto,
-            Self::Front => Target::Front,
-            Self::Headset => Target::Headset,
-            Self::Monitor(number) => Target::Monitor(*number),
-            Self::Window(name) => Target::Window(name.clone()),
-            Self::App(name) => Target::App(name.clone()),
-        }
-    }
 }
 
 impl FromStr for Source {
