@@ -1,4 +1,4 @@
-# The Discord bot without the capture worker. docs/install.md says how to run it.
+# The Discord bot without the capture worker. docs/reference/unattended.md says how to run it.
 FROM rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
