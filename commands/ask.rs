@@ -1,7 +1,7 @@
 use anyhow::{Result, ensure};
 use serenity::all::Attachment;
 
-use crate::front_ends::discord::{self, CommandContext, Visit};
+use crate::front_ends::discord::{self, CommandContext, Interaction};
 
 /// Ask her something; only you see the answer
 #[poise::command(slash_command)]
@@ -12,18 +12,18 @@ pub async fn ask(
     #[description = "The part of it to look at: left, top, width, height, such as 25%,25%,50%,50%"]
     region: Option<String>,
 ) -> Result<()> {
-    let visit = Visit::begin(context).await?;
+    let interaction = Interaction::begin(context).await?;
     ensure!(
         question.is_some() || image.is_some(),
         "give me a question, a picture or both"
     );
-    let mut request = visit.request(&question.unwrap_or_default()).await?;
-    request.files = discord::files(visit.bot, image.as_slice()).await;
+    let mut request = interaction.request(&question.unwrap_or_default()).await?;
+    request.files = discord::files(interaction.bot, image.as_slice()).await;
     if let Some(region) = region {
         request
             .focus_on(region.parse().map_err(anyhow::Error::msg)?)
             .await?;
     }
-    visit.run(&request).await;
+    interaction.run(&request).await;
     Ok(())
 }

@@ -2,15 +2,15 @@ use anyhow::Result;
 
 use crate::{
     agent::{Answer, Step},
-    front_ends::discord::{CommandContext, Visit},
+    front_ends::discord::{CommandContext, Interaction},
     tools::{self, NoArguments, TakePicture, Tool},
 };
 
 /// Save a picture of your screen to your Files library (owner only)
 #[poise::command(slash_command)]
 pub async fn capture(context: CommandContext<'_>) -> Result<()> {
-    let visit = Visit::begin(context).await?;
-    let answer = match tools::invoke::<TakePicture>(&visit.tools(), NoArguments {}).await {
+    let interaction = Interaction::begin(context).await?;
+    let answer = match tools::invoke::<TakePicture>(&interaction.tools(), NoArguments {}).await {
         Ok(capture) => Answer {
             text: TakePicture::reply(&capture),
             steps: vec![Step {
@@ -19,8 +19,8 @@ pub async fn capture(context: CommandContext<'_>) -> Result<()> {
             }],
             ..Answer::default()
         },
-        Err(miss) => Answer::notice(TakePicture::undone(&miss)),
+        Err(error) => Answer::notice(TakePicture::undone(&error)),
     };
-    visit.answer(answer).await;
+    interaction.answer(answer).await;
     Ok(())
 }

@@ -5,7 +5,7 @@ use super::{CHOICE_CHARACTERS, MOST_CHOICES};
 use crate::{
     app::forgetting,
     base::text,
-    front_ends::discord::{CommandContext, Visit},
+    front_ends::discord::{CommandContext, Interaction},
 };
 
 /// Erase a kept picture or a capture for good (owner only)
@@ -16,16 +16,19 @@ pub async fn forget(
     #[autocomplete = "suggest"]
     picture: String,
 ) -> Result<()> {
-    let visit = Visit::begin(context).await?;
-    let forgotten = forgetting::forget(&visit.bot.services, visit.owner()?, &picture).await?;
-    visit.say(format!("Forgot {forgotten}.")).await;
+    let interaction = Interaction::begin(context).await?;
+    let forgotten =
+        forgetting::forget(&interaction.bot.services, interaction.owner()?, &picture).await?;
+    interaction.say(format!("Forgot {forgotten}.")).await;
     Ok(())
 }
 
 async fn suggest(context: CommandContext<'_>, typed: &str) -> CreateAutocompleteResponse {
-    let visit = Visit::of_command(context);
-    let candidates = match visit.owner() {
-        Ok(owner) => forgetting::candidates(&visit.bot.services, owner, typed, MOST_CHOICES).await,
+    let interaction = Interaction::of_command(context);
+    let candidates = match interaction.owner() {
+        Ok(owner) => {
+            forgetting::candidates(&interaction.bot.services, owner, typed, MOST_CHOICES).await
+        }
         Err(_) => Ok(Vec::new()),
     };
     let choices = candidates.unwrap_or_default().into_iter();

@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use crate::front_ends::discord::{CommandContext, Visit};
+use crate::front_ends::discord::{CommandContext, Interaction};
 
 const FOR_OWNER: &str = "\
 DM me, mention me or reply to me, with words, pictures or both.
@@ -18,8 +18,8 @@ me keep in this channel.";
 /// What she can do
 #[poise::command(slash_command)]
 pub async fn help(context: CommandContext<'_>) -> Result<()> {
-    let visit = Visit::begin(context).await?;
-    let is_owner = visit.owner().is_ok();
+    let interaction = Interaction::begin(context).await?;
+    let is_owner = interaction.owner().is_ok();
     let commands = context
         .framework
         .options
@@ -32,7 +32,7 @@ pub async fn help(context: CommandContext<'_>) -> Result<()> {
                 .then(|| format!("\n`/{}` {}", command.name, for_owner.unwrap_or(description)))
         });
     let opening = if is_owner { FOR_OWNER } else { FOR_GUEST };
-    visit
+    interaction
         .say(format!("{opening}\n{}", commands.collect::<String>()))
         .await;
     Ok(())

@@ -3,8 +3,8 @@ use serenity::all::{AutocompleteChoice, CreateAutocompleteResponse};
 
 use crate::{
     base::text::shorten,
-    front_ends::discord::{CommandContext, Visit, literal},
-    people::memory::{Dossier, Edit},
+    front_ends::discord::{CommandContext, Interaction, literal},
+    people::memory::{Edit, StoredMemory},
     tools::Upload,
 };
 
@@ -42,8 +42,8 @@ pub async fn memory(
     #[description = "Which page to show"] page: Option<u32>,
 ) -> Result<()> {
     // A person's own data stays in their reach, even where guests are no longer answered.
-    let visit = Visit::begin_for_anyone(context).await?;
-    let memory = &visit.bot.services.memory;
+    let interaction = Interaction::begin_for_anyone(context).await?;
+    let memory = &interaction.bot.services.memory;
     let id = || {
         fact.as_deref()
             .and_then(|fact| fact.trim().trim_start_matches('#').parse().ok())
@@ -51,17 +51,17 @@ pub async fn memory(
     };
     let edit = match action.unwrap_or(Action::Show) {
         Action::Show => {
-            visit
+            interaction
                 .say(listing(
-                    &memory.dossier(visit.caller).await?,
+                    &memory.all_in_view(interaction.caller).await?,
                     page.unwrap_or(1) as usize,
                 ))
                 .await;
             return Ok(());
         }
         Action::Export => {
-            let bytes = serde_json::to_vec_pretty(&memory.dossier(visit.caller).await?)?;
-            return visit
+            let bytes = serde_json::to_vec_pretty(&memory.all_in_view(interaction.caller).await?)?;
+            return interaction
                 .send_file(
                     "All that I know about you:",
                     Upload {
@@ -72,7 +72,7 @@ pub async fn memory(
                 .await;
         }
         Action::Erase => {
-            visit.offer_erasure().await;
+            interaction.offer_erasure().await;
             return Ok(());
         }
         Action::Correct => Edit::Correct(id()?, text.unwrap_or_default()),
@@ -81,24 +81,24 @@ pub async fn memory(
         Action::Pause => Edit::Pause,
         Action::Resume => Edit::Resume,
     };
-    visit
-        .say(memory.edit(visit.caller.asker, edit).await?)
+    interaction
+        .say(memory.edit(interaction.caller.asker, edit).await?)
         .await;
     Ok(())
 }
 
-fn listing(dossier: &Dossier, page: usize) -> String {
+fn listing(memory: &StoredMemory, page: usize) -> String {
     let mut lines = vec![format!(
         "## Your memory{}",
-        if dossier.paused { " (paused)" } else { "" }
+        if memory.paused { " (paused)" } else { "" }
     )];
-    let summaries = [("Profile", &dossier.profile), ("Focus", &dossier.focus)]
+    let summaries = [("Profile", &memory.profile), ("Focus", &memory.focus)]
         .into_iter()
         .filter(|(_, text)| !text.is_empty());
     lines.extend(summaries.map(|(title, text)| format!("**{title}**: {}", literal(text))));
-    let pages = dossier.observations.len().div_ceil(FACTS_A_PAGE);
+    let pages = memory.observations.len().div_ceil(FACTS_A_PAGE);
     let page = page.min(pages).max(1);
-    for record in dossier
+    for record in memory
         .observations
         .iter()
         .skip((page - 1) * FACTS_A_PAGE)
@@ -119,14 +119,14 @@ fn listing(dossier: &Dossier, page: usize) -> String {
 }
 
 async fn suggest(context: CommandContext<'_>, typed: &str) -> CreateAutocompleteResponse {
-    let visit = Visit::of_command(context);
-    let records = visit
+    let interaction = Interaction::of_command(context);
+    let records = interaction
         .bot
         .services
         .memory
-        .dossier(visit.caller)
+        .all_in_view(interaction.caller)
         .await
-        .map(|dossier| dossier.observations);
+        .map(|memory| memory.observations);
     let facts = records
         .unwrap_or_default()
         .into_iter()

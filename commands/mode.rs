@@ -2,7 +2,7 @@ use anyhow::Result;
 
 use crate::{
     base::access::Mode,
-    front_ends::discord::{CommandContext, Visit},
+    front_ends::discord::{CommandContext, Interaction},
     people::history,
 };
 
@@ -20,9 +20,9 @@ pub async fn mode(
     context: CommandContext<'_>,
     #[description = "In work mode she may fetch an image link that you type"] mode: Option<Choice>,
 ) -> Result<()> {
-    let visit = Visit::begin(context).await?;
-    let (owner, store) = (visit.owner()?, &visit.bot.services.store);
-    let conversation = visit.caller.conversation;
+    let interaction = Interaction::begin(context).await?;
+    let (owner, store) = (interaction.owner()?, &interaction.bot.services.store);
+    let conversation = interaction.caller.conversation;
     match mode {
         Some(Choice::Conversation) => {
             history::set_mode(store, owner, conversation, Mode::Conversation).await?
@@ -36,6 +36,6 @@ pub async fn mode(
             "Our DM is in work mode: I may fetch an image link that you type there. Channels never are."
         }
     };
-    visit.say(state).await;
+    interaction.say(state).await;
     Ok(())
 }

@@ -1,15 +1,15 @@
 use anyhow::Result;
 
-use crate::front_ends::discord::{CommandContext, Visit, literal};
+use crate::front_ends::discord::{CommandContext, Interaction, literal};
 
 /// What leaves her owner's machine, and to whom
 #[poise::command(slash_command)]
 pub async fn privacy(context: CommandContext<'_>) -> Result<()> {
-    let visit = Visit::begin(context).await?;
-    let report = visit
+    let interaction = Interaction::begin(context).await?;
+    let report = interaction
         .bot
         .services
-        .privacy(visit.caller, Some("Discord".to_owned()))
+        .privacy(interaction.caller, Some("Discord".to_owned()))
         .await?;
 
     let mut lines = vec!["## What leaves".to_owned()];
@@ -33,6 +33,6 @@ pub async fn privacy(context: CommandContext<'_>) -> Result<()> {
                 .map(|egress| format!("-# {}", literal(&egress.line()))),
         );
     }
-    visit.say(lines.join("\n")).await;
+    interaction.say(lines.join("\n")).await;
     Ok(())
 }

@@ -4,7 +4,7 @@ use serenity::all::Attachment;
 use crate::{
     agent::File,
     engines::inference::Patience,
-    front_ends::discord::{self, CommandContext, Gallery, Visit},
+    front_ends::discord::{self, CommandContext, Gallery, Interaction},
     tools::{RecallArguments, RecallImage},
 };
 
@@ -17,24 +17,24 @@ pub async fn recall(
     #[description = "Not before this day, month or year, such as 2026-03"] from: Option<String>,
     #[description = "Not after this day, month or year"] to: Option<String>,
 ) -> Result<()> {
-    let visit = Visit::begin(context).await?;
-    visit.count_turn().await?;
-    let shared = discord::files(visit.bot, image.as_slice())
+    let interaction = Interaction::begin(context).await?;
+    interaction.count_turn().await?;
+    let shared = discord::files(interaction.bot, image.as_slice())
         .await
         .into_iter()
         .map(File::into_picture);
-    let tools = visit.tools().sharing(
+    let tools = interaction.tools().sharing(
         shared
             .collect::<Result<_, _>>()
             .map_err(|problem| anyhow!(problem))?,
     );
     // By keywords alone: the embedding would always find something, however unrelated.
-    let notes = visit
+    let notes = interaction
         .bot
         .services
         .memory
         .recall(
-            visit.caller,
+            interaction.caller,
             query.as_deref().unwrap_or_default(),
             3,
             Patience::Never,
@@ -47,5 +47,5 @@ pub async fn recall(
         like_shared: Some(image.is_some()),
     };
     let found = RecallImage::search(&tools, arguments, Gallery::MOST_HITS, Patience::Brief).await?;
-    Gallery::open(&visit, found, &notes).await
+    Gallery::open(&interaction, found, &notes).await
 }

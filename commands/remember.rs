@@ -4,8 +4,10 @@ use serenity::all::Attachment;
 use crate::{
     agent::{Answer, File},
     base::text::paragraphs,
-    front_ends::discord::{self, CommandContext, Visit},
-    tools::{self, MemoryArguments, MemoryWrite, Miss, RememberArguments, RememberImage, Tool},
+    front_ends::discord::{self, CommandContext, Interaction},
+    tools::{
+        self, MemoryArguments, MemoryWrite, RememberArguments, RememberImage, Tool, ToolError,
+    },
 };
 
 /// Note a fact about you or, for her owner, keep a picture
@@ -17,26 +19,26 @@ pub async fn remember(
     #[description = "Anything else to keep with it"] note: Option<String>,
     #[description = "One word, such as photo, receipt or screenshot"] kind: Option<String>,
 ) -> Result<()> {
-    let visit = Visit::begin(context).await?;
+    let interaction = Interaction::begin(context).await?;
     let Some(image) = image else {
-        visit.count_turn().await?;
+        interaction.count_turn().await?;
         let fact = MemoryArguments {
             text: paragraphs([about].into_iter().chain(note)),
             tags: Vec::from_iter(kind),
         };
-        let noted = tools::invoke::<MemoryWrite>(&visit.tools(), fact).await;
-        visit
+        let noted = tools::invoke::<MemoryWrite>(&interaction.tools(), fact).await;
+        interaction
             .say(noted.map_or_else(
-                |miss| MemoryWrite::undone(&miss),
+                |error| MemoryWrite::undone(&error),
                 |noted| format!("✓ {}", noted.receipt()),
             ))
             .await;
         return Ok(());
     };
-    visit.owner()?;
-    let files = discord::files(visit.bot, &[image]).await;
+    interaction.owner()?;
+    let files = discord::files(interaction.bot, &[image]).await;
     keep_all(
-        &visit,
+        &interaction,
         files,
         RememberArguments {
             about,
@@ -50,23 +52,27 @@ pub async fn remember(
 }
 
 /// Answers with a receipt or a reason for each file.
-pub async fn keep_all(visit: &Visit<'_>, files: Vec<File>, arguments: RememberArguments) {
+pub async fn keep_all(
+    interaction: &Interaction<'_>,
+    files: Vec<File>,
+    arguments: RememberArguments,
+) {
     let mut answer = Answer::default();
     for file in files {
         let kept = match file.into_picture() {
             Ok(picture) => {
                 tools::invoke::<RememberImage>(
-                    &visit.tools().sharing(vec![picture]),
+                    &interaction.tools().sharing(vec![picture]),
                     arguments.clone(),
                 )
                 .await
             }
-            Err(problem) => Err(Miss::Refused(problem)),
+            Err(problem) => Err(ToolError::Refused(problem)),
         };
         answer.notices.push(match kept {
             Ok(keepsake) => format!("✓ {}", RememberImage::receipt(&keepsake)),
-            Err(miss) => RememberImage::undone(&miss),
+            Err(error) => RememberImage::undone(&error),
         });
     }
-    visit.answer(answer).await;
+    interaction.answer(answer).await;
 }

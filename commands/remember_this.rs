@@ -9,7 +9,7 @@ use serenity::all::{
 
 use crate::{
     base::text,
-    front_ends::discord::{self, CommandContext, Visit},
+    front_ends::discord::{self, CommandContext, Interaction},
     tools::RememberArguments,
 };
 
@@ -17,8 +17,8 @@ const TIME_TO_TYPE: Duration = Duration::from_secs(3600);
 
 #[poise::command(context_menu_command = "Remember this")]
 pub async fn remember_this(context: CommandContext<'_>, message: Message) -> Result<()> {
-    let visit = Visit::of_command(context);
-    visit.owner()?;
+    let interaction = Interaction::of_command(context);
+    interaction.owner()?;
     let forwarded = message
         .message_snapshots
         .iter()
@@ -45,21 +45,21 @@ pub async fn remember_this(context: CommandContext<'_>, message: Message) -> Res
     let submitted = ModalInteractionCollector::new(context.serenity_context()).custom_ids(vec![id]);
     let (submitted, shown) = tokio::join!(
         submitted.timeout(TIME_TO_TYPE).next(),
-        visit.show_form(json!(form))
+        interaction.show_form(json!(form))
     );
     shown?;
     let Some(form) = submitted else { return Ok(()) };
 
-    let visit = visit.through_form(&form);
-    visit.defer().await?;
+    let interaction = interaction.through_form(&form);
+    interaction.defer().await?;
     let about = discord::typed_in(&form, "about");
     let arguments = RememberArguments {
         about: about.unwrap_or_default(),
         ..RememberArguments::default()
     };
     super::remember::keep_all(
-        &visit,
-        discord::files(visit.bot, &attachments).await,
+        &interaction,
+        discord::files(interaction.bot, &attachments).await,
         arguments,
     )
     .await;

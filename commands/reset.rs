@@ -2,16 +2,16 @@ use anyhow::Result;
 
 use crate::{
     base::access::{Asker, Conversation},
-    front_ends::discord::{CommandContext, Visit},
+    front_ends::discord::{CommandContext, Interaction},
     people::retention,
 };
 
 /// Erase this conversation; kept pictures stay
 #[poise::command(slash_command)]
 pub async fn reset(context: CommandContext<'_>) -> Result<()> {
-    let visit = Visit::begin(context).await?;
-    let (asker, private) = (visit.caller.asker, visit.caller.conversation);
-    let (conversations, reply) = match (asker, visit.venue) {
+    let interaction = Interaction::begin(context).await?;
+    let (asker, private) = (interaction.caller.asker, interaction.caller.conversation);
+    let (conversations, reply) = match (asker, interaction.venue) {
         (_, None) => (vec![private], "I have forgotten our private conversation."),
         (Asker::Owner(_), Some((_, here))) => (
             vec![Conversation::Channel(here)],
@@ -25,8 +25,8 @@ pub async fn reset(context: CommandContext<'_>) -> Result<()> {
     };
     let only = matches!(asker, Asker::Guest(_)).then_some(asker);
     for conversation in conversations {
-        retention::reset(&visit.bot.services.store, conversation, only).await?;
+        retention::reset(&interaction.bot.services.store, conversation, only).await?;
     }
-    visit.say(reply).await;
+    interaction.say(reply).await;
     Ok(())
 }

@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use crate::front_ends::discord::{CommandContext, Visit};
+use crate::front_ends::discord::{CommandContext, Interaction};
 
 /// Have her look at your screen once and answer (owner only)
 #[poise::command(slash_command)]
@@ -8,10 +8,10 @@ pub async fn screen(
     context: CommandContext<'_>,
     #[description = "What you want to know about it"] question: String,
 ) -> Result<()> {
-    let visit = Visit::begin(context).await?;
-    visit.owner()?;
-    let mut request = visit.request(&question).await?;
+    let interaction = Interaction::begin(context).await?;
+    interaction.owner()?;
+    let mut request = interaction.request(&question).await?;
     request.looks_first = true;
-    visit.run(&request).await;
+    interaction.run(&request).await;
     Ok(())
 }

@@ -3,12 +3,14 @@
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
-use super::{Event, Events, Step, Stopped, event::ToolUse, narrator::Narrator};
+use super::{Event, Events, Step, TurnError, event::ToolUse, narrator::Narrator};
 use crate::{
     base::{fence, text},
     engines::model::{Part, ToolCall, ToolResult},
     people::{audit::Outcome, persona::Persona},
-    tools::{self, Context, Kind, LookAtScreen, MemoryWrite, Miss, Presented, RememberImage, Tool},
+    tools::{
+        self, Context, Kind, LookAtScreen, MemoryWrite, Presented, RememberImage, Tool, ToolError,
+    },
 };
 
 /// As many pictures as a Discord message holds, so "keep them all" is one step.
@@ -52,7 +54,7 @@ impl<'a> Calls<'a> {
     }
 
     /// Looks before the model is asked. Without the picture there is nothing to ask it.
-    pub async fn look_first(&mut self) -> Result<Vec<Part>, Stopped> {
+    pub async fn look_first(&mut self) -> Result<Vec<Part>, TurnError> {
         let call = ToolCall {
             id: String::new(),
             name: LookAtScreen::NAME.to_owned(),
@@ -74,7 +76,7 @@ impl<'a> Calls<'a> {
     }
 
     /// Runs one step's calls side by side.
-    pub async fn run(&mut self, calls: &[ToolCall]) -> Result<Vec<ToolResult>, Stopped> {
+    pub async fn run(&mut self, calls: &[ToolCall]) -> Result<Vec<ToolResult>, TurnError> {
         self.narrator.next_step();
         let mut ends = join_all(
             calls
@@ -84,32 +86,35 @@ impl<'a> Calls<'a> {
         )
         .await;
         ends.resize_with(calls.len(), || {
-            Err(Miss::refused(format!(
+            Err(ToolError::refused(format!(
                 "at most {MOST_CALLS_A_STEP} calls run in one step"
             )))
         });
 
-        let moves = |end: &Result<_, _>| matches!(end, Err(Miss::NeedsPrivacy));
+        let moves = |end: &Result<_, _>| matches!(end, Err(ToolError::NeedsPrivacy));
         let must_move = ends.iter().any(moves);
         let staying = calls.iter().zip(ends).filter(|(_, end)| !moves(end));
         let results = staying.map(|(call, end)| self.report(call, end)).collect();
         if must_move {
-            Err(Stopped::NeedsPrivacy)
+            Err(TurnError::NeedsPrivacy)
         } else {
             Ok(results)
         }
     }
 
-    async fn start(&self, call: &ToolCall) -> Result<Presented, Miss> {
-        let unknown = || Miss::refused(format!("there is no tool {}", text::quoted(&call.name)));
+    async fn start(&self, call: &ToolCall) -> Result<Presented, ToolError> {
+        let unknown =
+            || ToolError::refused(format!("there is no tool {}", text::quoted(&call.name)));
         let tool = tools::find(&call.name).ok_or_else(unknown)?;
 
         let call = tool.call(self.context, self.persona, &call.arguments);
         self.narrator.during(tool, call).await
     }
 
-    fn report(&mut self, call: &ToolCall, end: Result<Presented, Miss>) -> ToolResult {
-        let outcome = end.as_ref().map_or_else(Miss::outcome, |_| Outcome::Done);
+    fn report(&mut self, call: &ToolCall, end: Result<Presented, ToolError>) -> ToolResult {
+        let outcome = end
+            .as_ref()
+            .map_or_else(ToolError::outcome, |_| Outcome::Done);
         let arguments = match call.arguments.trim() {
             "" => json!({}),
             json => serde_json::from_str(json).unwrap_or_else(|_| Value::from(json)),
@@ -130,18 +135,18 @@ impl<'a> Calls<'a> {
                 }
                 self.show(presented, call.name == MemoryWrite::NAME)
             }
-            Err(miss) => {
+            Err(error) => {
                 if let Some(tool) =
                     tools::find(&call.name).filter(|tool| matches!(tool.kind(), Kind::Write { .. }))
                 {
                     self.events.send(Event::Step(Step {
                         done: false,
-                        text: tool.explain(&miss),
+                        text: tool.explain(&error),
                     }));
                 }
                 // A reason can quote a file's or a window's name.
                 (
-                    fence::untrusted("the reason", &miss.to_string()),
+                    fence::untrusted("the reason", &error.to_string()),
                     Vec::new(),
                 )
             }
@@ -159,7 +164,7 @@ impl<'a> Calls<'a> {
     fn show(&mut self, presented: Presented, is_personal: bool) -> (String, Vec<Part>) {
         let Presented {
             mut for_model,
-            sights,
+            attachments,
             picture_used,
             receipt,
             recalled,
@@ -188,6 +193,6 @@ impl<'a> Calls<'a> {
         }
         self.pictures_used
             .extend(picture_used.filter(|used| !self.pictures_used.contains(used)));
-        (for_model, sights)
+        (for_model, attachments)
     }
 }

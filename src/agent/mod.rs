@@ -1,4 +1,4 @@
-//! A turn: a front end gives a [`Request`], and draws the [`Event`]s that come back.
+//! A turn: a front end gives a [`TurnRequest`], and draws the [`Event`]s that come back.
 
 mod audio_tags;
 mod calls;
@@ -25,7 +25,7 @@ pub use event::{Answer, Event, Events, Step};
 use narrator::Narrator;
 use phrase::Phrase;
 pub use queue::{Lane, Queue, Ticket};
-pub use request::{File, Quote, Request};
+pub use request::{File, Quote, TurnRequest};
 pub use trial::{LeftOut, Trace, Trial};
 
 use crate::{
@@ -33,17 +33,17 @@ use crate::{
     base::{access::Place, store::StoreError},
     engines::model::ModelError,
     people::{
-        guests::TurnedAway,
+        guests::GuestRefusal,
         history::{self, NewTurn},
-        memory::{Memory, Standing},
+        memory::{Memory, MemoryState},
         retention,
     },
-    tools::Miss,
+    tools::ToolError,
 };
 
 /// Why a turn has no answer.
 #[derive(Debug, thiserror::Error)]
-pub enum Stopped {
+pub enum TurnError {
     /// The owner reached for something private in a shared place: start again in their DM.
     #[error("that is private, so it waits for the owner's DM")]
     NeedsPrivacy,
@@ -52,7 +52,7 @@ pub enum Stopped {
     #[error(transparent)]
     Store(#[from] StoreError),
     #[error(transparent)]
-    Guest(#[from] TurnedAway),
+    Guest(#[from] GuestRefusal),
     #[error(
         "today's spending has reached its limit of ${0:.2}; my owner can raise it with `magpie settings set daily-spend`"
     )]
@@ -62,18 +62,18 @@ pub enum Stopped {
     Plainly(String),
 }
 
-impl From<Miss> for Stopped {
-    fn from(miss: Miss) -> Self {
-        match miss {
-            Miss::NeedsPrivacy => Self::NeedsPrivacy,
+impl From<ToolError> for TurnError {
+    fn from(error: ToolError) -> Self {
+        match error {
+            ToolError::NeedsPrivacy => Self::NeedsPrivacy,
             other => Self::Plainly(other.to_string()),
         }
     }
 }
 
-impl Stopped {
+impl TurnError {
     /// What to tell the asker. Hosts and a server's own words are for the owner, in private.
-    pub fn explain(&self, request: &Request) -> String {
+    pub fn explain(&self, request: &TurnRequest) -> String {
         let caller = request.caller;
         match self {
             Self::Model(error) if caller.owner().is_err() => error.for_guests().to_owned(),
@@ -88,10 +88,10 @@ impl Stopped {
 /// Runs one turn. Even a bug in it ends in an explanation.
 pub async fn run(
     services: &Arc<Services>,
-    request: &Request,
+    request: &TurnRequest,
     events: Events,
-) -> Result<(), Stopped> {
-    let stopped = |reason: &str| Err(Stopped::Plainly(reason.to_owned()));
+) -> Result<(), TurnError> {
+    let stopped = |reason: &str| Err(TurnError::Plainly(reason.to_owned()));
     tokio::select! {
         biased;
         () = services.activity.time_is_up() => {
@@ -103,7 +103,11 @@ pub async fn run(
     }
 }
 
-async fn turn(services: &Arc<Services>, request: &Request, events: &Events) -> Result<(), Stopped> {
+async fn turn(
+    services: &Arc<Services>,
+    request: &TurnRequest,
+    events: &Events,
+) -> Result<(), TurnError> {
     request.check(events)?;
     let persona = services.persona.load().await;
     if let Some(mistake) = &persona.mistake {
@@ -115,7 +119,7 @@ async fn turn(services: &Arc<Services>, request: &Request, events: &Events) -> R
             )));
         }
     }
-    let standing = services.memory.standing(request.caller).await?;
+    let state = services.memory.state(request.caller).await?;
     let narrator = Narrator::new(services, request, &persona, events).await;
     let phrase = request.phrase();
     let is_an_order = phrase.is_some();
@@ -127,18 +131,18 @@ async fn turn(services: &Arc<Services>, request: &Request, events: &Events) -> R
         }
         None => rounds::converse(services, request, &persona, events, narrator).await?,
     };
-    remember(services, request, answer, is_an_order, standing).await;
+    remember(services, request, answer, is_an_order, state).await;
     Ok(())
 }
 
-/// Stores the turn and queues its write-back, unless the person erased something since `standing`.
+/// Stores the turn and queues its write-back, unless the person erased something since `state`.
 /// They still get their answer if this fails.
 async fn remember(
     services: &Services,
-    request: &Request,
+    request: &TurnRequest,
     answer: String,
     is_an_order: bool,
-    standing: Standing,
+    state: MemoryState,
 ) {
     let turn = NewTurn {
         caller: request.caller,
@@ -149,7 +153,7 @@ async fn remember(
         pictures: request.shared_pictures(),
     };
     let stored = services.store.write(move |tx| {
-        if Standing::read(tx, &turn.caller.asker.key())?.erasures != standing.erasures {
+        if MemoryState::read(tx, &turn.caller.asker.key())?.erasures != state.erasures {
             return Ok(());
         }
         history::append(tx, &turn)?;

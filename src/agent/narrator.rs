@@ -6,11 +6,11 @@ use std::{
     time::Duration,
 };
 
-use super::{Event, Events, Request, audio_tags};
+use super::{Event, Events, TurnRequest, audio_tags};
 use crate::{
     app::services::Services,
     people::persona::{Moment, Persona},
-    tools::{AnyTool, Kind, Miss},
+    tools::{AnyTool, Kind, ToolError},
 };
 
 const HEARTBEAT_AFTER: Duration = Duration::from_secs(4);
@@ -26,7 +26,7 @@ pub struct Narrator<'a> {
 impl<'a> Narrator<'a> {
     pub async fn new(
         services: &Services,
-        request: &Request,
+        request: &TurnRequest,
         persona: &'a Persona,
         events: &'a Events,
     ) -> Self {
@@ -49,8 +49,8 @@ impl<'a> Narrator<'a> {
     pub async fn during<T>(
         &self,
         tool: &dyn AnyTool,
-        call: impl Future<Output = Result<T, Miss>>,
-    ) -> Result<T, Miss> {
+        call: impl Future<Output = Result<T, ToolError>>,
+    ) -> Result<T, ToolError> {
         self.events.send(match tool.kind() {
             Kind::Read { status } => Event::Status(status),
             Kind::Write { .. } => Event::Writing,
@@ -68,7 +68,7 @@ impl<'a> Narrator<'a> {
         match &end {
             Ok(_) => self.say(tool, Moment::Success),
             // It has not failed: it starts again in the DM.
-            Err(Miss::NeedsPrivacy) => {}
+            Err(ToolError::NeedsPrivacy) => {}
             Err(_) => {
                 self.events.send(Event::Face(tool.lines().failing_face));
                 self.say(tool, Moment::Failure);

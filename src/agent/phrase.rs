@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::{Event, Events, Narrator, Request, Step, Stopped, event::ToolUse};
+use super::{Event, Events, Narrator, Step, TurnError, TurnRequest, event::ToolUse};
 use crate::{
     app::services::Services,
     base::access::Owner,
@@ -14,7 +14,7 @@ use crate::{
         settings::Settings,
     },
     tools::{
-        self, Context, Miss, NoArguments, RememberArguments, RememberImage, TakePicture, Tool,
+        self, Context, NoArguments, RememberArguments, RememberImage, TakePicture, Tool, ToolError,
     },
 };
 
@@ -58,12 +58,12 @@ impl Phrase {
         self,
         owner: Owner,
         services: &Arc<Services>,
-        request: &Request,
+        request: &TurnRequest,
         persona: &Persona,
         events: &Events,
         narrator: Narrator<'_>,
-    ) -> Result<String, Stopped> {
-        let mut errand = Errand {
+    ) -> Result<String, TurnError> {
+        let mut runner = PhraseRunner {
             context: Context {
                 is_late: request.is_late,
                 ..Context::for_person(services, request.caller)
@@ -75,19 +75,19 @@ impl Phrase {
         };
         let reply = match self {
             Self::ScreenPictures(on) => switch_screen(services, owner, on).await?,
-            Self::TakePicture => errand.take_picture(None).await?,
-            Self::RememberScreen { about } => errand.take_picture(Some(about)).await?,
+            Self::TakePicture => runner.take_picture(None).await?,
+            Self::RememberScreen { about } => runner.take_picture(Some(about)).await?,
         };
         events.send(Event::Text(reply.clone()));
         Ok([reply]
             .into_iter()
-            .chain(errand.receipts)
+            .chain(runner.receipts)
             .collect::<Vec<_>>()
             .join("\n"))
     }
 }
 
-async fn switch_screen(services: &Services, owner: Owner, on: bool) -> Result<String, Stopped> {
+async fn switch_screen(services: &Services, owner: Owner, on: bool) -> Result<String, TurnError> {
     Settings::update(&services.store, owner, move |settings| settings.screen = on).await?;
     let reply = if on {
         "Screen pictures are on. I look when you ask about your screen, and send that one picture to \
@@ -98,7 +98,7 @@ async fn switch_screen(services: &Services, owner: Owner, on: bool) -> Result<St
     Ok(reply.to_owned())
 }
 
-struct Errand<'a> {
+struct PhraseRunner<'a> {
     context: Context,
     persona: &'a Persona,
     events: &'a Events,
@@ -106,21 +106,21 @@ struct Errand<'a> {
     receipts: Vec<String>,
 }
 
-impl Errand<'_> {
+impl PhraseRunner<'_> {
     /// Takes a picture, and keeps it if there is an `about`.
-    async fn take_picture(&mut self, about: Option<String>) -> Result<String, Stopped> {
+    async fn take_picture(&mut self, about: Option<String>) -> Result<String, TurnError> {
         let keep = about.map(|about| RememberArguments {
             about,
             ..RememberArguments::default()
         });
-        if let Some(Err(miss)) = keep.as_ref().map(RememberArguments::description) {
-            return Ok(TakePicture::undone(&miss));
+        if let Some(Err(error)) = keep.as_ref().map(RememberArguments::description) {
+            return Ok(TakePicture::undone(&error));
         }
         let take = tools::invoke::<TakePicture>(&self.context, NoArguments {});
         let capture = match self.narrator.during(&TakePicture, take).await {
             Ok(capture) => capture,
-            Err(Miss::NeedsPrivacy) => return Err(Stopped::NeedsPrivacy),
-            Err(miss) => return Ok(self.missed::<TakePicture>(json!({}), &miss)),
+            Err(ToolError::NeedsPrivacy) => return Err(TurnError::NeedsPrivacy),
+            Err(error) => return Ok(self.missed::<TakePicture>(json!({}), &error)),
         };
         let taken = TakePicture::reply(&capture);
         let source = Some(format!("captures/{}", capture.name));
@@ -134,10 +134,10 @@ impl Errand<'_> {
         let keep = tools::invoke::<RememberImage>(&self.context, keep);
         match self.narrator.during(&RememberImage, keep).await {
             Ok(keepsake) => self.done::<RememberImage>(arguments, keepsake),
-            Err(miss) => {
+            Err(error) => {
                 return Ok(format!(
                     "{taken} {}",
-                    self.missed::<RememberImage>(arguments, &miss)
+                    self.missed::<RememberImage>(arguments, &error)
                 ));
             }
         }
@@ -154,9 +154,9 @@ impl Errand<'_> {
         }
     }
 
-    fn missed<T: Tool>(&self, arguments: Value, miss: &Miss) -> String {
-        self.used::<T>(arguments, miss.outcome());
-        T::undone(miss)
+    fn missed<T: Tool>(&self, arguments: Value, error: &ToolError) -> String {
+        self.used::<T>(arguments, error.outcome());
+        T::undone(error)
     }
 
     fn used<T: Tool>(&self, arguments: Value, outcome: Outcome) {

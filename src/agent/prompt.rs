@@ -3,7 +3,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use super::{File, Request, visual_context};
+use super::{File, TurnRequest, visual_context};
 use crate::{
     app::services::Services,
     base::{
@@ -39,7 +39,7 @@ pub struct Background {
 impl Background {
     pub async fn gather(
         services: &Arc<Services>,
-        request: &Request,
+        request: &TurnRequest,
         persona: &Persona,
     ) -> store::Result<Self> {
         let (store, caller) = (&services.store, request.caller);
@@ -99,12 +99,12 @@ pub struct Prompt {
 }
 
 impl Prompt {
-    /// `sights` are what was seen before the model was asked.
+    /// `attachments` are what was seen before the model was asked.
     pub fn new(
-        request: &Request,
+        request: &TurnRequest,
         context: &tools::Context,
         background: &Background,
-        sights: Vec<Part>,
+        attachments: Vec<Part>,
         persona: &Persona,
         model: Capabilities,
     ) -> Self {
@@ -113,7 +113,7 @@ impl Prompt {
         let mut tools = tools::offered(context, persona);
         tools.retain(|_| model.tools && request.trial.fixed_query().is_none());
         let mut now = present_message(request, background, persona, model);
-        now.extend(sights);
+        now.extend(attachments);
 
         let schemas = tools
             .iter()
@@ -134,8 +134,8 @@ impl Prompt {
         }
     }
 
-    pub fn request(&self, may_call_tools: bool) -> model::Request<'_> {
-        model::Request {
+    pub fn request(&self, may_call_tools: bool) -> model::ModelRequest<'_> {
+        model::ModelRequest {
             system: &self.system,
             messages: &self.messages,
             tools: &self.tools,
@@ -186,7 +186,7 @@ pub fn has_room(model: Capabilities) -> bool {
 const UNSEEN: &str = "(A picture stands here, but you cannot see pictures.)";
 
 fn present_message(
-    request: &Request,
+    request: &TurnRequest,
     background: &Background,
     persona: &Persona,
     model: Capabilities,
@@ -230,7 +230,7 @@ fn present_message(
 }
 
 /// In plain words: a small model copies a tagged block where it should call a tool.
-fn situation(request: &Request, background: &Background) -> String {
+fn situation(request: &TurnRequest, background: &Background) -> String {
     let caller = request.caller;
     let time = jiff::ZonedDateTime::now()
         .strftime("%A %Y-%m-%d %H:%M")
@@ -274,7 +274,7 @@ fn situation(request: &Request, background: &Background) -> String {
 }
 
 /// The quoted messages and the files, fenced. Pictures are only named here.
-pub fn enclosures(request: &Request) -> String {
+pub fn enclosures(request: &TurnRequest) -> String {
     let quotes = request.quotes.iter().filter(|quote| !quote.text.is_empty());
     let quotes = quotes.map(|quote| fence::untrusted(&quote.source, &quote.text));
     let files = request.all_files().map(|file| match file {
@@ -287,7 +287,7 @@ pub fn enclosures(request: &Request) -> String {
 
 /// The latest whole turns that fit in `room` tokens.
 fn past_messages(
-    request: &Request,
+    request: &TurnRequest,
     history: &[PastTurn],
     model_sees: bool,
     mut room: u32,
@@ -357,7 +357,7 @@ mod tests {
                 pictures: Vec::new(),
             };
             let history: Vec<_> = lengths.iter().enumerate().map(turn).collect();
-            let request = Request::new(terminal_caller(), String::new(), "and?");
+            let request = TurnRequest::new(terminal_caller(), String::new(), "and?");
             let sent = past_messages(&request, &history, true, room);
 
             let first = history.len() - sent.len().div_ceil(2);

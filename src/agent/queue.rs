@@ -8,7 +8,7 @@ use std::{
 use futures_util::{FutureExt, future::BoxFuture};
 use tokio::sync::{Mutex as Turnstile, OwnedMutexGuard};
 
-use super::Request;
+use super::TurnRequest;
 use crate::base::access::{Conversation, UserId};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -21,7 +21,7 @@ pub enum Lane {
 }
 
 impl Lane {
-    pub fn of(request: &Request) -> Self {
+    pub fn of(request: &TurnRequest) -> Self {
         match request.screen_switch() {
             Some(_) => Self::ScreenSwitch,
             None => Self::Conversation(request.caller.conversation),

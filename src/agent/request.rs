@@ -1,6 +1,6 @@
 //! What a person asks, as any front end hands it over.
 
-use super::{Event, Events, Phrase, Stopped, Trial};
+use super::{Event, Events, Phrase, Trial, TurnError};
 use crate::{
     base::{
         access::{Caller, Mode, Owner},
@@ -8,11 +8,11 @@ use crate::{
         text::{self, quoted},
     },
     engines::picture::{self, Picture, Region},
-    people::guests::Pass,
+    people::guests::GuestTurn,
 };
 
 #[derive(Clone)]
-pub struct Request {
+pub struct TurnRequest {
     pub caller: Caller,
     /// The asker's display name. It is shown to the model, and trusted for nothing.
     pub speaker: String,
@@ -32,7 +32,7 @@ pub struct Request {
     /// The voice register: the answer will be spoken.
     pub is_spoken: bool,
     /// What a guest's tokens are charged to.
-    pub pass: Option<Pass>,
+    pub guest_turn: Option<GuestTurn>,
     pub trial: Trial,
 }
 
@@ -100,7 +100,7 @@ impl File {
     }
 }
 
-impl Request {
+impl TurnRequest {
     pub fn new(caller: Caller, speaker: String, text: &str) -> Self {
         Self {
             caller,
@@ -113,7 +113,7 @@ impl Request {
             looks_first: false,
             is_late: false,
             is_spoken: false,
-            pass: None,
+            guest_turn: None,
             trial: Trial::default(),
         }
     }
@@ -181,9 +181,9 @@ impl Request {
         })
     }
 
-    pub fn check_picture_count(count: usize) -> Result<(), Stopped> {
+    pub fn check_picture_count(count: usize) -> Result<(), TurnError> {
         match limits::PICTURES_A_MESSAGE {
-            limit if count > limit => Err(Stopped::Plainly(format!(
+            limit if count > limit => Err(TurnError::Plainly(format!(
                 "a message may have {limit} pictures, and this has {count}; send them in several"
             ))),
             _ => Ok(()),
@@ -191,10 +191,10 @@ impl Request {
     }
 
     /// Reports unread files, and stops if they were all that there was.
-    pub(super) fn check(&self, events: &Events) -> Result<(), Stopped> {
+    pub(super) fn check(&self, events: &Events) -> Result<(), TurnError> {
         if self.text.len() > limits::MESSAGE_BYTES {
             let limit = limits::MESSAGE_BYTES >> 20;
-            return Err(Stopped::Plainly(format!(
+            return Err(TurnError::Plainly(format!(
                 "the message is over {limit} MiB; shorten it"
             )));
         }
@@ -203,7 +203,7 @@ impl Request {
         let has_words =
             !self.text.is_empty() || self.quotes.iter().any(|quote| !quote.text.is_empty());
         if !problems.is_empty() && !has_words && problems.len() == self.all_files().count() {
-            return Err(Stopped::Plainly(problems.join(" ")));
+            return Err(TurnError::Plainly(problems.join(" ")));
         }
         for problem in problems {
             events.send(Event::Notice(problem.to_owned()));

@@ -3,7 +3,7 @@
 use std::{sync::Arc, time::Duration};
 
 use super::{
-    Event, Events, File, LeftOut, Narrator, Request, Stopped, Trace, audio_tags,
+    Event, Events, File, LeftOut, Narrator, Trace, TurnError, TurnRequest, audio_tags,
     calls::Calls,
     composition::{compose, without_citations},
     fallback,
@@ -15,9 +15,9 @@ use super::{
 use crate::{
     app::services::Services,
     base::{access::Place, egress, text::paragraphs},
-    engines::model::{Message, Model, ModelError, Reply, Stop, Usage},
+    engines::model::{Message, Model, ModelError, ModelReply, Stop, Usage},
     people::{
-        guests::TurnedAway,
+        guests::GuestRefusal,
         persona::{Face, Persona},
         spending,
     },
@@ -32,15 +32,15 @@ const SCREEN_CHECK: Duration = Duration::from_millis(200);
 /// Answers with the model, and returns the answer as the history should hold it.
 pub async fn converse(
     services: &Arc<Services>,
-    request: &Request,
+    request: &TurnRequest,
     persona: &Persona,
     events: &Events,
     narrator: Narrator<'_>,
-) -> Result<String, Stopped> {
+) -> Result<String, TurnError> {
     let model = services
         .model
         .as_ref()
-        .map_err(|why| Stopped::Plainly(why.clone()))?;
+        .map_err(|why| TurnError::Plainly(why.clone()))?;
     let (capabilities, background) = tokio::join!(
         model.capabilities(),
         Background::gather(services, request, persona)
@@ -76,19 +76,19 @@ pub async fn converse(
         context.note_outside_content();
     }
     let mut calls = Calls::new(&context, persona, events, narrator);
-    let mut sights = if request.looks_first {
+    let mut attachments = if request.looks_first {
         calls.look_first().await?
     } else {
         Vec::new()
     };
     if let Some(query) = request.trial.fixed_query() {
-        sights.push(calls.search_first(query).await);
+        attachments.push(calls.search_first(query).await);
     }
     let prompt = Prompt::new(
         request,
         &context,
         &background,
-        sights,
+        attachments,
         persona,
         capabilities,
     );
@@ -120,7 +120,7 @@ struct Rounds<'a> {
     fallback: Option<&'a Model>,
     /// What the turn has cost, unless a price is unknown.
     dollars: Option<f64>,
-    request: &'a Request,
+    request: &'a TurnRequest,
     context: &'a Context,
     events: &'a Events,
     prompt: Prompt,
@@ -135,7 +135,7 @@ struct Rounds<'a> {
 }
 
 impl Rounds<'_> {
-    async fn run(&mut self, calls: &mut Calls<'_>) -> Result<Stop, Stopped> {
+    async fn run(&mut self, calls: &mut Calls<'_>) -> Result<Stop, TurnError> {
         let may_loop = self.request.trial.fixed_query().is_none();
         while may_loop && self.replies < MOST_TOOL_ROUNDS {
             let reply = self.ask(true).await?;
@@ -151,24 +151,24 @@ impl Rounds<'_> {
     }
 
     /// One reply from the model. What it turns out not to take is left out, and it is asked again.
-    async fn ask(&mut self, may_call_tools: bool) -> Result<Reply, Stopped> {
+    async fn ask(&mut self, may_call_tools: bool) -> Result<ModelReply, TurnError> {
         let store = &self.context.services.store;
-        if let Some(pass) = self.request.pass
+        if let Some(guest_turn) = self.request.guest_turn
             && self.usage.total() == 0
-            && pass.is_over_cap(store).await?
+            && guest_turn.is_over_cap(store).await?
         {
-            return Err(TurnedAway::DailyCap.into());
+            return Err(GuestRefusal::DailyCap.into());
         }
         let reply = loop {
             if !self.model.is_free()
                 && let Some(limit) = store.read(spending::limit_reached).await?
             {
-                return Err(Stopped::Spent(limit));
+                return Err(TurnError::Spent(limit));
             }
             self.record_egress().await?;
             let mut has_shown = false;
             let error = match self.stream(may_call_tools, &mut has_shown).await {
-                Err(Stopped::Model(error)) => error,
+                Err(TurnError::Model(error)) => error,
                 ended => break ended?,
             };
             if error.is_billed() {
@@ -199,13 +199,13 @@ impl Rounds<'_> {
         Ok(reply)
     }
 
-    async fn charge(&mut self, usage: Usage) -> Result<(), Stopped> {
+    async fn charge(&mut self, usage: Usage) -> Result<(), TurnError> {
         let (store, cost) = (&self.context.services.store, self.model.cost(&usage));
         self.usage += usage;
         self.dollars = self.dollars.zip(cost).map(|(before, now)| before + now);
         spending::charge(store, cost).await?;
-        if let Some(pass) = self.request.pass {
-            pass.charge(store, usage.total()).await?;
+        if let Some(guest_turn) = self.request.guest_turn {
+            guest_turn.charge(store, usage.total()).await?;
         }
         Ok(())
     }
@@ -229,7 +229,11 @@ impl Rounds<'_> {
         true
     }
 
-    async fn stream(&self, may_call_tools: bool, has_shown: &mut bool) -> Result<Reply, Stopped> {
+    async fn stream(
+        &self,
+        may_call_tools: bool,
+        has_shown: &mut bool,
+    ) -> Result<ModelReply, TurnError> {
         let request = self.prompt.request(may_call_tools);
         let mut face = None;
         let mut show = |text: &str| {
@@ -268,15 +272,15 @@ impl Rounds<'_> {
         }
     }
 
-    async fn screen_is_allowed(&self) -> Result<(), Stopped> {
+    async fn screen_is_allowed(&self) -> Result<(), TurnError> {
         let is_on = self.context.services.settings().await?.screen;
         let reason = "screen pictures were turned off, so I dropped the picture and stopped";
         is_on
             .then_some(())
-            .ok_or_else(|| Stopped::Plainly(reason.to_owned()))
+            .ok_or_else(|| TurnError::Plainly(reason.to_owned()))
     }
 
-    async fn record_egress(&mut self) -> Result<(), Stopped> {
+    async fn record_egress(&mut self) -> Result<(), TurnError> {
         let what = match (self.prompt.picture_count(), self.context.has_seen_screen()) {
             (0, _) => "messages".to_owned(),
             (1, true) => "messages and a screen picture".to_owned(),

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 
 use futures_util::future::join_all;
 
-use super::Request;
+use super::TurnRequest;
 use crate::{
     app::services::Services,
     base::{
@@ -28,7 +28,7 @@ const ENTITIES: &str = "entities";
 const LABELS: &str = "rough labels";
 
 /// Lines such as "Entities: …", for the first shared picture and then the region of interest.
-pub async fn gather(services: &Arc<Services>, request: &Request, persona: &Persona) -> String {
+pub async fn gather(services: &Arc<Services>, request: &TurnRequest, persona: &Persona) -> String {
     if let Some(gathered) = &request.trial.visual_context {
         return gathered.clone();
     }

@@ -21,8 +21,8 @@ use crate::{
     engines::{picture, picture::Fit},
     people::audit::Outcome,
     tools::{
-        AnyTool, Context, Kind, MemoryRead, MemoryWrite, Miss, Origin, Presented, RecallImage,
-        Recalled, RememberImage,
+        AnyTool, Context, Kind, MemoryRead, MemoryWrite, Origin, Presented, RecallImage, Recalled,
+        RememberImage, ToolError,
     },
 };
 
@@ -85,11 +85,11 @@ impl ServerHandler for Server {
         let arguments = Value::Object(request.arguments.unwrap_or_default()).to_string();
         Ok(match self.call(*tool, &arguments).await {
             Ok(content) => CallToolResult::success(content),
-            Err(miss) => {
-                let reason = fence::untrusted("the reason", &miss.to_string());
-                let content = vec![said(miss.outcome(), &reason)];
-                match miss {
-                    Miss::NotFound(_) => CallToolResult::success(content),
+            Err(error) => {
+                let reason = fence::untrusted("the reason", &error.to_string());
+                let content = vec![said(error.outcome(), &reason)];
+                match error {
+                    ToolError::NotFound(_) => CallToolResult::success(content),
                     _ => CallToolResult::error(content),
                 }
             }
@@ -108,7 +108,11 @@ impl Server {
         }
     }
 
-    async fn call(&self, tool: &dyn AnyTool, arguments: &str) -> Result<Vec<ContentBlock>, Miss> {
+    async fn call(
+        &self,
+        tool: &dyn AnyTool,
+        arguments: &str,
+    ) -> Result<Vec<ContentBlock>, ToolError> {
         let (context, persona) = (self.context(), self.services.persona.load().await);
         let Presented {
             for_model,
@@ -123,7 +127,7 @@ impl Server {
         let mut content = vec![said(Outcome::Done, &for_model)];
         for hit in recalled.iter().filter(|hit| hit.copies.is_some()) {
             let picture = scaled_copy(hit).await;
-            let picture = picture.map_err(|error| Miss::Failed(error.to_string()))?;
+            let picture = picture.map_err(|error| ToolError::Failed(error.to_string()))?;
             let caption = format!("Kept picture #{}:", hit.keepsake.id);
             content.extend([ContentBlock::text(caption), picture]);
         }

@@ -13,7 +13,7 @@ use crate::{
 const HOUR: i64 = 3600;
 
 #[derive(Debug, thiserror::Error)]
-pub enum TurnedAway {
+pub enum GuestRefusal {
     #[error("My owner has not opened this server to guests. A mention from them here would do it.")]
     Server,
     #[error("My owner has not opened my DMs to guests. You can talk to me in a server we share.")]
@@ -27,20 +27,26 @@ pub enum TurnedAway {
 }
 
 /// Whether guests are answered in `server`, or in a DM if there is none.
-pub fn door(settings: &Settings, server: Option<ServerId>) -> std::result::Result<(), TurnedAway> {
+pub fn door(
+    settings: &Settings,
+    server: Option<ServerId>,
+) -> std::result::Result<(), GuestRefusal> {
     match server {
-        Some(server) if !settings.servers.contains(&server) => Err(TurnedAway::Server),
-        None if !settings.guest_dms => Err(TurnedAway::Dms),
+        Some(server) if !settings.servers.contains(&server) => Err(GuestRefusal::Server),
+        None if !settings.guest_dms => Err(GuestRefusal::Dms),
         _ => Ok(()),
     }
 }
 
 /// One guest turn, counted against the limits.
 #[derive(Clone, Copy, Debug)]
-pub struct Pass(i64);
+pub struct GuestTurn(i64);
 
 /// Checks the limits and counts the turn in one transaction, so that a burst cannot slip through.
-pub async fn admit(store: &Store, guest: UserId) -> Result<std::result::Result<Pass, TurnedAway>> {
+pub async fn admit(
+    store: &Store,
+    guest: UserId,
+) -> Result<std::result::Result<GuestTurn, GuestRefusal>> {
     store
         .write(move |tx| {
             let settings = Settings::read(tx)?;
@@ -52,25 +58,25 @@ pub async fn admit(store: &Store, guest: UserId) -> Result<std::result::Result<P
             )?;
             if turns >= settings.guest_rate {
                 let minutes = (oldest.unwrap_or(now) + HOUR - now + 59) / 60;
-                return Ok(Err(TurnedAway::Rate {
+                return Ok(Err(GuestRefusal::Rate {
                     limit: settings.guest_rate,
                     minutes,
                 }));
             }
             if are_over_cap(tx)? {
-                return Ok(Err(TurnedAway::DailyCap));
+                return Ok(Err(GuestRefusal::DailyCap));
             }
             tx.execute("DELETE FROM guest_turns WHERE at < ?", [now - 48 * HOUR])?;
             tx.execute(
                 "INSERT INTO guest_turns (person, at) VALUES (?, ?)",
                 params![person, now],
             )?;
-            Ok(Ok(Pass(tx.last_insert_rowid())))
+            Ok(Ok(GuestTurn(tx.last_insert_rowid())))
         })
         .await
 }
 
-impl Pass {
+impl GuestTurn {
     /// Turns that were admitted together must not all run once the first has spent the rest.
     pub async fn is_over_cap(self, store: &Store) -> Result<bool> {
         store.read(are_over_cap).await

@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::OnceCell;
 
-use super::{Cited, Miss};
+use super::{Cited, ToolError};
 use crate::{
     app::services::Services,
     base::access::{Caller, Mode},
@@ -52,7 +52,7 @@ pub struct Context {
     /// What the asker typed in this conversation.
     pub typed: Vec<String>,
     /// The turn's one look at the screen, or why it had none.
-    pub look: OnceCell<Result<ScreenPicture, Miss>>,
+    pub look: OnceCell<Result<ScreenPicture, ToolError>>,
     /// What a search could not use.
     pub caveat: OnceCell<String>,
     /// The first shared picture is the asker's own, and nobody else will see the answer.
@@ -138,14 +138,14 @@ impl Context {
         self.told.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn require_timeliness(&self) -> Result<(), Miss> {
+    pub(super) fn require_timeliness(&self) -> Result<(), ToolError> {
         let reason = "the message reached me minutes late, and the screen may show something else now; ask again";
         (!self.is_late)
             .then_some(())
-            .ok_or_else(|| Miss::refused(reason))
+            .ok_or_else(|| ToolError::refused(reason))
     }
 
-    pub(super) fn require_sight(&self) -> Result<(), Miss> {
+    pub(super) fn require_sight(&self) -> Result<(), ToolError> {
         if self.model_sees {
             return Ok(());
         }
@@ -154,7 +154,7 @@ impl Context {
             .model
             .as_ref()
             .map_or("this model", |model| model.name());
-        Err(Miss::refused(format!(
+        Err(ToolError::refused(format!(
             "{name} does not read pictures; set MAGPIE_MODEL to one that does"
         )))
     }

@@ -1,6 +1,6 @@
 //! `look_at_screen`: one picture a turn, for the model's eyes only.
 
-use super::{Call, Context, Kind, Lines, Miss, NoArguments, Presented, Tool};
+use super::{Call, Context, Kind, Lines, NoArguments, Presented, Tool, ToolError};
 use crate::{
     base::fence,
     engines::model::Part,
@@ -39,7 +39,7 @@ impl Tool for LookAtScreen {
         context.caller.owner().is_ok() && context.model_sees
     }
 
-    async fn run(Call { context, .. }: Call<'_>, _: NoArguments) -> Result<Look, Miss> {
+    async fn run(Call { context, .. }: Call<'_>, _: NoArguments) -> Result<Look, ToolError> {
         context.caller.owner()?;
         context.require_sight()?;
         context.require_timeliness()?;
@@ -54,10 +54,10 @@ impl Tool for LookAtScreen {
                 .screen
                 .look(owner, view.clone())
                 .await
-                .map_err(Miss::refused)?;
+                .map_err(ToolError::refused)?;
             // The owner may have said stop, or blocked a window, while the worker ran.
             if allowed_view(context).await? != view {
-                return Err(Miss::refused(
+                return Err(ToolError::refused(
                     "the source or the blocklist changed during the look; the owner can ask again",
                 ));
             }
@@ -92,17 +92,17 @@ impl Tool for LookAtScreen {
         }
         Presented {
             for_model: "The picture follows.".to_owned(),
-            sights: vec![Part::Text(caption), Part::Image(image)],
+            attachments: vec![Part::Text(caption), Part::Image(image)],
             picture_used: Some(format!("picture of {subject}")),
             ..Presented::default()
         }
     }
 }
 
-async fn allowed_view(context: &Context) -> Result<View, Miss> {
+async fn allowed_view(context: &Context) -> Result<View, ToolError> {
     let settings = context.services.settings().await?;
     settings.screen.then(|| settings.view()).ok_or_else(|| {
-        Miss::refused(format!(
+        ToolError::refused(format!(
             "screen pictures are off; the owner can say \"turn on screen pictures\", or turn on \
              \"{SCREEN_LABEL}\" in /settings"
         ))

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Call, Context, Kind, Lines, Miss, Presented, Tool};
+use super::{Call, Context, Kind, Lines, Presented, Tool, ToolError};
 use crate::{
     base::{
         egress, fence,
@@ -77,7 +77,7 @@ macro_rules! lookup_tools {
                 is_served(context, Topic::$topic)
             }
 
-            async fn run(call: Call<'_>, arguments: $arguments) -> Result<LookedUp, Miss> {
+            async fn run(call: Call<'_>, arguments: $arguments) -> Result<LookedUp, ToolError> {
                 look_up(call.context, Topic::$topic, arguments.into()).await
             }
 
@@ -108,10 +108,10 @@ async fn look_up(
     context: &Context,
     topic: Topic,
     PlaceSearch { query, near }: PlaceSearch,
-) -> Result<LookedUp, Miss> {
+) -> Result<LookedUp, ToolError> {
     let (lookups, store) = (&context.services.lookups, &context.services.store);
     if !is_served(context, topic) {
-        return Err(Miss::refused(
+        return Err(ToolError::refused(
             "no provider is set up for that kind of lookup; docs/lookups.md names the keys",
         ));
     }
@@ -122,7 +122,7 @@ async fn look_up(
     );
     let outgoing = paragraphs([query.clone()].into_iter().chain(near.clone()));
     if query.is_empty() || outgoing.chars().count() > MAX_QUERY_CHARACTERS {
-        return Err(Miss::refused(format!(
+        return Err(ToolError::refused(format!(
             "a query must have from 1 to {MAX_QUERY_CHARACTERS} characters"
         )));
     }
@@ -133,7 +133,7 @@ async fn look_up(
         .iter()
         .any(|note| is_pasted(note, &outgoing, typed))
     {
-        return Err(Miss::refused(
+        return Err(ToolError::refused(
             "that query copies a private note; search for the thing itself, in fresh words",
         ));
     }
@@ -164,8 +164,8 @@ async fn look_up(
             .collect(),
     };
     match (results.findings.is_empty(), failures.is_empty()) {
-        (true, true) => Err(Miss::NotFound("the search found nothing".to_owned())),
-        (true, false) => Err(Miss::Failed(failures.join("; "))),
+        (true, true) => Err(ToolError::NotFound("the search found nothing".to_owned())),
+        (true, false) => Err(ToolError::Failed(failures.join("; "))),
         (false, _) => Ok(LookedUp {
             found: context.cite(topic, results.findings),
             failures,

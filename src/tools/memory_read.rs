@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Context, Kind, Lines, Miss, Presented, Tool};
+use super::{Call, Context, Kind, Lines, Presented, Tool, ToolError};
 use crate::{
     base::fence,
     people::{
@@ -44,14 +44,14 @@ impl Tool for MemoryRead {
     async fn run(
         Call { context, .. }: Call<'_>,
         arguments: Arguments,
-    ) -> Result<Understanding, Miss> {
+    ) -> Result<Understanding, ToolError> {
         let known = context
             .services
             .memory
             .understand(context.caller, &arguments.query.unwrap_or_default())
             .await?;
         if known.texts().next().is_none() {
-            return Err(Miss::NotFound(
+            return Err(ToolError::NotFound(
                 "nothing about that is known of this person here".to_owned(),
             ));
         }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Context, Kind, Lines, Miss, Origin, Presented, Tool};
+use super::{Call, Context, Kind, Lines, Origin, Presented, Tool, ToolError};
 use crate::{
     base::{limits::NOTE_CHARACTERS, text::quoted, words},
     people::{
@@ -58,15 +58,15 @@ impl Tool for MemoryWrite {
     async fn run(
         Call { context, .. }: Call<'_>,
         MemoryArguments { text, tags }: MemoryArguments,
-    ) -> Result<Noted, Miss> {
+    ) -> Result<Noted, ToolError> {
         let text = text.trim().to_owned();
         if !(1..=NOTE_CHARACTERS).contains(&text.chars().count()) {
-            return Err(Miss::refused(format!(
+            return Err(ToolError::refused(format!(
                 "a note must have from 1 to {NOTE_CHARACTERS} characters"
             )));
         }
         if context.has_outside_content() && !is_in_own_words(&text, &context.typed) {
-            return Err(Miss::refused(
+            return Err(ToolError::refused(
                 "only what the person said in their own words is noted, not what a screen, a picture or anyone else says",
             ));
         }
@@ -86,7 +86,7 @@ impl Tool for MemoryWrite {
                 },
             )
             .await?;
-        let id = id.map_err(Miss::refused)?;
+        let id = id.map_err(ToolError::refused)?;
         Ok(Noted { id, text })
     }
 

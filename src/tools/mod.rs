@@ -75,15 +75,15 @@ pub trait Tool: Sync {
     fn run(
         call: Call<'_>,
         arguments: Self::Arguments,
-    ) -> impl Future<Output = Result<Self::Output, Miss>> + Send;
+    ) -> impl Future<Output = Result<Self::Output, ToolError>> + Send;
 
     fn present(output: Self::Output, persona: &Persona) -> Presented;
 
     /// The sentence that tells a person why it did not happen.
-    fn undone(miss: &Miss) -> String {
+    fn undone(error: &ToolError) -> String {
         match Self::KIND {
-            Kind::Read { .. } => text::sentence(&miss.to_string()),
-            Kind::Write { undone } => text::sentence(&format!("{undone}: {miss}")),
+            Kind::Read { .. } => text::sentence(&error.to_string()),
+            Kind::Write { undone } => text::sentence(&format!("{undone}: {error}")),
         }
     }
 }
@@ -110,7 +110,7 @@ pub struct NoArguments {}
 
 /// Why a call is not *done*. Each message is a clause with the cause and the fix.
 #[derive(Clone, Debug, thiserror::Error)]
-pub enum Miss {
+pub enum ToolError {
     #[error("{0}")]
     Refused(String),
     #[error("{0}")]
@@ -122,7 +122,7 @@ pub enum Miss {
     NeedsPrivacy,
 }
 
-impl Miss {
+impl ToolError {
     pub fn refused(reason: impl ToString) -> Self {
         Self::Refused(reason.to_string())
     }
@@ -136,7 +136,7 @@ impl Miss {
     }
 }
 
-impl From<Denied> for Miss {
+impl From<Denied> for ToolError {
     fn from(denied: Denied) -> Self {
         match denied {
             Denied::NotOwner => Self::refused("only my owner can ask for that"),
@@ -145,7 +145,7 @@ impl From<Denied> for Miss {
     }
 }
 
-impl From<StoreError> for Miss {
+impl From<StoreError> for ToolError {
     fn from(error: StoreError) -> Self {
         Self::Failed(error.to_string())
     }
@@ -156,8 +156,8 @@ impl From<StoreError> for Miss {
 pub struct Presented {
     pub for_model: String,
     /// Captions and pictures for the model.
-    pub sights: Vec<Part>,
-    /// How the footer names the pictures in `sights`.
+    pub attachments: Vec<Part>,
+    /// How the footer names the pictures in `attachments`.
     pub picture_used: Option<String>,
     /// The step row of a write, made from what was stored.
     pub receipt: Option<String>,
@@ -167,7 +167,7 @@ pub struct Presented {
 pub async fn invoke<T: Tool>(
     context: &Context,
     arguments: T::Arguments,
-) -> Result<T::Output, Miss> {
+) -> Result<T::Output, ToolError> {
     let written = serde_json::to_string(&arguments).unwrap_or_default();
     invoke_as_written::<T>(context, written, Ok(arguments)).await
 }
@@ -176,8 +176,8 @@ pub async fn invoke<T: Tool>(
 async fn invoke_as_written<T: Tool>(
     context: &Context,
     written: String,
-    arguments: Result<T::Arguments, Miss>,
-) -> Result<T::Output, Miss> {
+    arguments: Result<T::Arguments, ToolError>,
+) -> Result<T::Output, ToolError> {
     let store = &context.services.store;
     let audit_row = match T::KIND {
         Kind::Read { .. } => None,
@@ -190,14 +190,14 @@ async fn invoke_as_written<T: Tool>(
         .await
         .unwrap_or_else(|_| {
             let seconds = T::TIMEOUT.as_secs();
-            Err(Miss::Failed(format!(
+            Err(ToolError::Failed(format!(
                 "it took over {seconds} s and was stopped; try again"
             )))
         });
     if let Some(row) = audit_row {
         let outcome = result
             .as_ref()
-            .map_or_else(Miss::outcome, |_| Outcome::Done);
+            .map_or_else(ToolError::outcome, |_| Outcome::Done);
         if let Err(error) = audit::finish(store, row, outcome).await {
             tracing::error!("the audit row of {} stays open: {error}", T::NAME);
         }

@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Context, Kind, Lines, Miss, Presented, Recalled, Tool};
+use super::{Call, Context, Kind, Lines, Presented, Recalled, Tool, ToolError};
 use crate::{
     base::{fence, text::paragraphs},
     engines::{inference::Patience, model::Part},
@@ -43,10 +43,10 @@ impl RecallImage {
         arguments: RecallArguments,
         limit: usize,
         patience: Patience,
-    ) -> Result<Found, Miss> {
+    ) -> Result<Found, ToolError> {
         let like = match (arguments.like_shared, context.shared.first()) {
             (Some(true), None) if arguments.query.trim().is_empty() => {
-                return Err(Miss::refused(
+                return Err(ToolError::refused(
                     "no picture came with this message; attach it, or reply to it",
                 ));
             }
@@ -54,12 +54,12 @@ impl RecallImage {
             _ => None,
         };
         if arguments.query.trim().is_empty() && like.is_none() {
-            return Err(Miss::refused(
+            return Err(ToolError::refused(
                 "the query is empty; give a few words for the picture",
             ));
         }
         let period = Period::parse(arguments.from.as_deref(), arguments.to.as_deref())
-            .map_err(Miss::refused)?;
+            .map_err(ToolError::refused)?;
         let query = Query {
             words: arguments.query,
             like,
@@ -102,7 +102,7 @@ impl Tool for RecallImage {
     async fn run(
         Call { context, .. }: Call<'_>,
         arguments: RecallArguments,
-    ) -> Result<Recall, Miss> {
+    ) -> Result<Recall, ToolError> {
         let Found { hits, caveat } =
             Self::search(context, arguments.clone(), MOST_PICTURES, Patience::Brief).await?;
         if let Some(caveat) = &caveat {
@@ -126,7 +126,7 @@ impl Tool for RecallImage {
             } else {
                 NONE_SAVED
             };
-            return Err(Miss::NotFound(paragraphs(
+            return Err(ToolError::NotFound(paragraphs(
                 [reason.to_owned()].into_iter().chain(caveat),
             )));
         }
@@ -152,15 +152,15 @@ impl Tool for RecallImage {
             section("Notes with no picture (the file could not be read):", false),
             caveat,
         ];
-        let (mut sights, mut seen) = (Vec::new(), Vec::new());
+        let (mut attachments, mut seen) = (Vec::new(), Vec::new());
         for hit in recalled.iter().filter(|hit| !hit.for_model().is_empty()) {
             seen.push(format!("#{}", hit.keepsake.id));
-            sights.push(Part::Text(format!("Kept picture #{}:", hit.keepsake.id)));
-            sights.extend(hit.for_model().iter().cloned().map(Part::Image));
+            attachments.push(Part::Text(format!("Kept picture #{}:", hit.keepsake.id)));
+            attachments.extend(hit.for_model().iter().cloned().map(Part::Image));
         }
         Presented {
             for_model: paragraphs(sections.into_iter().flatten()),
-            sights,
+            attachments,
             picture_used: (!seen.is_empty()).then(|| format!("kept picture {}", seen.join(", "))),
             receipt: None,
             recalled,

@@ -4,21 +4,21 @@ use futures_util::future::BoxFuture;
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde_json::{Value, json};
 
-use super::{Context, Kind, Lines, Miss, Presented, TOOLS, Tool, invoke_as_written};
+use super::{Context, Kind, Lines, Presented, TOOLS, Tool, ToolError, invoke_as_written};
 use crate::{engines::model::ToolSpec, people::persona::Persona};
 
 pub trait AnyTool: Sync {
     fn name(&self) -> &'static str;
     fn kind(&self) -> Kind;
     fn lines(&self) -> Lines;
-    fn explain(&self, miss: &Miss) -> String;
+    fn explain(&self, error: &ToolError) -> String;
     fn spec(&self, context: &Context, persona: &Persona) -> Option<ToolSpec>;
     fn call<'a>(
         &self,
         context: &'a Context,
         persona: &'a Persona,
         arguments: &'a str,
-    ) -> BoxFuture<'a, Result<Presented, Miss>>;
+    ) -> BoxFuture<'a, Result<Presented, ToolError>>;
 }
 
 impl<T: Tool + 'static> AnyTool for T {
@@ -34,8 +34,8 @@ impl<T: Tool + 'static> AnyTool for T {
         T::LINES
     }
 
-    fn explain(&self, miss: &Miss) -> String {
-        T::undone(miss)
+    fn explain(&self, error: &ToolError) -> String {
+        T::undone(error)
     }
 
     fn spec(&self, context: &Context, persona: &Persona) -> Option<ToolSpec> {
@@ -51,14 +51,14 @@ impl<T: Tool + 'static> AnyTool for T {
         context: &'a Context,
         persona: &'a Persona,
         arguments: &'a str,
-    ) -> BoxFuture<'a, Result<Presented, Miss>> {
+    ) -> BoxFuture<'a, Result<Presented, ToolError>> {
         let json = match arguments.trim() {
             "" | "null" => "{}",
             json => json,
         };
         let parsed = serde_json::from_str(json).map_err(|error| {
             let error = crate::base::text::shorten(&error.to_string(), 200);
-            Miss::refused(format!(
+            ToolError::refused(format!(
                 "the arguments do not fit the tool's schema ({error})"
             ))
         });

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{Call, Context, Kind, Lines, Miss, Presented, Tool};
+use super::{Call, Context, Kind, Lines, Presented, Tool, ToolError};
 use crate::{
     base::{access::Owner, egress, limits, text::quoted},
     engines::{download, download::DownloadError, picture::Picture},
@@ -41,17 +41,18 @@ pub struct RememberArguments {
 
 impl RememberArguments {
     /// The words to keep it under, or why they will not do.
-    pub fn description(&self) -> Result<Description, Miss> {
+    pub fn description(&self) -> Result<Description, ToolError> {
         let tidy = |text: &str| {
             if text.chars().nth(limits::NOTE_CHARACTERS).is_some() {
                 let limit = limits::NOTE_CHARACTERS;
-                return Err(Miss::refused(format!(
+                return Err(ToolError::refused(format!(
                     "a description is over {limit} characters; shorten it"
                 )));
             }
             Ok(Some(text.trim().to_owned()).filter(|text| !text.is_empty()))
         };
-        let empty = || Miss::refused("`about` is empty; say in a few words what the picture shows");
+        let empty =
+            || ToolError::refused("`about` is empty; say in a few words what the picture shows");
         Ok(Description {
             about: tidy(&self.about)?.ok_or_else(empty)?,
             note: tidy(self.note.as_deref().unwrap_or_default())?,
@@ -93,7 +94,7 @@ impl Tool for RememberImage {
         context.caller.owner().is_ok()
     }
 
-    async fn run(call: Call<'_>, arguments: RememberArguments) -> Result<Keepsake, Miss> {
+    async fn run(call: Call<'_>, arguments: RememberArguments) -> Result<Keepsake, ToolError> {
         let context = call.context;
         let owner = context.caller.owner()?;
         let description = arguments.description()?;
@@ -120,7 +121,7 @@ impl Tool for RememberImage {
     }
 }
 
-async fn fetch(context: &Context, owner: Owner, source: &str) -> Result<Picture, Miss> {
+async fn fetch(context: &Context, owner: Owner, source: &str) -> Result<Picture, ToolError> {
     let lower = source.to_lowercase();
     if lower.starts_with("data:") {
         return from_data_url(source).await;
@@ -142,7 +143,7 @@ async fn fetch(context: &Context, owner: Owner, source: &str) -> Result<Picture,
             names.join(" or ")
         ),
     };
-    let refused = |reason: &str| Err(Miss::refused(format!("{reason}; {hint}")));
+    let refused = |reason: &str| Err(ToolError::refused(format!("{reason}; {hint}")));
     if let Some(named) = shared
         .iter()
         .find(|picture| picture.name().to_lowercase() == lower)
@@ -182,7 +183,7 @@ const NOT_THE_SCREEN: &str =
     "a look at the screen cannot be kept (the owner can say \"remember my screen as …\")";
 
 /// On this message or the one it quotes, else the owner's latest in this conversation.
-async fn shared_pictures(context: &Context, owner: Owner) -> Result<Vec<Picture>, Miss> {
+async fn shared_pictures(context: &Context, owner: Owner) -> Result<Vec<Picture>, ToolError> {
     if !context.shared.is_empty() || context.has_unread_files {
         return Ok(context.shared.clone());
     }
@@ -196,10 +197,10 @@ async fn shared_pictures(context: &Context, owner: Owner) -> Result<Vec<Picture>
     Ok(pictures)
 }
 
-async fn from_data_url(url: &str) -> Result<Picture, Miss> {
+async fn from_data_url(url: &str) -> Result<Picture, ToolError> {
     if url.len() > limits::DATA_URL_BYTES {
         let limit = limits::DATA_URL_BYTES >> 20;
-        return Err(Miss::refused(format!(
+        return Err(ToolError::refused(format!(
             "the data: URL is over {limit} MiB; attach the picture instead"
         )));
     }
@@ -209,14 +210,15 @@ async fn from_data_url(url: &str) -> Result<Picture, Miss> {
             .decode(encoded.trim_end_matches('='))
             .ok()
     });
-    let bytes = bytes
-        .ok_or_else(|| Miss::refused("the data: URL is not base64; attach the picture instead"))?;
+    let bytes = bytes.ok_or_else(|| {
+        ToolError::refused("the data: URL is not base64; attach the picture instead")
+    })?;
     open("pasted".to_owned(), bytes).await
 }
 
-async fn from_web(context: &Context, link: &str) -> Result<Picture, Miss> {
+async fn from_web(context: &Context, link: &str) -> Result<Picture, ToolError> {
     let owner = context.caller.at_work(context.mode).ok_or_else(|| {
-        Miss::refused(
+        ToolError::refused(
             "a web picture is fetched only in work mode, in private; use /mode or attach it",
         )
     })?;
@@ -224,7 +226,7 @@ async fn from_web(context: &Context, link: &str) -> Result<Picture, Miss> {
         .ok()
         .filter(|url| context.typed.iter().any(|text| mentions(text, url)));
     let url = url.ok_or_else(|| {
-        Miss::refused("only a link that the owner typed, exactly as typed, is fetched")
+        ToolError::refused("only a link that the owner typed, exactly as typed, is fetched")
     })?;
 
     let host = url.host_str().unwrap_or_default().to_owned();
@@ -244,8 +246,8 @@ async fn from_web(context: &Context, link: &str) -> Result<Picture, Miss> {
         .map_err(|error| {
             let reason = format!("the link was not fetched: {error}; attach the picture instead");
             match error {
-                DownloadError::NotPublic | DownloadError::TooLarge => Miss::Refused(reason),
-                DownloadError::Status(_) | DownloadError::Network(_) => Miss::Failed(reason),
+                DownloadError::NotPublic | DownloadError::TooLarge => ToolError::Refused(reason),
+                DownloadError::Status(_) | DownloadError::Network(_) => ToolError::Failed(reason),
             }
         })?;
     open(name, bytes).await
@@ -265,11 +267,11 @@ fn mentions(text: &str, url: &Url) -> bool {
     })
 }
 
-async fn open(name: String, bytes: Vec<u8>) -> Result<Picture, Miss> {
+async fn open(name: String, bytes: Vec<u8>) -> Result<Picture, ToolError> {
     let subject = quoted(&name);
     Picture::open(name, bytes)
         .await
-        .map_err(|error| Miss::refused(format!("{subject} {error}")))
+        .map_err(|error| ToolError::refused(format!("{subject} {error}")))
 }
 
 #[cfg(test)]

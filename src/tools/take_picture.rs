@@ -1,6 +1,6 @@
 //! `take_picture`: saves the screen to the Files library, on the owner's own word only.
 
-use super::{Call, Context, Kind, Lines, Miss, NoArguments, Origin, Presented, Tool};
+use super::{Call, Context, Kind, Lines, NoArguments, Origin, Presented, Tool, ToolError};
 use crate::{
     base::store::StoreError,
     people::persona::{Face, Persona},
@@ -48,11 +48,11 @@ impl Tool for TakePicture {
         false
     }
 
-    async fn run(Call { context, .. }: Call<'_>, _: NoArguments) -> Result<Capture, Miss> {
+    async fn run(Call { context, .. }: Call<'_>, _: NoArguments) -> Result<Capture, ToolError> {
         context.caller.owner()?;
         context.require_timeliness()?;
         if context.origin == Origin::Model {
-            return Err(Miss::refused(
+            return Err(ToolError::refused(
                 "the model may not take one; the owner can say \"take a picture\" or use /capture",
             ));
         }
@@ -63,7 +63,7 @@ impl Tool for TakePicture {
             services.screen.snapshot(owner, &view),
             services.games.state(owner)
         );
-        let (snapshot, masked) = snapshot.map_err(Miss::refused)?;
+        let (snapshot, masked) = snapshot.map_err(ToolError::refused)?;
         let saved = services.captures.save(snapshot, game).await;
         let mut capture = saved.map_err(StoreError::from)?;
         if let Some(masked) = masked {

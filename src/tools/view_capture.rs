@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Context, Kind, Lines, Miss, Presented, Tool};
+use super::{Call, Context, Kind, Lines, Presented, Tool, ToolError};
 use crate::{
     base::{fence, text},
     engines::model::Part,
@@ -40,7 +40,10 @@ impl Tool for ViewCapture {
         context.caller.owner().is_ok() && context.model_sees
     }
 
-    async fn run(Call { context, .. }: Call<'_>, arguments: Arguments) -> Result<Presented, Miss> {
+    async fn run(
+        Call { context, .. }: Call<'_>,
+        arguments: Arguments,
+    ) -> Result<Presented, ToolError> {
         let owner = context.caller.owner_in_private()?.owner();
         context.require_sight()?;
         let library = context.services.library(owner).await?;
@@ -55,7 +58,7 @@ impl Tool for ViewCapture {
             .map(|page| Part::Image(page.for_model()));
         Ok(Presented {
             for_model: "The picture follows.".to_owned(),
-            sights: [Part::Text(caption)].into_iter().chain(pages).collect(),
+            attachments: [Part::Text(caption)].into_iter().chain(pages).collect(),
             picture_used: Some(format!(
                 "picture {}",
                 text::shorten(&text::one_line(picture.name()), 60)
@@ -69,7 +72,7 @@ impl Tool for ViewCapture {
     }
 }
 
-impl From<LibraryError> for Miss {
+impl From<LibraryError> for ToolError {
     fn from(error: LibraryError) -> Self {
         let reason = error.to_string();
         match error {

@@ -20,7 +20,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 pub use e5::{Role, SENTENCE_MODEL};
 pub use error::InferenceError;
 pub use piper::{PIPER_VOICES, Utterance};
-use protocol::{Input, Pixels, Reply, Request, to_line};
+use protocol::{InferenceReply, InferenceRequest, Input, Pixels, to_line};
 pub use siglip::{PICTURE_DIMENSIONS, PICTURE_MODEL, PICTURE_SIDE, log_odds};
 use supervisor::{Supervisor, Urgency};
 use tokio::sync::watch;
@@ -130,7 +130,8 @@ impl Inference {
         urgency: Urgency,
     ) -> Result<Vec<Vec<f32>>, InferenceError> {
         let files = self.store.obtain(checkpoint).await?;
-        self.ask(files, input, urgency, Reply::into_vectors).await
+        self.ask(files, input, urgency, InferenceReply::into_vectors)
+            .await
     }
 
     /// `expected` picks the kind of reply that answers this input.
@@ -139,13 +140,13 @@ impl Inference {
         files: ModelFiles,
         input: Input,
         urgency: Urgency,
-        expected: fn(Reply) -> Option<T>,
+        expected: fn(InferenceReply) -> Option<T>,
     ) -> Result<T, InferenceError> {
         let (path, allowance) = (files.tensors.clone(), input.allowance());
-        let line = to_line(&Request { files, input })
+        let line = to_line(&InferenceRequest { files, input })
             .map_err(|_| InferenceError::PathNotUnicode(path.clone()))?;
         match self.supervisor.ask(line, urgency, allowance).await? {
-            Reply::Error(cause) => Err(InferenceError::Unusable { path, cause }),
+            InferenceReply::Error(cause) => Err(InferenceError::Unusable { path, cause }),
             reply => expected(reply)
                 .ok_or_else(|| InferenceError::Crashed("it answered another question".to_owned())),
         }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer, de::Error};
 use super::{Listener, Utterance, siglip::PICTURE_BYTES, weights::ModelFiles};
 
 #[derive(Deserialize, Serialize)]
-pub struct Request {
+pub struct InferenceRequest {
     pub files: ModelFiles,
     pub input: Input,
 }
@@ -36,14 +36,14 @@ impl Input {
 
 #[derive(Deserialize, Serialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Reply {
+pub enum InferenceReply {
     Vectors(Vec<Vec<f32>>),
     Text(String),
     Sound(Samples),
     Error(String),
 }
 
-impl Reply {
+impl InferenceReply {
     pub fn into_vectors(self) -> Option<Vec<Vec<f32>>> {
         match self {
             Self::Vectors(vectors) => Some(vectors),

@@ -22,7 +22,7 @@ use tokio::{
     time::{sleep, timeout},
 };
 
-use super::{InferenceError, protocol::Reply, worker::WORKER_SUBCOMMAND};
+use super::{InferenceError, protocol::InferenceReply, worker::WORKER_SUBCOMMAND};
 
 const IDLE_LIMIT: Duration = Duration::from_secs(60);
 /// Long enough to load a tower from a slow disk on a busy machine.
@@ -39,7 +39,7 @@ pub enum Urgency {
 struct Job {
     line: Vec<u8>,
     allowance: u32,
-    reply: oneshot::Sender<Result<Reply, InferenceError>>,
+    reply: oneshot::Sender<Result<InferenceReply, InferenceError>>,
 }
 
 #[derive(Clone)]
@@ -78,7 +78,7 @@ impl Supervisor {
         line: Vec<u8>,
         urgency: Urgency,
         allowance: u32,
-    ) -> Result<Reply, InferenceError> {
+    ) -> Result<InferenceReply, InferenceError> {
         if let Some(dispatcher) = self
             .unstarted
             .lock()
@@ -162,7 +162,7 @@ impl Dispatcher {
         slot: &mut Option<Worker>,
         line: &[u8],
         limit: Duration,
-    ) -> Result<Reply, InferenceError> {
+    ) -> Result<InferenceReply, InferenceError> {
         let mut worker = match slot.take().and_then(Worker::if_running) {
             Some(worker) => worker,
             None => (self.command)()
@@ -211,7 +211,7 @@ impl Worker {
         matches!(self.process.try_wait(), Ok(None)).then_some(self)
     }
 
-    async fn exchange(&mut self, line: &[u8]) -> io::Result<Reply> {
+    async fn exchange(&mut self, line: &[u8]) -> io::Result<InferenceReply> {
         self.requests.write_all(line).await?;
         self.requests.flush().await?;
         let mut reply = Vec::new();
@@ -266,7 +266,7 @@ mod tests {
         request: &str,
         urgency: Urgency,
     ) -> Result<(String, String), InferenceError> {
-        let Reply::Error(text) = supervisor
+        let InferenceReply::Error(text) = supervisor
             .ask(format!("{request}\n").into(), urgency, 1)
             .await?
         else {

@@ -13,7 +13,7 @@ use std::{
 use super::{
     e5::SentenceEncoder,
     piper::Synthesiser,
-    protocol::{Input, Reply, Request, Samples, to_line},
+    protocol::{InferenceReply, InferenceRequest, Input, Samples, to_line},
     siglip::{PictureTower, TextTower},
     whisper::Transcriber,
 };
@@ -80,43 +80,43 @@ struct Towers {
 }
 
 impl Towers {
-    fn answer(&mut self, line: &str) -> Reply {
+    fn answer(&mut self, line: &str) -> InferenceReply {
         let are_numbers = |values: &Vec<f32>| values.iter().all(|value| value.is_finite());
-        let broken = || Reply::Error("it gives values that are not numbers".to_owned());
+        let broken = || InferenceReply::Error("it gives values that are not numbers".to_owned());
         match self.run(line) {
-            Ok(Reply::Vectors(vectors)) if !vectors.iter().all(are_numbers) => broken(),
-            Ok(Reply::Sound(Samples(samples))) if !are_numbers(&samples) => broken(),
+            Ok(InferenceReply::Vectors(vectors)) if !vectors.iter().all(are_numbers) => broken(),
+            Ok(InferenceReply::Sound(Samples(samples))) if !are_numbers(&samples) => broken(),
             Ok(reply) => reply,
-            Err(error) => Reply::Error(error.to_string()),
+            Err(error) => InferenceReply::Error(error.to_string()),
         }
     }
 
-    fn run(&mut self, line: &str) -> io::Result<Reply> {
-        let Request { files, input } = serde_json::from_str(line)?;
+    fn run(&mut self, line: &str) -> io::Result<InferenceReply> {
+        let InferenceRequest { files, input } = serde_json::from_str(line)?;
         Ok(match input {
             Input::Picture(rgb) => {
                 let tower = loaded(&mut self.picture, || PictureTower::load(&files.tensors))?;
-                Reply::Vectors(vec![tower.embed(&rgb.0)])
+                InferenceReply::Vectors(vec![tower.embed(&rgb.0)])
             }
             Input::Sentences(texts) => {
                 let encoder = loaded(&mut self.sentences, || SentenceEncoder::load(&files))?;
-                Reply::Vectors(encoder.embed(&texts)?)
+                InferenceReply::Vectors(encoder.embed(&texts)?)
             }
             Input::PictureQuery(text) => {
                 let tower = loaded(&mut self.text, || TextTower::load(&files))?;
-                Reply::Vectors(vec![tower.embed(&text)?])
+                InferenceReply::Vectors(vec![tower.embed(&text)?])
             }
             Input::Speech { listener, samples } => {
                 let whisper = loaded(&mut self.whisper, || {
                     Transcriber::load(&files, listener.size)
                 })?;
-                Reply::Text(whisper.transcribe(&samples.0, listener.language)?)
+                InferenceReply::Text(whisper.transcribe(&samples.0, listener.language)?)
             }
             Input::Utterance(utterance) => {
                 // SOUL.md can name another voice at any turn.
                 self.voice.take_if(|voice| voice.path != files.tensors);
                 let voice = loaded(&mut self.voice, || Synthesiser::load(&files.tensors))?;
-                Reply::Sound(Samples(voice.speak(utterance)?))
+                InferenceReply::Sound(Samples(voice.speak(utterance)?))
             }
         })
     }

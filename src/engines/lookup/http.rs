@@ -22,7 +22,7 @@ use tokio::{
 };
 use url::{Position, Url};
 
-use super::service::{Body, Fault, Request, SentAs, Service};
+use super::service::{Body, Fault, ProviderRequest, SentAs, Service};
 use crate::base::{
     limits::TOOL_RESULT_BYTES,
     net::{USER_AGENT, body_within, network_cause},
@@ -82,7 +82,7 @@ impl Endpoint {
         )
     }
 
-    fn prepare(&self, client: &Client, request: Request) -> RequestBuilder {
+    fn prepare(&self, client: &Client, request: ProviderRequest) -> RequestBuilder {
         let url = format!(
             "{}{}",
             self.base.as_str().trim_end_matches('/'),
@@ -131,7 +131,11 @@ impl Http {
         }
     }
 
-    pub async fn send(&self, endpoint: &Endpoint, request: Request) -> Result<Value, Fault> {
+    pub async fn send(
+        &self,
+        endpoint: &Endpoint,
+        request: ProviderRequest,
+    ) -> Result<Value, Fault> {
         if endpoint.is_rejected() {
             return Err(Fault::KeyRejected);
         }

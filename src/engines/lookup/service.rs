@@ -39,7 +39,7 @@ pub enum SentAs {
     Parameter(&'static str),
 }
 
-pub struct Request {
+pub struct ProviderRequest {
     pub path: &'static str,
     pub parameters: Vec<(&'static str, String)>,
     pub body: Body,
@@ -52,7 +52,7 @@ pub enum Body {
     Jpeg(Vec<u8>),
 }
 
-impl Request {
+impl ProviderRequest {
     pub fn get(path: &'static str) -> Self {
         Self::post(path, Body::None)
     }

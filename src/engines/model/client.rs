@@ -6,7 +6,7 @@ use std::{
 };
 
 use super::{
-    Api, Capabilities, ModelConfig, ModelError, Reply, Request, Usage,
+    Api, Capabilities, ModelConfig, ModelError, ModelReply, ModelRequest, Usage,
     capabilities::Facts,
     catalog,
     detect::detect,
@@ -96,9 +96,9 @@ impl Model {
     /// when what was shown turns out to have been reasoning.
     pub async fn stream(
         &self,
-        request: Request<'_>,
+        request: ModelRequest<'_>,
         on_text: &mut (dyn FnMut(&str) + Send),
-    ) -> Result<Reply, ModelError> {
+    ) -> Result<ModelReply, ModelError> {
         let mut dialect = self.dialect().await;
         let mut retries = Retries::default();
         let mut shown = ShownText {
@@ -139,7 +139,7 @@ impl Model {
 
     async fn attempt(
         &self,
-        request: Request<'_>,
+        request: ModelRequest<'_>,
         dialect: &Dialect<'_>,
         shown: &mut ShownText<'_>,
     ) -> Result<Draft, Failure> {

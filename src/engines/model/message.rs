@@ -58,7 +58,7 @@ pub enum Message {
     Assistant(String),
     /// A reply from this turn. Providers sign it against everything before it, so the system
     /// prompt, the tools and the earlier messages should stay as they were.
-    Reply(Reply),
+    Reply(ModelReply),
     /// One result for each call of the reply before it.
     ToolResults(Vec<ToolResult>),
 }
@@ -81,7 +81,7 @@ pub struct ToolSpec {
 }
 
 #[derive(Clone, Copy)]
-pub struct Request<'a> {
+pub struct ModelRequest<'a> {
     pub system: &'a str,
     pub messages: &'a [Message],
     pub tools: &'a [ToolSpec],
@@ -89,7 +89,7 @@ pub struct Request<'a> {
     pub may_call_tools: bool,
 }
 
-impl Request<'_> {
+impl ModelRequest<'_> {
     pub(super) fn has_pictures(&self) -> bool {
         let any_picture = |parts: &[Part]| parts.iter().any(|part| matches!(part, Part::Image(_)));
         self.messages.iter().any(|message| match message {
@@ -120,7 +120,7 @@ pub enum Stop {
 }
 
 #[derive(Clone, Debug)]
-pub struct Reply {
+pub struct ModelReply {
     /// What a person may see: no reasoning.
     pub text: String,
     pub calls: Vec<ToolCall>,
@@ -130,7 +130,7 @@ pub struct Reply {
     pub(super) verbatim: Vec<Value>,
 }
 
-impl Reply {
+impl ModelReply {
     /// The JSON object in its text, which models like to wrap in a code block or a sentence.
     pub fn json<T: DeserializeOwned>(&self) -> Option<T> {
         let object = self

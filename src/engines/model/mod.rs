@@ -23,7 +23,9 @@ pub use capabilities::Capabilities;
 pub use client::Model;
 pub use config::ModelConfig;
 pub use error::ModelError;
-pub use message::{Image, Message, Part, Reply, Request, Stop, ToolCall, ToolResult, ToolSpec};
+pub use message::{
+    Image, Message, ModelReply, ModelRequest, Part, Stop, ToolCall, ToolResult, ToolSpec,
+};
 pub use provider::{PROVIDERS, Provider};
 pub use usage::{Usage, estimate_tokens};
 pub use wire::Api;

@@ -8,7 +8,7 @@ use percent_encoding::percent_decode_str;
 use secrecy::ExposeSecret;
 use serde_json::Value;
 
-use super::{ModelConfig, ModelError, Request, wire::Optional};
+use super::{ModelConfig, ModelError, ModelRequest, wire::Optional};
 
 const QUOTE_CHARACTERS: usize = 160;
 /// An unbroken run this long is a key or picture data rather than a word.
@@ -122,7 +122,7 @@ impl Rejection {
         matches!(self.status, 400 | 422) && self.mentions(field.names())
     }
 
-    pub(super) fn explain(&self, config: &ModelConfig, request: Request) -> ModelError {
+    pub(super) fn explain(&self, config: &ModelConfig, request: ModelRequest) -> ModelError {
         let (host, model) = (config.host(), quote(&config.name, config));
         let (status, wait, said) = (self.status, self.wait, quote(&self.message, config));
         match status {
@@ -229,7 +229,7 @@ mod tests {
             ("MAGPIE_MODEL_KEY", "hunter2"),
         ]);
         let messages = [Message::User(vec![Part::Image(Image::jpeg(b"", 1, 1))])];
-        let request = Request {
+        let request = ModelRequest {
             system: "",
             messages: &messages,
             tools: &[],

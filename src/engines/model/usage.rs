@@ -2,7 +2,7 @@
 
 use std::ops::AddAssign;
 
-use super::{Message, Part, Request, ToolCall};
+use super::{Message, ModelRequest, Part, ToolCall};
 
 /// Role markers and separators that a chat template puts around each message.
 const TOKENS_PER_MESSAGE: u64 = 4;
@@ -25,12 +25,17 @@ impl Usage {
     }
 
     /// The least that a request cost whose reply broke off before its count.
-    pub fn of_asking(request: Request) -> Self {
+    pub fn of_asking(request: ModelRequest) -> Self {
         Self::default().or_estimated(request, "", &[])
     }
 
     /// Fills in what the server left out, so that a token cap holds with any server.
-    pub(super) fn or_estimated(mut self, request: Request, text: &str, calls: &[ToolCall]) -> Self {
+    pub(super) fn or_estimated(
+        mut self,
+        request: ModelRequest,
+        text: &str,
+        calls: &[ToolCall],
+    ) -> Self {
         if self.input_tokens == 0 {
             self.input_tokens = request_tokens(request);
         }
@@ -134,7 +139,7 @@ fn message_tokens(message: &Message) -> u64 {
     TOKENS_PER_MESSAGE + content
 }
 
-fn request_tokens(request: Request) -> u64 {
+fn request_tokens(request: ModelRequest) -> u64 {
     let tools = request
         .tools
         .iter()
@@ -158,7 +163,7 @@ mod tests {
         let messages = [Message::User(vec![Part::Image(Image::jpeg(
             b"", 1500, 750,
         ))])];
-        let request = Request {
+        let request = ModelRequest {
             system: "",
             messages: &messages,
             tools: &[],

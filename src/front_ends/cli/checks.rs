@@ -9,7 +9,7 @@ use crate::{
     app::config::DiscordConfig,
     base::text::{one_line, quoted},
     engines::{
-        model::{Message, Model, ModelError, Part, Reply, Request, ToolSpec},
+        model::{Message, Model, ModelError, ModelReply, ModelRequest, Part, ToolSpec},
         picture::{self, Fit},
     },
     front_ends::discord::{Application, MESSAGE_CONTENT_FIX, Rest},
@@ -163,11 +163,15 @@ pub async fn tool_calls(model: &Model) -> Check {
     }
 }
 
-async fn ask(model: &Model, parts: Vec<Part>, tools: &[ToolSpec]) -> Result<Reply, ModelError> {
+async fn ask(
+    model: &Model,
+    parts: Vec<Part>,
+    tools: &[ToolSpec],
+) -> Result<ModelReply, ModelError> {
     let messages = &[Message::User(parts)];
     model
         .stream(
-            Request {
+            ModelRequest {
                 system: "Be brief.",
                 messages,
                 tools,

@@ -56,19 +56,19 @@ pub async fn run(services: &Arc<Services>, command: MemoryCommand, output: Outpu
 }
 
 async fn show(services: &Services, output: Output) -> Result<()> {
-    let dossier = services.memory.dossier(terminal_caller()).await?;
+    let stored = services.memory.all_in_view(terminal_caller()).await?;
     let mut lines = vec![
-        format!("Profile: {}", dossier.profile),
-        format!("Focus: {}", dossier.focus),
+        format!("Profile: {}", stored.profile),
+        format!("Focus: {}", stored.focus),
     ];
-    lines.extend(dossier.paused.then(|| "Paused.".to_owned()));
+    lines.extend(stored.paused.then(|| "Paused.".to_owned()));
     lines.extend(
-        dossier
+        stored
             .observations
             .iter()
             .map(|record| record.lines().join("\n    ")),
     );
-    output.print(&dossier, lines)
+    output.print(&stored, lines)
 }
 
 async fn add(services: &Arc<Services>, mut texts: Inputs, output: Output) -> Result<()> {
@@ -85,7 +85,7 @@ async fn add(services: &Arc<Services>, mut texts: Inputs, output: Output) -> Res
             },
         )
         .await;
-        let noted = noted.map_err(|miss| anyhow!(MemoryWrite::undone(&miss)))?;
+        let noted = noted.map_err(|error| anyhow!(MemoryWrite::undone(&error)))?;
         output.print(&json!({ "id": noted.id }), [noted.receipt()])?;
     }
     embed_or_say_why(services).await;

@@ -250,7 +250,7 @@ async fn ask(
         !text.trim().is_empty() || !images.is_empty(),
         "there is nothing to ask; give some text, or --image FILE"
     );
-    agent::Request::check_picture_count(images.len())?;
+    agent::TurnRequest::check_picture_count(images.len())?;
     let pictures =
         futures_util::future::try_join_all(images.iter().map(|path| terminal::open_picture(path)))
             .await?;

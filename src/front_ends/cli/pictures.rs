@@ -34,7 +34,7 @@ pub async fn remember(
     let picture = terminal::open_picture(file).await?;
     let context = Context::for_person(services, terminal_caller()).sharing(vec![picture]);
     let kept = tools::invoke::<RememberImage>(&context, arguments).await;
-    let kept = kept.map_err(|miss| anyhow!(RememberImage::undone(&miss)))?;
+    let kept = kept.map_err(|error| anyhow!(RememberImage::undone(&error)))?;
     progress::index_or_say_why(services, 1).await;
     output.print(
         &json!({ "id": kept.id, "width": kept.width, "height": kept.height }),
@@ -112,7 +112,7 @@ pub async fn forget(services: &Arc<Services>, name: &str, output: Output) -> Res
 pub async fn capture(services: &Arc<Services>, output: Output) -> Result<()> {
     let context = Context::for_person(services, terminal_caller());
     let capture = tools::invoke::<TakePicture>(&context, NoArguments {}).await;
-    let capture = capture.map_err(|miss| anyhow!(TakePicture::undone(&miss)))?;
+    let capture = capture.map_err(|error| anyhow!(TakePicture::undone(&error)))?;
     eprintln!("{}", one_line(&TakePicture::receipt(&capture)));
     let path = capture.path.to_string_lossy();
     let record = json!({ "path": path, "note": capture.note.to_string_lossy() });

@@ -9,7 +9,7 @@ use serenity::all::{
 };
 
 use super::{
-    Bot, Visit,
+    Bot, Interaction,
     gallery::{self, Gallery},
     interaction::Response,
     outlet::{Extras, Outlet},
@@ -38,46 +38,46 @@ pub fn share_button(keepsake: i64, is_only_one: bool) -> CreateButton {
 }
 
 pub async fn receive_click(bot: &Bot, click: &ComponentInteraction) {
-    let visit = Visit::of_click(bot, click);
+    let interaction = Interaction::of_click(bot, click);
     let handled = async {
         if click.data.custom_id == ERASE_MEMORY {
             let done = bot
                 .services
                 .memory
-                .edit(visit.caller.asker, Edit::Erase)
+                .edit(interaction.caller.asker, Edit::Erase)
                 .await?;
-            visit
+            interaction
                 .respond(Response::EditToFollow, serde_json::Value::Null)
                 .await?;
-            visit.say(done).await;
+            interaction.say(done).await;
             return Ok(());
         }
-        visit.admit().await?;
+        interaction.admit().await?;
         match click.data.custom_id.split_once(':') {
-            Some((SHARE, id)) => share(&visit, id.parse()?).await,
-            Some((gallery::PREFIX, id)) => Gallery::act(&visit, id, |_| None).await,
+            Some((SHARE, id)) => share(&interaction, id.parse()?).await,
+            Some((gallery::PREFIX, id)) => Gallery::act(&interaction, id, |_| None).await,
             Some((screen_controls::BLOCKLIST, _)) => {
-                screen_controls::open_blocklist(&visit, visit.owner()?).await
+                screen_controls::open_blocklist(&interaction, interaction.owner()?).await
             }
-            _ => settings_panel::change(&visit, visit.owner()?, &click.data).await,
+            _ => settings_panel::change(&interaction, interaction.owner()?, &click.data).await,
         }
     };
-    explain(&visit, handled.await).await;
+    explain(&interaction, handled.await).await;
 }
 
 /// A form that a command opened is collected by that command.
 pub async fn receive_form(bot: &Bot, form: &ModalInteraction) {
-    let (visit, typed) = (Visit::of_form(bot, form), |field: &str| {
+    let (interaction, typed) = (Interaction::of_form(bot, form), |field: &str| {
         typed_in(form, field)
     });
     let handled = match form.data.custom_id.split_once(':') {
-        Some((gallery::PREFIX, id)) => Gallery::act(&visit, id, typed).await,
+        Some((gallery::PREFIX, id)) => Gallery::act(&interaction, id, typed).await,
         Some((screen_controls::BLOCKLIST, _)) => {
-            screen_controls::save_blocklist(&visit, typed).await
+            screen_controls::save_blocklist(&interaction, typed).await
         }
         _ => return,
     };
-    explain(&visit, handled).await;
+    explain(&interaction, handled).await;
 }
 
 pub fn typed_in(form: &ModalInteraction, field: &str) -> Option<String> {
@@ -91,10 +91,10 @@ pub fn typed_in(form: &ModalInteraction, field: &str) -> Option<String> {
         })
 }
 
-async fn explain(visit: &Visit<'_>, handled: Result<()>) {
+async fn explain(interaction: &Interaction<'_>, handled: Result<()>) {
     // This fails in turn if the click has had its response; the log then tells.
     if let Err(error) = handled
-        && visit
+        && interaction
             .refuse(&text::sentence(&error.to_string()))
             .await
             .is_err()
@@ -104,20 +104,22 @@ async fn explain(visit: &Visit<'_>, handled: Result<()>) {
 }
 
 /// Posts the picture alone: without its EXIF, and without the words that it was kept under.
-async fn share(visit: &Visit<'_>, id: i64) -> Result<()> {
-    visit.owner()?;
-    let keepsake = visit
+async fn share(interaction: &Interaction<'_>, id: i64) -> Result<()> {
+    interaction.owner()?;
+    let keepsake = interaction
         .bot
         .services
         .keepsakes
-        .get(visit.caller, vec![id])
+        .get(interaction.caller, vec![id])
         .await?
         .pop();
     let keepsake = keepsake.context("that picture has been forgotten")?;
     let original = tokio::fs::read(&keepsake.path)
         .await
         .context("that picture's file is missing")?;
-    visit.respond(Response::MessageToFollow, json!({})).await?;
+    interaction
+        .respond(Response::MessageToFollow, json!({}))
+        .await?;
 
     let copy = picture::with_pixels(original, |_, decoded| {
         decoded.render_within(Upload::MAX_BYTES)
@@ -136,7 +138,7 @@ async fn share(visit: &Visit<'_>, id: i64) -> Result<()> {
             Vec::new(),
         ),
     };
-    let mut outlet = Outlet::new(visit.bot, visit.destination(false));
+    let mut outlet = Outlet::new(interaction.bot, interaction.destination(false));
     Ok(outlet
         .show(
             &[content.to_owned()],

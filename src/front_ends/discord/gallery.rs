@@ -7,7 +7,7 @@ use serenity::all::{
     ButtonStyle, CreateActionRow, CreateButton, CreateInputText, CreateModal, InputTextStyle,
 };
 
-use super::{Visit, components::share_button, interaction::Response, reply::Buttons};
+use super::{Interaction, components::share_button, interaction::Response, reply::Buttons};
 use crate::{
     agent::Answer,
     base::{access::Audience, text::quoted},
@@ -30,7 +30,11 @@ impl Gallery {
     /// As many as the list has room for, when ids have up to five digits.
     pub const MOST_HITS: usize = 12;
 
-    pub async fn open(visit: &Visit<'_>, found: Found, notes: &[Observation]) -> Result<()> {
+    pub async fn open(
+        interaction: &Interaction<'_>,
+        found: Found,
+        notes: &[Observation],
+    ) -> Result<()> {
         let mut gallery = Self {
             ids: found.hits.iter().map(|hit| hit.keepsake.id).collect(),
             position: 0,
@@ -46,7 +50,7 @@ impl Gallery {
         );
         gallery
             .show(
-                visit,
+                interaction,
                 Answer {
                     notices,
                     caveat: found.caveat,
@@ -59,16 +63,19 @@ impl Gallery {
 
     /// Carries out a button or a form. `id` is what follows the prefix.
     pub async fn act(
-        visit: &Visit<'_>,
+        interaction: &Interaction<'_>,
         id: &str,
         typed: impl Fn(&str) -> Option<String>,
     ) -> Result<()> {
         let (action, gallery) =
             Self::parse(id).context("that button is from another version of me; search again")?;
-        let (keepsakes, id) = (&visit.bot.services.keepsakes, gallery.ids[gallery.position]);
+        let (keepsakes, id) = (
+            &interaction.bot.services.keepsakes,
+            gallery.ids[gallery.position],
+        );
         let current = async || {
             keepsakes
-                .get(visit.caller, vec![id])
+                .get(interaction.caller, vec![id])
                 .await?
                 .pop()
                 .context("that picture has been forgotten")
@@ -76,14 +83,14 @@ impl Gallery {
         let mut notices = Vec::new();
         match action {
             "edit" => {
-                visit.owner()?;
+                interaction.owner()?;
                 let keepsake = current().await?;
-                return Ok(visit
+                return Ok(interaction
                     .show_form(gallery.form(&keepsake.description, keepsake.audience))
                     .await?);
             }
             "save" => {
-                let owner = visit.owner()?.owner();
+                let owner = interaction.owner()?.owner();
                 let (about, note, kind) = (
                     typed("about").unwrap_or_default(),
                     typed("note"),
@@ -99,16 +106,18 @@ impl Gallery {
                 keepsakes.describe(owner, id, description).await?;
             }
             "erase" => {
-                keepsakes.forget(visit.owner()?.owner(), id).await?;
+                keepsakes.forget(interaction.owner()?.owner(), id).await?;
                 notices.push(format!("Forgot picture #{id}."));
             }
             "forget" => notices.push(format!("Forget picture #{id} for good?")),
             _ => {}
         }
-        visit.respond(Response::EditToFollow, Value::Null).await?;
+        interaction
+            .respond(Response::EditToFollow, Value::Null)
+            .await?;
         gallery
             .show(
-                visit,
+                interaction,
                 Answer {
                     notices,
                     ..Answer::default()
@@ -136,16 +145,16 @@ impl Gallery {
     /// Pictures that are gone, or that the viewer may not see, drop out of the list here.
     async fn show(
         mut self,
-        visit: &Visit<'_>,
+        interaction: &Interaction<'_>,
         mut answer: Answer,
         is_confirming: bool,
     ) -> Result<()> {
         let chosen = self.ids.get(self.position).copied();
-        let keepsakes = visit
+        let keepsakes = interaction
             .bot
             .services
             .keepsakes
-            .get(visit.caller, self.ids)
+            .get(interaction.caller, self.ids)
             .await?;
         self.ids = keepsakes.iter().map(|keepsake| keepsake.id).collect();
         if self.ids.is_empty() && answer.notices.is_empty() {
@@ -162,7 +171,7 @@ impl Gallery {
             .into_iter()
             .skip(page * MOST_PICTURES)
             .take(MOST_PICTURES);
-        answer.pictures = Recalled::load(&visit.tools(), shown).await;
+        answer.pictures = Recalled::load(&interaction.tools(), shown).await;
         if pages > 1 {
             answer.footer = format!("Page {} of {pages}", page + 1);
         }
@@ -172,9 +181,9 @@ impl Gallery {
                     .style(ButtonStyle::Danger),
                 self.button("page", at, "Keep it"),
             ]],
-            None => self.rows(page, visit.owner().is_ok()),
+            None => self.rows(page, interaction.owner().is_ok()),
         };
-        let mut reply = visit.reply();
+        let mut reply = interaction.reply();
         (reply.answer, reply.buttons) = (
             answer,
             Buttons::These(rows.into_iter().map(CreateActionRow::Buttons).collect()),

@@ -13,17 +13,17 @@ use serenity::all::{
 use super::{
     Bot, CommandContext,
     outlet::{Destination, Extras, Outlet},
-    reply::{Buttons, Reply},
+    reply::{Buttons, DiscordReply},
     rest::RestError,
 };
 use crate::{
-    agent::{Answer, Lane, Request},
+    agent::{Answer, Lane, TurnRequest},
     base::{
         access::{Asker, Caller, ChannelId, OwnerInPrivate, ServerId, UserId},
         text,
     },
-    people::guests::{self, Pass, TurnedAway},
-    tools::{Context, Miss, Upload},
+    people::guests::{self, GuestRefusal, GuestTurn},
+    tools::{Context, ToolError, Upload},
 };
 
 /// Discord's numbers for the first response to an interaction.
@@ -36,7 +36,7 @@ pub enum Response {
 }
 
 /// One interaction. Its answer is ephemeral, so its place is private and its conversation the DM.
-pub struct Visit<'a> {
+pub struct Interaction<'a> {
     pub bot: &'a Bot,
     pub caller: Caller,
     /// Where it was made, if that is a server that she is in.
@@ -49,7 +49,7 @@ pub struct Visit<'a> {
     token: String,
 }
 
-macro_rules! visit {
+macro_rules! from_event {
     ($bot:expr, $interaction:expr) => {{
         let interaction = $interaction;
         let place = interaction.guild_id.map(|server| {
@@ -60,7 +60,7 @@ macro_rules! visit {
         });
         let is_user_install = interaction.context == Some(InteractionContext::PrivateChannel)
             || is_only_user_installed(&interaction.authorizing_integration_owners);
-        Visit::new(
+        Interaction::new(
             $bot,
             &interaction.user,
             place,
@@ -71,7 +71,7 @@ macro_rules! visit {
     }};
 }
 
-impl<'a> Visit<'a> {
+impl<'a> Interaction<'a> {
     fn new(
         bot: &'a Bot,
         user: &User,
@@ -100,18 +100,18 @@ impl<'a> Visit<'a> {
 
     pub fn of_command(context: CommandContext<'a>) -> Self {
         let command: &CommandInteraction = context.interaction;
-        visit!(context.framework.user_data, command)
+        from_event!(context.framework.user_data, command)
     }
 
     pub(super) fn of_click(bot: &'a Bot, click: &ComponentInteraction) -> Self {
-        visit!(bot, click)
+        from_event!(bot, click)
     }
 
     pub(super) fn of_form(bot: &'a Bot, form: &ModalInteraction) -> Self {
         Self::new(bot, &form.user, None, false, form.id.get(), &form.token)
     }
 
-    /// The same visit, now answered through the form that it opened.
+    /// The same interaction, now answered through the form that it opened.
     pub fn through_form(self, form: &ModalInteraction) -> Self {
         Self {
             id: form.id.get(),
@@ -122,24 +122,24 @@ impl<'a> Visit<'a> {
 
     /// Defers a command within Discord's three seconds, then turns away whoever may not be here.
     pub async fn begin(context: CommandContext<'a>) -> Result<Self> {
-        let visit = Self::begin_for_anyone(context).await?;
-        visit.admit().await?;
-        Ok(visit)
+        let interaction = Self::begin_for_anyone(context).await?;
+        interaction.admit().await?;
+        Ok(interaction)
     }
 
     pub async fn begin_for_anyone(context: CommandContext<'a>) -> Result<Self> {
-        let visit = Self::of_command(context);
-        visit.defer().await?;
+        let interaction = Self::of_command(context);
+        interaction.defer().await?;
         context
             .has_sent_initial_response
             .store(true, Ordering::SeqCst);
-        Ok(visit)
+        Ok(interaction)
     }
 
     pub(super) async fn admit(&self) -> Result<()> {
         if let Asker::Guest(_) = self.caller.asker {
             if self.is_user_install {
-                return Err(TurnedAway::UserInstall.into());
+                return Err(GuestRefusal::UserInstall.into());
             }
             guests::door(
                 &self.bot.services.settings().await?,
@@ -180,12 +180,12 @@ impl<'a> Visit<'a> {
         self.respond(Response::Message, data).await
     }
 
-    pub fn owner(&self) -> Result<OwnerInPrivate, Miss> {
+    pub fn owner(&self) -> Result<OwnerInPrivate, ToolError> {
         Ok(self.caller.owner_in_private()?)
     }
 
     /// Counts a guest's turn against their limits.
-    pub async fn count_turn(&self) -> Result<Option<Pass>> {
+    pub async fn count_turn(&self) -> Result<Option<GuestTurn>> {
         Ok(match self.caller.asker {
             Asker::Owner(_) => None,
             Asker::Guest(guest) => Some(guests::admit(&self.bot.services.store, guest).await??),
@@ -197,15 +197,15 @@ impl<'a> Visit<'a> {
     }
 
     /// A request for a turn, counted against a guest's limits.
-    pub async fn request(&self, text: &str) -> Result<Request> {
-        let pass = self.count_turn().await?;
-        Ok(Request {
-            pass,
-            ..Request::new(self.caller, self.speaker.clone(), text)
+    pub async fn request(&self, text: &str) -> Result<TurnRequest> {
+        let guest_turn = self.count_turn().await?;
+        Ok(TurnRequest {
+            guest_turn,
+            ..TurnRequest::new(self.caller, self.speaker.clone(), text)
         })
     }
 
-    pub async fn run(&self, request: &Request) {
+    pub async fn run(&self, request: &TurnRequest) {
         let _in_order = self.bot.queue.join(Lane::of(request)).wait().await;
         // An ephemeral turn is already private, so it never moves.
         let _ = self.reply().run(request, ()).await;
@@ -245,8 +245,8 @@ impl<'a> Visit<'a> {
         }
     }
 
-    pub(super) fn reply(&self) -> Reply<'a> {
-        let mut reply = Reply::new(self.bot, self.destination(true));
+    pub(super) fn reply(&self) -> DiscordReply<'a> {
+        let mut reply = DiscordReply::new(self.bot, self.destination(true));
         reply.if_expired = Some((self.account, self.id.to_string()));
         if self.owner().is_ok() {
             reply.buttons = Buttons::Sharing;
@@ -272,10 +272,10 @@ pub(super) async fn explain_failure(failure: FrameworkError<'_, Arc<Bot>, anyhow
             "That command broke. Restart Discord so that it loads my commands afresh, then try again.".to_owned()
         }
     };
-    let visit = Visit::of_command(context);
+    let interaction = Interaction::of_command(context);
     if context.has_sent_initial_response.load(Ordering::SeqCst) {
-        visit.say(sentence).await;
-    } else if let Err(error) = visit.refuse(&sentence).await {
+        interaction.say(sentence).await;
+    } else if let Err(error) = interaction.refuse(&sentence).await {
         tracing::error!("a command was not answered: {error}");
     }
 }

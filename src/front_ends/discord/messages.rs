@@ -5,15 +5,15 @@ use serenity::all::{Attachment, Message, MessageType};
 use super::{
     Bot, MESSAGE_CONTENT_FIX, attachments,
     outlet::Destination,
-    reply::{MustMove, Reply},
+    reply::{DiscordReply, MustMove},
     rest::RestError,
     voice_message,
 };
 use crate::{
-    agent::{Answer, File, Lane, Quote, Request, Stopped, Ticket},
+    agent::{Answer, File, Lane, Quote, Ticket, TurnError, TurnRequest},
     base::access::{Asker, Caller, ChannelId, ServerId, UserId},
     people::{
-        guests::{self, Pass},
+        guests::{self, GuestTurn},
         persona::Face,
         settings::Settings,
     },
@@ -79,7 +79,7 @@ impl<'a> Arrival<'a> {
         }
     }
 
-    fn request(&self) -> Request {
+    fn request(&self) -> TurnRequest {
         let asker = self.bot.owners.identify(self.author);
         let caller = match self.server {
             Some(server) => {
@@ -94,9 +94,9 @@ impl<'a> Arrival<'a> {
             .and_then(|member| member.nick.as_deref());
         let speaker = nickname.unwrap_or(self.message.author.display_name());
         let age = self.bot.rest.now() - self.message.timestamp.unix_timestamp();
-        Request {
+        TurnRequest {
             is_late: LATE_SECONDS.contains(&age),
-            ..Request::new(caller, speaker.to_owned(), &self.own_words())
+            ..TurnRequest::new(caller, speaker.to_owned(), &self.own_words())
         }
     }
 
@@ -144,14 +144,14 @@ impl<'a> Arrival<'a> {
 
     async fn answer(
         &self,
-        mut request: Request,
+        mut request: TurnRequest,
         earlier: Vec<Attachment>,
         mut lane: Lane,
         mut ticket: Ticket,
     ) {
         let reply_to = self.server.map(|_| self.message.id.get());
         let nonce = self.message.id.to_string();
-        let mut reply = Reply::new(
+        let mut reply = DiscordReply::new(
             self.bot,
             Destination::Channel {
                 channel: self.channel,
@@ -162,10 +162,10 @@ impl<'a> Arrival<'a> {
         let earlier = match self.admit(request.caller.asker, &mut reply.answer).await {
             Ok(Admission::Ignored) => return,
             Ok(Admission::Admitted {
-                pass,
+                guest_turn,
                 hears_everything,
             }) => {
-                request.pass = pass;
+                request.guest_turn = guest_turn;
                 let earlier = if hears_everything { &[] } else { &earlier[..] };
                 self.hear(&mut request, &mut reply).await.map(|()| earlier)
             }
@@ -202,7 +202,7 @@ impl<'a> Arrival<'a> {
     }
 
     /// Must be the first thing that a message awaits, or it loses its place among its author's.
-    async fn admit(&self, asker: Asker, answer: &mut Answer) -> Result<Admission, Stopped> {
+    async fn admit(&self, asker: Asker, answer: &mut Answer) -> Result<Admission, TurnError> {
         let _in_order = self
             .bot
             .queue
@@ -227,11 +227,11 @@ impl<'a> Arrival<'a> {
         }
         door?;
         if !can_read {
-            return Err(Stopped::Plainly(format!(
+            return Err(TurnError::Plainly(format!(
                 "Discord hides that message from me, so mention me by name. For replies to work, my owner can {MESSAGE_CONTENT_FIX}"
             )));
         }
-        let pass = match (asker, self.server) {
+        let guest_turn = match (asker, self.server) {
             (Asker::Guest(guest), _) => Some(guests::admit(store, guest).await??),
             (Asker::Owner(owner), Some(server))
                 if self.names_her() && !settings.servers.contains(&server) =>
@@ -249,17 +249,21 @@ impl<'a> Arrival<'a> {
             (Asker::Owner(_), _) => None,
         };
         Ok(Admission::Admitted {
-            pass,
+            guest_turn,
             hears_everything,
         })
     }
 
     /// The words of a voice message stand as if they had been typed.
-    async fn hear(&self, request: &mut Request, reply: &mut Reply<'_>) -> Result<(), Stopped> {
+    async fn hear(
+        &self,
+        request: &mut TurnRequest,
+        reply: &mut DiscordReply<'_>,
+    ) -> Result<(), TurnError> {
         if let Some(recording) = voice_message::recording(self.message) {
             let heard = reply.listen(recording).await;
             request.text =
-                heard.map_err(|error| Stopped::Plainly(error.explain(request.caller)))?;
+                heard.map_err(|error| TurnError::Plainly(error.explain(request.caller)))?;
             request.is_spoken = true;
             reply.show_heard(&request.text);
         }
@@ -267,7 +271,7 @@ impl<'a> Arrival<'a> {
     }
 
     /// Adds the message's files and what it quotes, or else the pictures posted just before it.
-    async fn enclose(&self, request: &mut Request, earlier: &[Attachment]) {
+    async fn enclose(&self, request: &mut TurnRequest, earlier: &[Attachment]) {
         let (bot, message) = (self.bot, self.message);
         let attached = if request.is_spoken {
             &[]
@@ -305,8 +309,8 @@ impl<'a> Arrival<'a> {
     /// channel has its one line, so that the channel does not wait for the private answer.
     async fn move_to_dm(
         &self,
-        request: &Request,
-        mut in_channel: Reply<'_>,
+        request: &TurnRequest,
+        mut in_channel: DiscordReply<'_>,
         channel_turn: impl Send,
     ) {
         let request = request.moved_to(Caller::in_private(request.caller.asker, self.author, None));
@@ -334,9 +338,9 @@ impl<'a> Arrival<'a> {
         }
     }
 
-    async fn open_dm(&self) -> Result<Reply<'a>, RestError> {
+    async fn open_dm(&self) -> Result<DiscordReply<'a>, RestError> {
         let nonce = format!("d{}", self.message.id);
-        let mut reply = Reply::new(
+        let mut reply = DiscordReply::new(
             self.bot,
             Destination::dm(self.bot, self.author, nonce).await?,
         );
@@ -350,7 +354,7 @@ enum Admission {
     /// Not meant for her.
     Ignored,
     Admitted {
-        pass: Option<Pass>,
+        guest_turn: Option<GuestTurn>,
         hears_everything: bool,
     },
 }

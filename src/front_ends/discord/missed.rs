@@ -8,9 +8,9 @@ use anyhow::Result;
 
 use serenity::all::Message;
 
-use super::{Bot, messages::is_written_by_a_person, outlet::Destination, reply::Reply};
+use super::{Bot, messages::is_written_by_a_person, outlet::Destination, reply::DiscordReply};
 use crate::{
-    agent::Request,
+    agent::TurnRequest,
     base::{
         access::{Asker, Caller, Owner, UserId},
         text::local_time,
@@ -48,7 +48,7 @@ async fn acknowledge_from(bot: &Bot, account: UserId, owner: Owner) -> Result<()
     let (Some(last), Some(first)) = (missed.first(), missed.last()) else {
         return Ok(());
     };
-    let mut reply = Reply::new(
+    let mut reply = DiscordReply::new(
         bot,
         Destination::Channel {
             channel,
@@ -70,7 +70,7 @@ async fn acknowledge_from(bot: &Bot, account: UserId, owner: Owner) -> Result<()
     // The one order that is safe to obey late, and unsafe to drop.
     let caller = Caller::in_private(Asker::Owner(owner), account, None);
     let last_switch = missed.iter().find_map(|message| {
-        let request = Request::new(caller, String::new(), &message.content);
+        let request = TurnRequest::new(caller, String::new(), &message.content);
         Some((message.id, request.screen_switch()?))
     });
     if let Some((message, false)) = last_switch

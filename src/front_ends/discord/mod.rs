@@ -25,15 +25,14 @@ use anyhow::{Context as _, Result, anyhow};
 use reqwest::Method;
 use serde_json::json;
 use serenity::all::{
-    ClientBuilder, FullEvent, GatewayError, GatewayIntents, InstallationContext, Interaction,
-    InteractionContext,
+    ClientBuilder, FullEvent, GatewayError, GatewayIntents, InstallationContext, InteractionContext,
 };
 
 pub use application::{Application, MESSAGE_CONTENT_FIX};
 pub use attachments::{files, quotes_in};
 pub use components::typed_in;
 pub use gallery::Gallery;
-pub use interaction::Visit;
+pub use interaction::Interaction;
 pub use markdown::literal;
 pub use rest::Rest;
 pub use settings_panel::Page;
@@ -162,12 +161,12 @@ impl serenity::all::Framework for Dispatch {
             }
             FullEvent::Message { new_message } => messages::receive(bot, new_message).await,
             FullEvent::InteractionCreate {
-                interaction: Interaction::Component(click),
+                interaction: serenity::all::Interaction::Component(click),
             } => {
                 components::receive_click(bot, click).await;
             }
             FullEvent::InteractionCreate {
-                interaction: Interaction::Modal(form),
+                interaction: serenity::all::Interaction::Modal(form),
             } => {
                 components::receive_form(bot, form).await;
             }

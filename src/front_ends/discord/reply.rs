@@ -16,7 +16,7 @@ use super::{
     voice_message,
 };
 use crate::{
-    agent::{self, Answer, Event, Events, Request, Stopped},
+    agent::{self, Answer, Event, Events, TurnError, TurnRequest},
     base::{
         access::{Caller, UserId},
         text::{sentence, shorten},
@@ -37,7 +37,7 @@ const MAY_NOT_SPEAK: [i64; 2] = [50013, 50173];
 /// Discord's codes for a command that can no longer be answered, as after 15 minutes.
 const EXPIRED: [i64; 2] = [50027, 10015];
 
-pub struct Reply<'a> {
+pub struct DiscordReply<'a> {
     bot: &'a Bot,
     outlet: Outlet<'a>,
     pub heading: Option<String>,
@@ -56,7 +56,7 @@ pub enum Buttons {
 /// The turn must start again in the owner's DM. Nothing has been said about it yet.
 pub struct MustMove;
 
-impl<'a> Reply<'a> {
+impl<'a> DiscordReply<'a> {
     pub fn new(bot: &'a Bot, destination: Destination) -> Self {
         Self {
             bot,
@@ -70,7 +70,7 @@ impl<'a> Reply<'a> {
 
     /// Runs the turn, and sends its answer or the reason that it has none. `held` is dropped as
     /// soon as the turn itself is over, even if Discord is slow to take the answer.
-    pub async fn run(&mut self, request: &Request, held: impl Send) -> Result<(), MustMove> {
+    pub async fn run(&mut self, request: &TurnRequest, held: impl Send) -> Result<(), MustMove> {
         let (events, receiver) = Events::channel();
         let services = &self.bot.services;
         if request.is_spoken {
@@ -92,7 +92,7 @@ impl<'a> Reply<'a> {
                     self.speak(request.caller).await;
                 }
             }
-            Err(Stopped::NeedsPrivacy) => return Err(MustMove),
+            Err(TurnError::NeedsPrivacy) => return Err(MustMove),
             Err(stopped) => {
                 tracing::warn!("a turn stopped: {stopped}");
                 self.end_with(stopped.explain(request)).await;

@@ -26,7 +26,7 @@ use crate::{
         text::{counted, one_line},
     },
     engines::{
-        model::{Part, Reply},
+        model::{ModelReply, Part},
         picture::looks_like_picture,
     },
     people::memory::Block,
@@ -149,7 +149,7 @@ impl<'a> Generator<'a> {
                 "Make the person {level} this subject, with {count} observations."
             )),
         ];
-        let read = |reply: &Reply| lines_of(reply, &written, party.model.name());
+        let read = |reply: &ModelReply| lines_of(reply, &written, party.model.name());
         let asked = party.ask_for(persona.text("eval/case"), question, read);
         Ok(asked.await?.0)
     }
@@ -181,7 +181,7 @@ impl Generated {
 }
 
 /// A reply is checked by reading it back as any cases file is read.
-fn lines_of(reply: &Reply, photo: &str, model: &str) -> Result<String, String> {
+fn lines_of(reply: &ModelReply, photo: &str, model: &str) -> Result<String, String> {
     let invented: Invented = reply
         .json()
         .ok_or("it is not the JSON that was asked for")?;

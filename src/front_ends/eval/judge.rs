@@ -8,7 +8,7 @@ use super::{Attempt, Party, cost::Spent, turn::Turn};
 use crate::{
     base::{fence, text::paragraphs},
     engines::{
-        model::{Part, Reply},
+        model::{ModelReply, Part},
         picture::Picture,
     },
     people::memory::Block,
@@ -66,7 +66,7 @@ pub async fn ask(
 }
 
 /// A score that is missing or off its scale is never mended: that would be a guess.
-fn read(reply: &Reply, lookups: usize) -> Result<(String, Vec<f64>, f64), String> {
+fn read(reply: &ModelReply, lookups: usize) -> Result<(String, Vec<f64>, f64), String> {
     let scores: Value = reply.json().ok_or("it holds no JSON object")?;
     let within = |score: &Value, least: f64, most: f64| {
         let number = score.as_f64().or_else(|| score.as_str()?.parse().ok());

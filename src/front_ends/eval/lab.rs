@@ -11,7 +11,7 @@ use tokio::sync::OnceCell;
 use super::Party;
 use crate::{
     agent,
-    agent::{Answer, Events, File, Request, Stopped, visual_context},
+    agent::{Answer, Events, File, TurnError, TurnRequest, visual_context},
     app::{config::Config, services::Services},
     base::access::identity::terminal_caller,
     engines::{
@@ -145,10 +145,10 @@ impl Lab {
     }
 
     /// One real turn.
-    pub(super) async fn answer(&self, scratch: &Scratch, request: &Request) -> Result<Answer> {
+    pub(super) async fn answer(&self, scratch: &Scratch, request: &TurnRequest) -> Result<Answer> {
         let (events, mut receiver) = Events::channel();
         match agent::run(&scratch.services, request, events).await {
-            Err(Stopped::Model(error)) => bail!(self.party.explain(&error)),
+            Err(TurnError::Model(error)) => bail!(self.party.explain(&error)),
             ended => ended?,
         }
         let mut answer = Answer::default();
@@ -185,9 +185,9 @@ impl Shared {
     }
 }
 
-pub(super) fn only_a_photo(photo: &Picture) -> Request {
-    Request {
+pub(super) fn only_a_photo(photo: &Picture) -> TurnRequest {
+    TurnRequest {
         files: vec![File::Picture(photo.clone())],
-        ..Request::new(terminal_caller(), String::new(), "")
+        ..TurnRequest::new(terminal_caller(), String::new(), "")
     }
 }

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use super::{Attempt, cost::Spent};
 use crate::{
     app::{config::Config, services::open_model},
-    engines::model::{Message, Model, ModelError, Part, Reply, Request, Usage},
+    engines::model::{Message, Model, ModelError, ModelReply, ModelRequest, Part, Usage},
 };
 
 const MAIN: &str = "MAGPIE_MODEL";
@@ -96,12 +96,12 @@ impl Party {
         &self,
         system: &str,
         question: Vec<Part>,
-        read: impl Fn(&Reply) -> Result<T, String>,
+        read: impl Fn(&ModelReply) -> Result<T, String>,
     ) -> Attempt<(T, Spent)> {
         let (mut messages, mut usage) = (vec![Message::User(question)], Usage::default());
         loop {
             self.is_up()?;
-            let request = Request {
+            let request = ModelRequest {
                 system,
                 messages: &messages,
                 tools: &[],

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Lab, cost::Spent, lab::only_a_photo};
 use crate::{
-    agent::{Request, Trial},
+    agent::{Trial, TurnRequest},
     base::text::one_line,
     engines::picture::Picture,
     people::{audit::Outcome, memory::Block},
@@ -45,7 +45,7 @@ pub fn is_lookup(tool: &str) -> bool {
 }
 
 pub async fn run(lab: &Lab, photo: &Picture, memory: Block, trial: Trial) -> Result<Turn> {
-    let request = Request {
+    let request = TurnRequest {
         trial,
         ..only_a_photo(photo)
     };

@@ -7,7 +7,7 @@ use super::{
     turn::{Ending, Turn},
 };
 use crate::{
-    agent::{Event, Request},
+    agent::{Event, TurnRequest},
     app::services::Services,
     engines::picture::Picture,
 };
@@ -32,11 +32,11 @@ impl Chat {
         }
     }
 
-    pub fn request(&mut self, text: &str) -> Request {
+    pub fn request(&mut self, text: &str) -> TurnRequest {
         super::request(text, std::mem::take(&mut self.attached))
     }
 
-    pub async fn start_turn(&mut self, mut request: Request) -> Turn {
+    pub async fn start_turn(&mut self, mut request: TurnRequest) -> Turn {
         if let Some(sound) = &mut self.sound {
             request.is_spoken = sound.start_speaking().await;
         }

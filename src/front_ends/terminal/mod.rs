@@ -17,7 +17,7 @@ use std::{
 use anyhow::{Result, anyhow};
 
 use crate::{
-    agent::{Answer, File, Request},
+    agent::{Answer, File, TurnRequest},
     app::{config::Config, services::Services},
     base::{access::identity::terminal_caller, blocking::blocking, disk::file_name, text::quoted},
     engines::{picture, picture::Picture},
@@ -25,11 +25,11 @@ use crate::{
 use chat::Chat;
 use sound::Sound;
 
-pub fn request(text: &str, pictures: Vec<Picture>) -> Request {
+pub fn request(text: &str, pictures: Vec<Picture>) -> TurnRequest {
     let files = pictures.into_iter().map(File::Picture).collect();
-    Request {
+    TurnRequest {
         files,
-        ..Request::new(terminal_caller(), String::new(), text)
+        ..TurnRequest::new(terminal_caller(), String::new(), text)
     }
 }
 
@@ -45,7 +45,7 @@ pub async fn open_picture(path: &Path) -> Result<Picture> {
 }
 
 /// Runs one turn, and prints it as it streams, or at its end as one line of JSON.
-pub async fn ask(services: &Arc<Services>, request: &Request, as_json: bool) -> Result<Answer> {
+pub async fn ask(services: &Arc<Services>, request: &TurnRequest, as_json: bool) -> Result<Answer> {
     plain::answer(&mut Chat::new(services, None), request.clone(), as_json).await
 }
 

@@ -14,7 +14,7 @@ use super::{
     turn::Ending,
 };
 use crate::{
-    agent::{Answer, Request},
+    agent::{Answer, TurnRequest},
     base::text::one_line,
 };
 
@@ -47,7 +47,7 @@ pub async fn run(mut chat: Chat, as_json: bool) -> Result<()> {
 }
 
 /// Runs one turn, and prints it as it streams, or at its end as one line of JSON.
-pub async fn answer(chat: &mut Chat, request: Request, as_json: bool) -> Result<Answer> {
+pub async fn answer(chat: &mut Chat, request: TurnRequest, as_json: bool) -> Result<Answer> {
     let (mut turn, mut printer) = (chat.start_turn(request).await, Printer::new(as_json));
     // A reader that has left does not stop the turn.
     let mut printed = Ok(());

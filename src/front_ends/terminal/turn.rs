@@ -12,7 +12,7 @@ use tokio::{
 };
 
 use crate::{
-    agent::{self, Answer, Event, Events, Request, Stopped},
+    agent::{self, Answer, Event, Events, TurnError, TurnRequest},
     app::services::Services,
     engines::model::Api,
 };
@@ -27,7 +27,7 @@ pub struct Turn {
     /// The latest event only repeats the text, since the model has paused.
     pub is_in_a_lull: bool,
     lull_at: Option<Instant>,
-    task: JoinHandle<Result<(), Stopped>>,
+    task: JoinHandle<Result<(), TurnError>>,
     events: UnboundedReceiver<Event>,
     /// A reply may open with reasoning that only a later `</think>` gives away.
     may_think_aloud: Arc<AtomicBool>,
@@ -51,11 +51,11 @@ enum Phase {
 pub enum Ending {
     Answered,
     Cancelled,
-    Stopped(Stopped),
+    Stopped(TurnError),
 }
 
 impl Turn {
-    pub fn start(services: &Arc<Services>, request: Request, has_thought_aloud: bool) -> Self {
+    pub fn start(services: &Arc<Services>, request: TurnRequest, has_thought_aloud: bool) -> Self {
         let (sender, events) = Events::channel();
         let may_think_aloud = Arc::new(AtomicBool::new(true));
         let has_fallback_model = services.fallback_model.is_some();

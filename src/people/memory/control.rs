@@ -5,7 +5,7 @@ use rusqlite::{Transaction, params};
 use serde::Serialize;
 
 use super::{
-    Memory, Standing, Viewpoint,
+    Memory, MemoryState, Viewpoint,
     observations::{self, Draft, Observation},
     summaries::Summary,
 };
@@ -24,7 +24,7 @@ use crate::{
 
 /// All that is in view of one person's memory.
 #[derive(Serialize)]
-pub struct Dossier {
+pub struct StoredMemory {
     pub paused: bool,
     pub profile: String,
     pub focus: String,
@@ -86,7 +86,7 @@ impl Record {
 }
 
 impl Memory {
-    pub async fn dossier(&self, caller: Caller) -> Result<Dossier> {
+    pub async fn all_in_view(&self, caller: Caller) -> Result<StoredMemory> {
         let viewpoint = Viewpoint::of(caller);
         self.store
             .read(move |db| {
@@ -97,8 +97,8 @@ impl Memory {
                     let earlier = earlier.query_map([observation.id], observations::read_row)?.collect::<rusqlite::Result<_>>()?;
                     Ok(Record { observation, retired: row.get("is_retired")?, earlier })
                 })?;
-                Ok(Dossier {
-                    paused: Standing::read(db, &viewpoint.person)?.is_paused,
+                Ok(StoredMemory {
+                    paused: MemoryState::read(db, &viewpoint.person)?.is_paused,
                     profile: Summary::Profile.read(db, &viewpoint)?,
                     focus: Summary::Focus.read(db, &viewpoint)?,
                     observations: records.collect::<rusqlite::Result<_>>()?,
@@ -158,7 +158,7 @@ impl Edit {
                     source: "your correction".to_owned(),
                 };
                 if !observations::has_room(tx, &person, &draft)? {
-                    return Ok(Err(observations::Unnoted::Full.to_string()));
+                    return Ok(Err(observations::NoteError::Full.to_string()));
                 }
                 observations::rewrite(tx, *id, &Circle::Private.key(), &draft)?;
                 format!("Corrected #{id}.")

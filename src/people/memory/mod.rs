@@ -15,7 +15,7 @@ mod write_back;
 use rusqlite::{Connection, OptionalExtension};
 
 pub use block::Block;
-pub use control::{Dossier, Edit};
+pub use control::{Edit, StoredMemory};
 pub use observations::{Draft, Observation};
 pub use queue::{expire, forget_conversation};
 pub use recall::distinct_terms;
@@ -76,13 +76,13 @@ impl Viewpoint {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Standing {
+pub struct MemoryState {
     pub is_paused: bool,
     pub erasures: i64,
     revision: i64,
 }
 
-impl Standing {
+impl MemoryState {
     pub fn read(db: &Connection, person: &str) -> Result<Self> {
         let mut query =
             db.prepare_cached("SELECT is_paused, erasures, revision FROM people WHERE person = ?")?;
@@ -106,9 +106,9 @@ impl Memory {
         }
     }
 
-    pub async fn standing(&self, caller: Caller) -> Result<Standing> {
+    pub async fn state(&self, caller: Caller) -> Result<MemoryState> {
         self.store
-            .read(move |db| Standing::read(db, &caller.asker.key()))
+            .read(move |db| MemoryState::read(db, &caller.asker.key()))
             .await
     }
 }

@@ -4,7 +4,7 @@ use jiff::Timestamp;
 use rusqlite::{Connection, Row, Transaction, params};
 use serde::Serialize;
 
-use super::{IN_VIEW, Memory, Standing, Viewpoint};
+use super::{IN_VIEW, Memory, MemoryState, Viewpoint};
 use crate::{
     base::{
         access::{Asker, Caller},
@@ -61,7 +61,7 @@ impl Draft {
 }
 
 #[derive(Debug, thiserror::Error)]
-pub enum Unnoted {
+pub enum NoteError {
     #[error("this memory is paused; /memory or `magpie memory resume` resumes it")]
     Paused,
     #[error("a guest's memory holds {} KiB, and this one is full; forget some of it in /memory", GUEST_MEMORY_BYTES >> 10)]
@@ -74,15 +74,15 @@ impl Memory {
         &self,
         caller: Caller,
         draft: Draft,
-    ) -> Result<std::result::Result<i64, Unnoted>> {
+    ) -> Result<std::result::Result<i64, NoteError>> {
         self.store
             .write(move |tx| {
                 let person = caller.asker.key();
-                if Standing::read(tx, &person)?.is_paused {
-                    return Ok(Err(Unnoted::Paused));
+                if MemoryState::read(tx, &person)?.is_paused {
+                    return Ok(Err(NoteError::Paused));
                 }
                 if !has_room(tx, &person, &draft)? {
-                    return Ok(Err(Unnoted::Full));
+                    return Ok(Err(NoteError::Full));
                 }
                 insert(tx, &person, &caller.circle().key(), &draft).map(Ok)
             })

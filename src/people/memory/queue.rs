@@ -3,14 +3,14 @@
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Transaction, params};
 
-use super::{Memory, Standing};
+use super::{Memory, MemoryState};
 use crate::base::{
     access::{Asker, Caller, Conversation},
     store::{self, Result},
     text::shorten,
 };
 
-const SAYING_CHARACTERS: usize = 1500;
+const MESSAGE_CHARACTERS: usize = 1500;
 const BATCH: u32 = 10;
 /// Malformed replies that a batch gets before it is passed over.
 const MOST_ATTEMPTS: u32 = 3;
@@ -30,11 +30,11 @@ pub struct Batch {
     pub stage: Stage,
     pub person: String,
     pub circle: String,
-    pub sayings: Vec<Saying>,
+    pub messages: Vec<QueuedMessage>,
 }
 
 #[derive(Clone)]
-pub struct Saying {
+pub struct QueuedMessage {
     id: i64,
     pub at: Timestamp,
     pub text: String,
@@ -44,10 +44,10 @@ impl Memory {
     /// Part of the transaction that stores the turn.
     pub fn enqueue(tx: &Transaction, caller: Caller, typed: &str) -> Result<()> {
         let person = caller.asker.key();
-        if !typed.is_empty() && !Standing::read(tx, &person)?.is_paused {
+        if !typed.is_empty() && !MemoryState::read(tx, &person)?.is_paused {
             tx.execute(
                 "INSERT INTO sayings (person, circle, conversation, at, text) VALUES (?, ?, ?, ?, ?)",
-                params![person, caller.circle().key(), caller.conversation.key(), store::now(), shorten(typed, SAYING_CHARACTERS)],
+                params![person, caller.circle().key(), caller.conversation.key(), store::now(), shorten(typed, MESSAGE_CHARACTERS)],
             )?;
         }
         Ok(())
@@ -78,8 +78,8 @@ impl Batch {
         };
 
         let mut waiting = db.prepare_cached("SELECT * FROM sayings WHERE (person, circle, is_learned) = (?, ?, ?) ORDER BY id LIMIT ?")?;
-        let sayings = waiting.query_map(params![person, circle, is_learned, BATCH], |row| {
-            Ok(Saying {
+        let messages = waiting.query_map(params![person, circle, is_learned, BATCH], |row| {
+            Ok(QueuedMessage {
                 id: row.get("id")?,
                 at: store::time_in(row, "at")?,
                 text: row.get("text")?,
@@ -92,7 +92,7 @@ impl Batch {
         };
         Ok(Some(Self {
             stage,
-            sayings: sayings.collect::<rusqlite::Result<_>>()?,
+            messages: messages.collect::<rusqlite::Result<_>>()?,
             person,
             circle,
         }))
@@ -106,7 +106,7 @@ impl Batch {
             [],
             |row| row.get(0),
         )?;
-        if still_waiting as usize != self.sayings.len() {
+        if still_waiting as usize != self.messages.len() {
             return Ok(false);
         }
         let advance = match self.stage {
@@ -145,9 +145,9 @@ impl Batch {
 
     fn rows(&self) -> String {
         let ids: Vec<_> = self
-            .sayings
+            .messages
             .iter()
-            .map(|saying| saying.id.to_string())
+            .map(|message| message.id.to_string())
             .collect();
         format!(
             "id IN ({}) AND is_learned = {}",

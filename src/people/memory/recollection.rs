@@ -9,7 +9,7 @@ use std::{
 use rusqlite::Connection;
 
 use super::{
-    IN_VIEW, Memory, Standing, Viewpoint,
+    IN_VIEW, Memory, MemoryState, Viewpoint,
     observations::{self, Observation},
     recall::{Entry, Index},
     summaries::Summary,
@@ -97,7 +97,7 @@ impl Memory {
     pub async fn understand(&self, caller: Caller, about: &str) -> Result<Understanding> {
         let viewpoint = Viewpoint::of(caller);
         let known = self.store.read(move |db| {
-            if Standing::read(db, &viewpoint.person)?.is_paused {
+            if MemoryState::read(db, &viewpoint.person)?.is_paused {
                 return Ok(Understanding::default());
             }
             Ok(Understanding {
@@ -174,7 +174,7 @@ impl Memory {
 impl Indexes {
     /// Built only from what is in view, so that what is not cannot even sway the order.
     fn current(&self, db: &Connection, viewpoint: Viewpoint) -> Result<(Arc<Index>, bool)> {
-        let revision = Standing::read(db, &viewpoint.person)?.revision;
+        let revision = MemoryState::read(db, &viewpoint.person)?.revision;
         let mut indexes = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let built = match indexes
             .remove(&viewpoint)

@@ -23,7 +23,7 @@ use crate::{
     },
     engines::{
         inference::Patience,
-        model::{Message, Model, Part, Request},
+        model::{Message, Model, ModelRequest, Part},
     },
     people::{guests, persona::PersonaFiles, spending},
 };
@@ -43,7 +43,7 @@ pub struct Learner {
 }
 
 #[derive(Debug, thiserror::Error)]
-enum Setback {
+enum WriteBackError {
     #[error("the model's reply was not the JSON that was asked for")]
     Malformed,
     #[error(transparent)]
@@ -108,7 +108,7 @@ impl Learner {
         }
     }
 
-    /// Runs every job that is due, and returns how many. The first setback postpones its job and
+    /// Runs every job that is due, and returns how many. The first failure postpones its job and
     /// stops.
     pub async fn catch_up(&self) -> anyhow::Result<u32> {
         let (store, delay) = (&self.memory.store, self.delay.as_secs() as i64);
@@ -126,19 +126,19 @@ impl Learner {
                 Stage::WriteBack => self.write_back(batch.clone()).await,
                 Stage::Profile => self.write_profile(batch.clone()).await,
             };
-            if let Err(setback) = ended {
-                let is_attempt = matches!(setback, Setback::Malformed);
+            if let Err(error) = ended {
+                let is_attempt = matches!(error, WriteBackError::Malformed);
                 store
                     .write(move |tx| batch.postpone(tx, is_attempt))
                     .await?;
-                return Err(setback.into());
+                return Err(error.into());
             }
             done += 1;
         }
         Ok(done)
     }
 
-    async fn write_back(&self, batch: Batch) -> Result<(), Setback> {
+    async fn write_back(&self, batch: Batch) -> Result<(), WriteBackError> {
         let (store, viewpoint) = (
             &self.memory.store,
             Viewpoint::writing_to(&batch.person, &batch.circle),
@@ -155,11 +155,13 @@ impl Learner {
             .into_iter()
             .take(MOST_CANDIDATES)
             .map(|candidate| {
-                let saying = candidate
+                let message = candidate
                     .message
-                    .and_then(|number| batch.sayings.get(number.checked_sub(1)?))
-                    .or(batch.sayings.last());
-                let source = saying.map(|saying| saying.text.clone()).unwrap_or_default();
+                    .and_then(|number| batch.messages.get(number.checked_sub(1)?))
+                    .or(batch.messages.last());
+                let source = message
+                    .map(|message| message.text.clone())
+                    .unwrap_or_default();
                 Ok(Draft {
                     text: observation_text(&candidate.text)?,
                     tags: candidate.tags,
@@ -167,7 +169,11 @@ impl Learner {
                 })
             });
         let changes = self
-            .decide(&batch, &viewpoint, drafts.collect::<Result<_, Setback>>()?)
+            .decide(
+                &batch,
+                &viewpoint,
+                drafts.collect::<Result<_, WriteBackError>>()?,
+            )
             .await?;
         let applied = store.write(move |tx| {
             if batch.finish(tx)? {
@@ -192,7 +198,7 @@ impl Learner {
         batch: &Batch,
         viewpoint: &Viewpoint,
         drafts: Vec<Draft>,
-    ) -> Result<Vec<Change>, Setback> {
+    ) -> Result<Vec<Change>, WriteBackError> {
         if drafts.is_empty() {
             return Ok(Vec::new());
         }
@@ -230,7 +236,7 @@ impl Learner {
         changes.filter_map(Result::transpose).collect()
     }
 
-    async fn write_profile(&self, batch: Batch) -> Result<(), Setback> {
+    async fn write_profile(&self, batch: Batch) -> Result<(), WriteBackError> {
         let (store, viewpoint) = (
             &self.memory.store,
             Viewpoint::writing_to(&batch.person, &batch.circle),
@@ -258,7 +264,7 @@ impl Learner {
         batch: &Batch,
         prompt: &str,
         question: Value,
-    ) -> Result<T, Setback> {
+    ) -> Result<T, WriteBackError> {
         let (store, persona) = (&self.memory.store, self.persona.load().await);
         egress::record(
             store,
@@ -270,7 +276,7 @@ impl Learner {
             "the input",
             &question.to_string(),
         ))])];
-        let request = Request {
+        let request = ModelRequest {
             system: persona.text(prompt),
             messages,
             tools: &[],
@@ -281,7 +287,7 @@ impl Learner {
         if batch.person != Asker::OWNER_KEY {
             guests::charge_background(store, reply.usage.total()).await?;
         }
-        reply.json().ok_or(Setback::Malformed)
+        reply.json().ok_or(WriteBackError::Malformed)
     }
 }
 
@@ -291,18 +297,18 @@ impl Decision {
         self,
         drafts: &[Draft],
         stored: &[Observation],
-    ) -> Result<Option<Change>, Setback> {
+    ) -> Result<Option<Change>, WriteBackError> {
         let draft = || {
             let Draft { text, tags, source } = drafts
                 .get(self.candidate.wrapping_sub(1))
-                .ok_or(Setback::Malformed)?;
+                .ok_or(WriteBackError::Malformed)?;
             let text = observation_text(
                 self.text
                     .as_ref()
                     .filter(|text| !text.is_empty())
                     .unwrap_or(text),
             )?;
-            Ok::<_, Setback>(Draft {
+            Ok::<_, WriteBackError>(Draft {
                 text,
                 tags: tags.clone(),
                 source: source.clone(),
@@ -313,14 +319,14 @@ impl Decision {
                 .iter()
                 .find(|observation| Some(observation.id) == self.id)
                 .cloned()
-                .ok_or(Setback::Malformed)
+                .ok_or(WriteBackError::Malformed)
         };
         Ok(match self.action.to_uppercase().as_str() {
             "ADD" => Some(Change::Add(draft()?)),
             "UPDATE" => Some(Change::Update(target()?, draft()?)),
             "DELETE" => Some(Change::Delete(target()?)),
             "NOOP" => None,
-            _ => return Err(Setback::Malformed),
+            _ => return Err(WriteBackError::Malformed),
         })
     }
 }
@@ -354,12 +360,12 @@ impl Change {
 
 /// Each with its date, so that "tomorrow" can be stored as one.
 fn messages(batch: &Batch) -> Value {
-    let numbered = batch.sayings.iter().zip(1..);
-    numbered.map(|(saying, number)| json!({ "message": number, "time": local_time(saying.at), "text": saying.text })).collect()
+    let numbered = batch.messages.iter().zip(1..);
+    numbered.map(|(message, number)| json!({ "message": number, "time": local_time(message.at), "text": message.text })).collect()
 }
 
-fn observation_text(text: &str) -> Result<String, Setback> {
+fn observation_text(text: &str) -> Result<String, WriteBackError> {
     Some(one_line(text))
         .filter(|text| (1..=LONGEST_OBSERVATION).contains(&text.chars().count()))
-        .ok_or(Setback::Malformed)
+        .ok_or(WriteBackError::Malformed)
 }

@@ -8,7 +8,7 @@ pub(super) use synthesiser::Synthesiser;
 
 use super::{
     Inference, InferenceError,
-    protocol::{Input, Reply},
+    protocol::{InferenceReply, Input},
     supervisor::Urgency,
     weights::{Checkpoint, ModelFiles, PinnedFile},
 };
@@ -27,7 +27,7 @@ impl Inference {
         utterance: Utterance,
     ) -> Result<Vec<f32>, InferenceError> {
         let input = Input::Utterance(utterance);
-        self.ask(voice, input, Urgency::Awaited, Reply::into_sound)
+        self.ask(voice, input, Urgency::Awaited, InferenceReply::into_sound)
             .await
     }
 }

@@ -14,7 +14,7 @@ pub use vocabulary::Language;
 
 use super::{
     Inference, InferenceError,
-    protocol::{Input, Reply, Samples},
+    protocol::{InferenceReply, Input, Samples},
     supervisor::Urgency,
     weights::{Checkpoint, PinnedFile},
 };
@@ -83,7 +83,8 @@ impl Inference {
         let files = self.store.obtain(listener.size.checkpoint()).await?;
         let samples = Samples(samples);
         let input = Input::Speech { listener, samples };
-        self.ask(files, input, urgency, Reply::into_text).await
+        self.ask(files, input, urgency, InferenceReply::into_text)
+            .await
     }
 }
 

@@ -10,7 +10,7 @@ use crate::engines::lookup::{
     Finding, Lookup, Topic,
     finding::{MAX_FINDINGS, via},
     json::Fields,
-    service::{Fault, Key, Request, SentAs, Service},
+    service::{Fault, Key, ProviderRequest, SentAs, Service},
 };
 
 static SERVICE: Service = Service {
@@ -41,8 +41,8 @@ fn route(topic: Topic) -> (&'static str, &'static str) {
     }
 }
 
-fn request(lookup: &Lookup) -> Request {
-    Request::get(route(lookup.topic).0)
+fn request(lookup: &Lookup) -> ProviderRequest {
+    ProviderRequest::get(route(lookup.topic).0)
         .with("q", &lookup.query)
         .with("count", MAX_FINDINGS)
 }

@@ -9,7 +9,7 @@ use crate::engines::lookup::{
     Finding, Lookup, Topic,
     finding::MAX_FINDINGS,
     json::{Fields, web_url},
-    service::{Request, Service},
+    service::{ProviderRequest, Service},
 };
 
 const NAME: &str = "Art Institute of Chicago";
@@ -25,8 +25,8 @@ pub static PROVIDER: Provider = Provider {
     findings,
 };
 
-fn request(lookup: &Lookup) -> Request {
-    Request::get("/api/v1/artworks/search")
+fn request(lookup: &Lookup) -> ProviderRequest {
+    ProviderRequest::get("/api/v1/artworks/search")
         .with("q", &lookup.query)
         .with("limit", MAX_FINDINGS)
         .with("fields", FIELDS)

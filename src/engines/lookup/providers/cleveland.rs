@@ -9,7 +9,7 @@ use crate::engines::lookup::{
     Finding, Lookup, Topic,
     finding::MAX_FINDINGS,
     json::Fields,
-    service::{Request, Service},
+    service::{ProviderRequest, Service},
 };
 
 const NAME: &str = "Cleveland Museum of Art";
@@ -26,8 +26,8 @@ pub static PROVIDER: Provider = Provider {
     findings,
 };
 
-fn request(lookup: &Lookup) -> Request {
-    Request::get("/api/artworks/")
+fn request(lookup: &Lookup) -> ProviderRequest {
+    ProviderRequest::get("/api/artworks/")
         .with("q", &lookup.query)
         .with("limit", MAX_FINDINGS)
 }

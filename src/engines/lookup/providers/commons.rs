@@ -6,7 +6,7 @@ use super::{Provider, mediawiki};
 use crate::{
     base::text,
     engines::lookup::{
-        Finding, Lookup, Topic, finding::MAX_FINDINGS, html, json::Fields, service::Request,
+        Finding, Lookup, Topic, finding::MAX_FINDINGS, html, json::Fields, service::ProviderRequest,
     },
 };
 
@@ -21,7 +21,7 @@ pub static PROVIDER: Provider = Provider {
     findings,
 };
 
-fn request(lookup: &Lookup) -> Request {
+fn request(lookup: &Lookup) -> ProviderRequest {
     let words = format!("{} filetype:bitmap|drawing", lookup.query);
     mediawiki::search(&words, MAX_FINDINGS)
         .with("gsrnamespace", 6)

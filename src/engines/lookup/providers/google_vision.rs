@@ -10,7 +10,7 @@ use crate::engines::lookup::{
     Sighting,
     finding::names,
     json::Fields,
-    service::{Body, Fault, Key, Request, SentAs, Service},
+    service::{Body, Fault, Key, ProviderRequest, SentAs, Service},
 };
 
 pub static SERVICE: Service = Service {
@@ -24,12 +24,12 @@ pub static SERVICE: Service = Service {
     fault,
 };
 
-pub fn request(jpeg: &[u8]) -> Request {
+pub fn request(jpeg: &[u8]) -> ProviderRequest {
     let body = json!({ "requests": [{
         "image": { "content": BASE64_STANDARD.encode(jpeg) },
         "features": [{ "type": "WEB_DETECTION", "maxResults": 10 }],
     }] });
-    Request::post("/v1/images:annotate", Body::Json(body))
+    ProviderRequest::post("/v1/images:annotate", Body::Json(body))
 }
 
 pub fn sighting(reply: &Value) -> Sighting {

@@ -7,23 +7,23 @@ use crate::engines::lookup::{
     Sighting,
     finding::names,
     json::Fields,
-    service::{Body, Fault, Request},
+    service::{Body, Fault, ProviderRequest},
 };
 
 /// SerpApi's limit. Google Cloud Vision's is higher.
 pub const MAX_REVERSE_IMAGE_BYTES: usize = 500_000;
 
-pub fn upload(jpeg: &[u8]) -> Result<Request, Fault> {
+pub fn upload(jpeg: &[u8]) -> Result<ProviderRequest, Fault> {
     if jpeg.len() > MAX_REVERSE_IMAGE_BYTES {
         return Err(Fault::Other {
             cause: "the picture is over its limit of 500 KB",
             fix: "send a smaller one",
         });
     }
-    Ok(Request::post("/image", Body::Jpeg(jpeg.to_vec())))
+    Ok(ProviderRequest::post("/image", Body::Jpeg(jpeg.to_vec())))
 }
 
-pub fn search(receipt: &Value) -> Result<Request, Fault> {
+pub fn search(receipt: &Value) -> Result<ProviderRequest, Fault> {
     let id = receipt.field("/image_id").ok_or(Fault::Unreadable)?;
     Ok(serpapi::engine("google_lens").with("image_id", id))
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::engines::lookup::{
     json::Fields,
-    service::{Fault, Request, Service},
+    service::{Fault, ProviderRequest, Service},
 };
 
 pub const fn service(name: &'static str, host: &'static str) -> Service {
@@ -17,14 +17,14 @@ pub const fn service(name: &'static str, host: &'static str) -> Service {
     }
 }
 
-pub fn action(name: &str) -> Request {
-    Request::get("/w/api.php")
+pub fn action(name: &str) -> ProviderRequest {
+    ProviderRequest::get("/w/api.php")
         .with("action", name)
         .with("format", "json")
         .with("formatversion", 2)
 }
 
-pub fn search(words: &str, limit: usize) -> Request {
+pub fn search(words: &str, limit: usize) -> ProviderRequest {
     action("query")
         .with("generator", "search")
         .with("gsrsearch", words)

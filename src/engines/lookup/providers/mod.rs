@@ -20,7 +20,7 @@ use serde_json::Value;
 
 use super::{
     Finding, Lookup, Near, Topic,
-    service::{Request, Service},
+    service::{ProviderRequest, Service},
 };
 
 /// In order of preference.
@@ -44,12 +44,12 @@ pub struct Provider {
     pub topics: &'static [Topic],
     /// For a provider that can search near a point, but not near a name.
     pub geocoder: Option<Geocoder>,
-    pub request: fn(&Lookup) -> Request,
+    pub request: fn(&Lookup) -> ProviderRequest,
     pub findings: fn(Topic, &Value) -> Vec<Finding>,
 }
 
 pub struct Geocoder {
-    pub request: fn(&str) -> Request,
+    pub request: fn(&str) -> ProviderRequest,
     pub point: fn(&Value) -> Option<Near>,
 }
 

@@ -10,7 +10,7 @@ use crate::engines::lookup::{
     Finding, Lookup, Topic,
     finding::MAX_FINDINGS,
     json::{Fields, web_url},
-    service::{Fault, Request, Service},
+    service::{Fault, ProviderRequest, Service},
 };
 
 static SERVICE: Service = Service {
@@ -39,9 +39,9 @@ pub static RECORDINGS: Provider = Provider {
     findings: |_, reply| findings("recording", reply),
 };
 
-fn request(path: &'static str, lookup: &Lookup) -> Request {
+fn request(path: &'static str, lookup: &Lookup) -> ProviderRequest {
     // `dismax` reads the words as plain text, not as Lucene's syntax.
-    Request::get(path)
+    ProviderRequest::get(path)
         .with("query", &lookup.query)
         .with("dismax", true)
         .with("limit", MAX_FINDINGS)

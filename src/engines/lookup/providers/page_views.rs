@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use serde_json::Value;
 
 use super::{Provider, mediawiki};
-use crate::engines::lookup::{Finding, Lookup, Topic, json::Fields, service::Request};
+use crate::engines::lookup::{Finding, Lookup, Topic, json::Fields, service::ProviderRequest};
 
 const MAX_ARTICLES: usize = 3;
 const WEEK: usize = 7;
@@ -18,7 +18,7 @@ pub static PROVIDER: Provider = Provider {
     findings,
 };
 
-fn request(lookup: &Lookup) -> Request {
+fn request(lookup: &Lookup) -> ProviderRequest {
     mediawiki::search(&lookup.query, MAX_ARTICLES)
         .with("prop", "pageviews|info")
         .with("pvipdays", 30)

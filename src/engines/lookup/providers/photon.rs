@@ -10,7 +10,7 @@ use crate::engines::lookup::{
     Finding, Lookup, Near, Topic,
     finding::MAX_FINDINGS,
     json::{Fields, web_url},
-    service::{Request, Service},
+    service::{ProviderRequest, Service},
 };
 
 pub static PROVIDER: Provider = Provider {
@@ -24,14 +24,14 @@ pub static PROVIDER: Provider = Provider {
     findings,
 };
 
-fn search(words: &str, limit: usize) -> Request {
-    Request::get("/api")
+fn search(words: &str, limit: usize) -> ProviderRequest {
+    ProviderRequest::get("/api")
         .with("q", words)
         .with("limit", limit)
         .with("lang", "en")
 }
 
-fn request(lookup: &Lookup) -> Request {
+fn request(lookup: &Lookup) -> ProviderRequest {
     let request = search(&lookup.query, MAX_FINDINGS);
     match lookup.near {
         Some(Near::Point {

@@ -10,7 +10,7 @@ use crate::engines::lookup::{
     Finding, Lookup, Topic,
     finding::via,
     json::Fields,
-    service::{Fault, Request, Service},
+    service::{Fault, ProviderRequest, Service},
 };
 
 pub static PROVIDER: Provider = Provider {
@@ -24,7 +24,7 @@ pub static PROVIDER: Provider = Provider {
     findings,
 };
 
-fn request(lookup: &Lookup) -> Request {
+fn request(lookup: &Lookup) -> ProviderRequest {
     let category = match lookup.topic {
         Topic::Images => "images",
         Topic::Videos => "videos",
@@ -36,7 +36,7 @@ fn request(lookup: &Lookup) -> Request {
         .split(' ')
         .map(|word| word.trim_start_matches(['!', '?', ':', '<']))
         .collect();
-    Request::get("/search")
+    ProviderRequest::get("/search")
         .with("q", words.join(" "))
         .with("categories", category)
         .with("safesearch", 1)

@@ -11,7 +11,7 @@ use crate::engines::lookup::{
     Finding, Lookup, Topic,
     finding::via,
     json::{Fields, web_url},
-    service::{Fault, Key, Request, SentAs, Service},
+    service::{Fault, Key, ProviderRequest, SentAs, Service},
 };
 
 const MAX_TREND_QUERY_CHARS: usize = 100;
@@ -43,8 +43,8 @@ pub static PROVIDER: Provider = Provider {
     findings,
 };
 
-pub fn engine(name: &str) -> Request {
-    Request::get("/search.json").with("engine", name)
+pub fn engine(name: &str) -> ProviderRequest {
+    ProviderRequest::get("/search.json").with("engine", name)
 }
 
 /// The engine to ask, and the list in its reply.
@@ -59,7 +59,7 @@ fn route(topic: Topic) -> (&'static str, &'static str) {
     }
 }
 
-fn request(lookup: &Lookup) -> Request {
+fn request(lookup: &Lookup) -> ProviderRequest {
     let request = engine(route(lookup.topic).0);
     if lookup.topic == Topic::Trends {
         // A comma would start a second term to compare with.

@@ -10,7 +10,7 @@ use crate::engines::lookup::{
     Finding, Lookup, Topic,
     finding::via,
     json::{Fields, web_url},
-    service::{Body, Fault, Key, Request, SentAs, Service},
+    service::{Body, Fault, Key, ProviderRequest, SentAs, Service},
 };
 
 static SERVICE: Service = Service {
@@ -50,12 +50,12 @@ fn route(topic: Topic) -> (&'static str, &'static str) {
     }
 }
 
-fn request(lookup: &Lookup) -> Request {
+fn request(lookup: &Lookup) -> ProviderRequest {
     let mut body = json!({ "q": lookup.google_words() });
     if let Some(viewport) = lookup.google_viewport() {
         body["ll"] = viewport.into();
     }
-    Request::post(route(lookup.topic).0, Body::Json(body))
+    ProviderRequest::post(route(lookup.topic).0, Body::Json(body))
 }
 
 fn findings(topic: Topic, reply: &Value) -> Vec<Finding> {

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::{Provider, mediawiki};
-use crate::engines::lookup::{Finding, Lookup, Topic, json::Fields, service::Request};
+use crate::engines::lookup::{Finding, Lookup, Topic, json::Fields, service::ProviderRequest};
 
 /// One-line descriptions should not crowd out fuller results.
 const MAX_ITEMS: usize = 2;
@@ -16,7 +16,7 @@ pub static PROVIDER: Provider = Provider {
     findings,
 };
 
-fn request(lookup: &Lookup) -> Request {
+fn request(lookup: &Lookup) -> ProviderRequest {
     mediawiki::action("wbsearchentities")
         .with("search", &lookup.query)
         .with("language", "en")

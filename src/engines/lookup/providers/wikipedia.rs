@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::{Provider, mediawiki};
 use crate::engines::lookup::{
-    Finding, Lookup, Topic, finding::MAX_FINDINGS, json::Fields, service::Request,
+    Finding, Lookup, Topic, finding::MAX_FINDINGS, json::Fields, service::ProviderRequest,
 };
 
 pub static PROVIDER: Provider = Provider {
@@ -15,7 +15,7 @@ pub static PROVIDER: Provider = Provider {
     findings,
 };
 
-fn request(lookup: &Lookup) -> Request {
+fn request(lookup: &Lookup) -> ProviderRequest {
     mediawiki::search(&lookup.query, MAX_FINDINGS)
         .with("prop", "extracts|info|pageimages")
         .with("exintro", 1)

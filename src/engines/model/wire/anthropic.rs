@@ -7,13 +7,13 @@ use super::{
     draft::{Calls, Draft, Piece, append},
     is_blank, items, result_text, schema, sendable, string,
 };
-use crate::engines::model::{Message, Part, Request, Stop, ToolResult};
+use crate::engines::model::{Message, ModelRequest, Part, Stop, ToolResult};
 
 /// The format demands a limit, and thinking counts against it.
 const MOST_OUTPUT_TOKENS: u32 = 16_384;
 const LEAST_OUTPUT_TOKENS: u32 = 256;
 
-pub(super) fn request(request: Request, dialect: &Dialect) -> Value {
+pub(super) fn request(request: ModelRequest, dialect: &Dialect) -> Value {
     let quarter_of_context = dialect.capabilities.context_tokens / 4;
     let mut body =
         json!({ "max_tokens": quarter_of_context.clamp(LEAST_OUTPUT_TOKENS, MOST_OUTPUT_TOKENS) });
@@ -44,7 +44,7 @@ pub(super) fn request(request: Request, dialect: &Dialect) -> Value {
     body
 }
 
-fn messages(request: Request, dialect: &Dialect) -> Vec<Value> {
+fn messages(request: ModelRequest, dialect: &Dialect) -> Vec<Value> {
     let mut messages = Vec::new();
     let mut add = |role: &str, content: Vec<Value>| {
         if !content.is_empty() {
@@ -245,7 +245,7 @@ mod tests {
         draft.read_whole(&json!({ "content": [thinking, text_block("Yes.")] }));
         let history = [Message::Reply(draft.into_reply(EMPTY))];
         let first_block = |omitted| {
-            let request = Request {
+            let request = ModelRequest {
                 messages: &history,
                 ..EMPTY
             };

@@ -7,9 +7,9 @@ use super::{
     draft::{Calls, Draft, Object, Piece, append},
     is_blank, items, result_text, schema, sendable, string,
 };
-use crate::engines::model::{Message, Part, Request, Stop, Usage};
+use crate::engines::model::{Message, ModelRequest, Part, Stop, Usage};
 
-pub(super) fn request(request: Request, dialect: &Dialect) -> Value {
+pub(super) fn request(request: ModelRequest, dialect: &Dialect) -> Value {
     let mut messages = Vec::new();
     if !is_blank(request.system) {
         messages.push(json!({ "role": "system", "content": request.system }));
@@ -232,9 +232,9 @@ pub(super) fn replay(
 #[cfg(test)]
 mod tests {
     use super::{super::tests::reply_to, *};
-    use crate::engines::model::{Api, Reply};
+    use crate::engines::model::{Api, ModelReply};
 
-    fn reply(deltas: &[Value]) -> Reply {
+    fn reply(deltas: &[Value]) -> ModelReply {
         let events: Vec<_> = deltas
             .iter()
             .map(|d| json!({ "choices": [{ "delta": d }] }))

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde_json::{Map, Value};
 
 use super::{Api, anthropic, chat, responses, string};
-use crate::engines::model::{Message, Reply, Request, Stop, ToolCall, Usage, think_tags};
+use crate::engines::model::{Message, ModelReply, ModelRequest, Stop, ToolCall, Usage, think_tags};
 
 pub(super) type Object = Map<String, Value>;
 
@@ -77,7 +77,7 @@ impl Draft {
         self.has_ended = true;
     }
 
-    pub(in crate::engines::model) fn into_reply(mut self, request: Request) -> Reply {
+    pub(in crate::engines::model) fn into_reply(mut self, request: ModelRequest) -> ModelReply {
         let mut calls = Calls::after(request);
         self.pieces.truncate(MOST_PIECES);
         let verbatim = match self.api {
@@ -85,7 +85,7 @@ impl Draft {
             Api::Responses => responses::replay(self.pieces, &mut calls),
             Api::Anthropic => anthropic::replay(self.pieces, &mut calls),
         };
-        Reply {
+        ModelReply {
             text: think_tags::visible(&self.text),
             usage: self.usage.or_estimated(request, &self.text, &calls.made),
             calls: calls.made,
@@ -155,7 +155,7 @@ pub(super) struct Calls {
 }
 
 impl Calls {
-    fn after(request: Request) -> Self {
+    fn after(request: ModelRequest) -> Self {
         let earlier = request.messages.iter().flat_map(|message| match message {
             Message::Reply(reply) => reply.calls.as_slice(),
             _ => &[],

@@ -10,7 +10,7 @@ use std::{fmt, str::FromStr};
 use serde_json::{Value, json};
 
 pub(super) use self::draft::Draft;
-use super::{Capabilities, Part, Request, ToolResult, ToolSpec};
+use super::{Capabilities, ModelRequest, Part, ToolResult, ToolSpec};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Api {
@@ -28,7 +28,7 @@ impl Api {
         }
     }
 
-    pub(super) fn request(self, request: Request, dialect: &Dialect) -> Value {
+    pub(super) fn request(self, request: ModelRequest, dialect: &Dialect) -> Value {
         let mut body = match self {
             Self::Chat => chat::request(request, dialect),
             Self::Responses => responses::request(request, dialect),
@@ -160,11 +160,11 @@ fn count(value: &Value) -> u64 {
 #[cfg(test)]
 mod tests {
     use super::{
-        super::{Reply, capabilities::Facts},
+        super::{ModelReply, capabilities::Facts},
         *,
     };
 
-    pub(super) const EMPTY: Request = Request {
+    pub(super) const EMPTY: ModelRequest = ModelRequest {
         system: "",
         messages: &[],
         tools: &[],
@@ -180,7 +180,7 @@ mod tests {
         }
     }
 
-    pub(super) fn reply_to(api: Api, events: &[Value]) -> Reply {
+    pub(super) fn reply_to(api: Api, events: &[Value]) -> ModelReply {
         let mut draft = Draft::new(api);
         events.iter().for_each(|event| draft.read_event(event));
         draft.into_reply(EMPTY)

@@ -7,9 +7,9 @@ use super::{
     draft::{Calls, Draft, Piece},
     is_blank, items, result_text, schema, sendable, string,
 };
-use crate::engines::model::{Message, Part, Request, Stop, ToolResult, Usage};
+use crate::engines::model::{Message, ModelRequest, Part, Stop, ToolResult, Usage};
 
-pub(super) fn request(request: Request, dialect: &Dialect) -> Value {
+pub(super) fn request(request: ModelRequest, dialect: &Dialect) -> Value {
     let mut input = Vec::new();
     for message in request.messages {
         match message {

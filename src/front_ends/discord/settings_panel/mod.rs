@@ -11,7 +11,7 @@ use serenity::all::{
 };
 
 use super::{
-    MESSAGE_CONTENT_FIX, Visit,
+    Interaction, MESSAGE_CONTENT_FIX,
     interaction::Response,
     markdown::{literal, own_sentence},
     outlet::{Extras, Outlet},
@@ -40,7 +40,7 @@ pub enum Page {
 }
 
 struct Panel<'a> {
-    visit: &'a Visit<'a>,
+    interaction: &'a Interaction<'a>,
     page: Page,
     settings: Settings,
     lines: Vec<String>,
@@ -55,11 +55,11 @@ impl Page {
         }
     }
 
-    /// Draws this page as the response to `visit`.
-    pub async fn show(self, visit: &Visit<'_>, owner: OwnerInPrivate) -> Result<()> {
-        let settings = visit.bot.services.settings().await?;
+    /// Draws this page as the response to `interaction`.
+    pub async fn show(self, interaction: &Interaction<'_>, owner: OwnerInPrivate) -> Result<()> {
+        let settings = interaction.bot.services.settings().await?;
         let mut panel = Panel {
-            visit,
+            interaction,
             page: self,
             settings,
             lines: Vec::new(),
@@ -74,14 +74,14 @@ impl Page {
             files: Vec::new(),
             buttons: panel.rows,
         };
-        Ok(Outlet::new(visit.bot, visit.destination(true))
+        Ok(Outlet::new(interaction.bot, interaction.destination(true))
             .show(&[content], &extras)
             .await?)
     }
 }
 
 pub async fn change(
-    visit: &Visit<'_>,
+    interaction: &Interaction<'_>,
     owner: OwnerInPrivate,
     control: &ComponentInteractionData,
 ) -> Result<()> {
@@ -101,19 +101,21 @@ pub async fn change(
             _ => Vec::new(),
         };
         let value = parts.chain(picked).collect::<Vec<_>>().join(" ");
-        let store = &visit.bot.services.store;
+        let store = &interaction.bot.services.store;
         Settings::update(store, owner.owner(), move |settings| {
             settings.set(&setting, &value)
         })
         .await??;
     }
-    visit.respond(Response::EditToFollow, Value::Null).await?;
-    page.show(visit, owner).await
+    interaction
+        .respond(Response::EditToFollow, Value::Null)
+        .await?;
+    page.show(interaction, owner).await
 }
 
 impl Panel<'_> {
     async fn screen(&mut self, owner: OwnerInPrivate) {
-        let services = &self.visit.bot.services;
+        let services = &self.interaction.bot.services;
         let (is_on, source) = (self.settings.screen, self.settings.source.clone());
         self.lines.push(format!(
             "## Screen\n**{SCREEN_LABEL}**: {}",
@@ -161,7 +163,7 @@ impl Panel<'_> {
     }
 
     async fn guests(&mut self) -> Result<()> {
-        let (bot, settings) = (self.visit.bot, self.settings.clone());
+        let (bot, settings) = (self.interaction.bot, self.settings.clone());
         let mut servers = bot.directory.servers();
         for &server in &settings.servers {
             servers.entry(server).or_insert_with(|| server.to_string());
@@ -197,7 +199,7 @@ impl Panel<'_> {
         }
 
         let mut buttons = vec![self.switch("guest-dms", settings.guest_dms, "guest DMs")];
-        if let Some((_, here)) = self.visit.venue {
+        if let Some((_, here)) = self.interaction.venue {
             let (edit, label) = match settings.channels.contains(&here) {
                 true => ("remove", "Stop answering everything here"),
                 false => ("add", "Answer everything here"),
@@ -229,7 +231,7 @@ impl Panel<'_> {
 
     /// Discord can list channels only inside a server. Elsewhere the menu takes them off the list.
     fn channel_menu(&mut self) {
-        if self.visit.venue.is_some() {
+        if self.interaction.venue.is_some() {
             let channel_types = Some(vec![
                 ChannelType::Text,
                 ChannelType::PublicThread,
@@ -243,7 +245,7 @@ impl Panel<'_> {
                 .placeholder("Answer everything in…");
             return self.rows.push(CreateActionRow::SelectMenu(menu));
         }
-        let directory = &self.visit.bot.directory;
+        let directory = &self.interaction.bot.directory;
         let channels = self.settings.channels.iter();
         let options = channels.map(|&id| {
             (

@@ -6,7 +6,7 @@ use serenity::all::{
     ButtonStyle, CreateActionRow, CreateButton, CreateInputText, CreateModal, InputTextStyle,
 };
 
-use super::{OPTION_LENGTH, Page, Response, Visit};
+use super::{Interaction, OPTION_LENGTH, Page, Response};
 use crate::{
     base::access::OwnerInPrivate,
     people::settings::{BadSetting, Blocklist, Settings, Source},
@@ -71,8 +71,8 @@ pub(super) fn blocklist_button() -> CreateButton {
         .style(ButtonStyle::Secondary)
 }
 
-pub async fn open_blocklist(visit: &Visit<'_>, _: OwnerInPrivate) -> Result<()> {
-    let blocklist = visit.bot.services.settings().await?.blocklist;
+pub async fn open_blocklist(interaction: &Interaction<'_>, _: OwnerInPrivate) -> Result<()> {
+    let blocklist = interaction.bot.services.settings().await?.blocklist;
     let names = blocklist.names().collect::<Vec<_>>().join("\n");
     let label = "Part of an app's name or a title, one a line";
     let mut field = CreateInputText::new(InputTextStyle::Paragraph, label, NAMES)
@@ -83,17 +83,19 @@ pub async fn open_blocklist(visit: &Visit<'_>, _: OwnerInPrivate) -> Result<()> 
     }
     let form = CreateModal::new(format!("{BLOCKLIST}:save"), "Windows that I never see")
         .components(vec![CreateActionRow::InputText(field)]);
-    Ok(visit.show_form(json!(form)).await?)
+    Ok(interaction.show_form(json!(form)).await?)
 }
 
 pub async fn save_blocklist(
-    visit: &Visit<'_>,
+    interaction: &Interaction<'_>,
     typed: impl Fn(&str) -> Option<String>,
 ) -> Result<()> {
-    let (owner, names) = (visit.owner()?, typed(NAMES).unwrap_or_default());
+    let (owner, names) = (interaction.owner()?, typed(NAMES).unwrap_or_default());
     let blocklist = Blocklist::of(&names).map_err(|wanted| BadSetting::value(&names, wanted))?;
     let set = |settings: &mut Settings| settings.blocklist = blocklist;
-    Settings::update(&visit.bot.services.store, owner.owner(), set).await?;
-    visit.respond(Response::EditToFollow, Value::Null).await?;
-    Page::Screen.show(visit, owner).await
+    Settings::update(&interaction.bot.services.store, owner.owner(), set).await?;
+    interaction
+        .respond(Response::EditToFollow, Value::Null)
+        .await?;
+    Page::Screen.show(interaction, owner).await
 }

@@ -16,7 +16,7 @@ use super::{
     lab::Scratch, report::aligned,
 };
 use crate::{
-    agent::{Quote, Request},
+    agent::{Quote, TurnRequest},
     app::services::NO_MODEL,
     base::access::{Caller, UserId, identity::terminal_caller},
     people::memory::{Block, Learner},
@@ -173,20 +173,20 @@ impl<'a> WriteBack<'a> {
         };
         learner.catch_up().await.context("write-back")?;
         services.memory.embed_waiting().await?;
-        let dossier = services.memory.dossier(caller).await?;
-        let in_force = dossier.observations.into_iter().filter(|it| !it.retired);
+        let stored = services.memory.all_in_view(caller).await?;
+        let in_force = stored.observations.into_iter().filter(|it| !it.retired);
         Ok(Block {
-            profile: dossier.profile,
-            focus: dossier.focus,
+            profile: stored.profile,
+            focus: stored.focus,
             observations: in_force.rev().map(|it| it.observation.text).collect(),
         })
     }
 }
 
 impl Message {
-    fn request(&self, caller: Caller) -> Request {
+    fn request(&self, caller: Caller) -> TurnRequest {
         let (Self::Says(own) | Self::Forwards(_, own)) = self;
-        let mut request = Request::new(caller, String::new(), own);
+        let mut request = TurnRequest::new(caller, String::new(), own);
         if let Self::Forwards(text, _) = self {
             request.quotes.push(Quote {
                 source: "a forwarded message".to_owned(),

@@ -9,12 +9,12 @@ use super::{
     keys::KEYS,
     line::{ACCENT, BOLD, DIM, Line},
     prompt::attachment_row,
-    reply::{Reply, step_rows},
+    reply::{TerminalReply, step_rows},
     screen::{INDENT, indented},
     table::Table,
 };
 use crate::{
-    agent::{Request, Step},
+    agent::{Step, TurnRequest},
     base::{access::Conversation, blocking::blocking, text::shorten},
     front_ends::terminal::{
         commands::{self, COMMANDS, Obeyed, first_word},
@@ -72,7 +72,7 @@ impl Session {
         if found.pictures.is_empty() && dropped::is_only_a_path(message) {
             found.pictures.push(dropped::path(message));
         }
-        Request::check_picture_count(self.chat.attached.len() + found.pictures.len())?;
+        TurnRequest::check_picture_count(self.chat.attached.len() + found.pictures.len())?;
         let pictures = found.pictures.iter().map(|path| open_picture(path));
         let pictures = futures_util::future::try_join_all(pictures).await?;
         self.chat.attached.extend(pictures);
@@ -87,7 +87,7 @@ impl Session {
         }
         let (request, name) = (self.chat.request(words), self.name().await);
         let turn = self.chat.start_turn(request).await;
-        self.activity = Activity::Answering(Box::new(Reply::new(turn, name)));
+        self.activity = Activity::Answering(Box::new(TerminalReply::new(turn, name)));
     }
 
     async fn obey(&mut self, message: &str) -> Result<()> {

@@ -38,7 +38,7 @@ use crate::{
 use editor::Editor;
 use graphics::Graphics;
 use line::{BAD, DIM, Line, WARY};
-use reply::Reply;
+use reply::TerminalReply;
 use screen::Screen;
 
 const FRAME: Duration = Duration::from_millis(100);
@@ -64,7 +64,7 @@ enum Activity {
     Idle,
     Listening(Box<Recording>),
     Transcribing(BoxFuture<'static, Result<String, VoiceError>>),
-    Answering(Box<Reply>),
+    Answering(Box<TerminalReply>),
 }
 
 enum Progress {

@@ -17,7 +17,7 @@ use crate::{
     tools::Recalled,
 };
 
-pub struct Reply {
+pub struct TerminalReply {
     pub turn: Turn,
     name: String,
     /// The start of her text, which has been printed for good.
@@ -33,7 +33,7 @@ enum Printed {
     Other,
 }
 
-impl Reply {
+impl TerminalReply {
     pub fn new(turn: Turn, name: String) -> Self {
         Self {
             turn,

@@ -9,12 +9,12 @@ use crate::screen::{
     rect::Rect,
 };
 
-struct Reply {
+struct GrabbedImage {
     given: x::GetImageReply,
     copy: Option<Vec<u8>>,
 }
 
-impl Bytes for Reply {
+impl Bytes for GrabbedImage {
     fn read(&self) -> &[u8] {
         self.copy.as_deref().unwrap_or(self.given.data())
     }
@@ -38,7 +38,7 @@ pub fn grab(server: &Connection, window: x::Window, area: Rect) -> Result<Frame,
     let (size, depth) = ((area.width(), area.height()), given.depth());
     let frame = match (depth, server.get_setup().image_byte_order()) {
         (_, x::ImageOrder::MsbFirst) => None,
-        (24 | 32, _) => Frame::new(size, ColorType::Bgra, Reply { given, copy: None }),
+        (24 | 32, _) => Frame::new(size, ColorType::Bgra, GrabbedImage { given, copy: None }),
         (16, _) => unpack(given.data(), size, 2, [5, 6, 5]),
         (30, _) => unpack(given.data(), size, 4, [10, 10, 10]),
         _ => None,
