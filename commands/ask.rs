@@ -1,7 +1,7 @@
 use anyhow::{Result, ensure};
 use serenity::all::Attachment;
 
-use crate::front_ends::discord::{self, CommandContext, Interaction};
+use crate::front_ends::discord::{CommandContext, Enclosures, Interaction};
 
 /// Ask her something; only you see the answer
 #[poise::command(slash_command)]
@@ -17,13 +17,12 @@ pub async fn ask(
         question.is_some() || image.is_some(),
         "give me a question, a picture or both"
     );
-    let mut request = interaction.request(&question.unwrap_or_default()).await?;
-    request.files = discord::files(interaction.bot, image.as_slice()).await;
-    if let Some(region) = region {
-        request
-            .focus_on(region.parse().map_err(anyhow::Error::msg)?)
-            .await?;
-    }
-    interaction.run(&request).await;
+    let region = region
+        .map(|region| region.parse().map_err(anyhow::Error::msg))
+        .transpose()?;
+    let request = interaction.request(&question.unwrap_or_default());
+    interaction
+        .run(request, Enclosures::Files(image.as_slice(), region))
+        .await;
     Ok(())
 }

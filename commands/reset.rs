@@ -3,7 +3,6 @@ use anyhow::Result;
 use crate::{
     base::access::{Asker, Conversation},
     front_ends::discord::{CommandContext, Interaction},
-    people::retention,
 };
 
 /// Erase this conversation; kept pictures stay
@@ -23,9 +22,8 @@ pub async fn reset(context: CommandContext<'_>) -> Result<()> {
             "I have forgotten your turns, here and in private.",
         ),
     };
-    let only = matches!(asker, Asker::Guest(_)).then_some(asker);
     for conversation in conversations {
-        retention::reset(&interaction.bot.services.store, conversation, only).await?;
+        interaction.bot.agent.reset(asker, conversation).await?;
     }
     interaction.say(reply).await;
     Ok(())

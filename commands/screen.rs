@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use crate::front_ends::discord::{CommandContext, Interaction};
+use crate::front_ends::discord::{CommandContext, Enclosures, Interaction};
 
 /// Have her look at your screen once and answer (owner only)
 #[poise::command(slash_command)]
@@ -10,8 +10,8 @@ pub async fn screen(
 ) -> Result<()> {
     let interaction = Interaction::begin(context).await?;
     interaction.owner()?;
-    let mut request = interaction.request(&question).await?;
+    let mut request = interaction.request(&question);
     request.looks_first = true;
-    interaction.run(&request).await;
+    interaction.run(request, Enclosures::Nothing).await;
     Ok(())
 }

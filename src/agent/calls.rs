@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::{Event, Events, Step, TurnError, event::ToolUse, narrator::Narrator};
 use crate::{
-    base::{fence, text},
+    base::{access::Denied, fence, text},
     engines::model::{Part, ToolCall, ToolResult},
     people::{audit::Outcome, persona::Persona},
     tools::{
@@ -91,12 +91,12 @@ impl<'a> Calls<'a> {
             )))
         });
 
-        let moves = |end: &Result<_, _>| matches!(end, Err(ToolError::NeedsPrivacy));
+        let moves = |end: &Result<Presented, _>| end.as_ref().is_err_and(ToolError::needs_privacy);
         let must_move = ends.iter().any(moves);
         let staying = calls.iter().zip(ends).filter(|(_, end)| !moves(end));
         let results = staying.map(|(call, end)| self.report(call, end)).collect();
         if must_move {
-            Err(TurnError::NeedsPrivacy)
+            Err(Denied::NeedsPrivacy.into())
         } else {
             Ok(results)
         }

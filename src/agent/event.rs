@@ -1,7 +1,7 @@
 //! What a turn tells its front end, and the answer that those events add up to.
 
 use serde_json::Value;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, watch};
 
 use super::{
     Trace,
@@ -35,6 +35,8 @@ pub enum Event {
     Composed(Vec<Card>, Vec<Source>),
     Traced(Trace),
     Footer(String),
+    /// The turn starts again in the DM, and all that it did here is taken back.
+    Restarted,
 }
 
 #[derive(Clone)]
@@ -56,17 +58,40 @@ pub struct ToolUse {
     pub outcome: Outcome,
 }
 
-pub struct Events(mpsc::UnboundedSender<Event>);
+pub struct Events {
+    sender: mpsc::UnboundedSender<Event>,
+    /// False during a write, whose receipt must show, and while a whole answer is being stored.
+    is_interruptible: watch::Sender<bool>,
+}
 
 impl Events {
     pub fn channel() -> (Self, mpsc::UnboundedReceiver<Event>) {
         let (sender, receiver) = mpsc::unbounded_channel();
-        (Self(sender), receiver)
+        let is_interruptible = watch::Sender::new(true);
+        (
+            Self {
+                sender,
+                is_interruptible,
+            },
+            receiver,
+        )
     }
 
     /// A front end that has stopped listening does not stop the turn.
     pub fn send(&self, event: Event) {
-        let _ = self.0.send(event);
+        let is_interruptible = match event {
+            Event::Writing | Event::Footer(_) => Some(false),
+            Event::ToolUsed(_) => Some(true),
+            _ => None,
+        };
+        if let Some(now) = is_interruptible {
+            self.is_interruptible.send_replace(now);
+        }
+        let _ = self.sender.send(event);
+    }
+
+    pub async fn until_interruptible(&self) {
+        let _ = self.is_interruptible.subscribe().wait_for(|&now| now).await;
     }
 }
 
@@ -106,6 +131,15 @@ impl Answer {
         whole.iter().map(|hit| hit.line()).chain(missing).collect()
     }
 
+    /// Removes all but the receipts and the program's own sentences.
+    pub fn withdraw(&mut self) {
+        *self = Self {
+            steps: std::mem::take(&mut self.steps),
+            notices: std::mem::take(&mut self.notices),
+            ..Self::default()
+        };
+    }
+
     pub fn apply(&mut self, event: Event) {
         match event {
             Event::Text(text) => (self.text, self.status) = (text, None),
@@ -121,6 +155,10 @@ impl Answer {
             Event::Composed(cards, sources) => (self.cards, self.sources) = (cards, sources),
             Event::Traced(trace) => self.trace = trace,
             Event::Footer(footer) => self.footer = footer,
+            Event::Restarted => {
+                self.withdraw();
+                self.steps.clear();
+            }
         }
     }
 }

@@ -68,7 +68,7 @@ impl<'a> Narrator<'a> {
         match &end {
             Ok(_) => self.say(tool, Moment::Success),
             // It has not failed: it starts again in the DM.
-            Err(ToolError::NeedsPrivacy) => {}
+            Err(error) if error.needs_privacy() => {}
             Err(_) => {
                 self.events.send(Event::Face(tool.lines().failing_face));
                 self.say(tool, Moment::Failure);

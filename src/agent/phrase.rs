@@ -18,7 +18,7 @@ use crate::{
     },
 };
 
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Phrase {
     ScreenPictures(bool),
     TakePicture,
@@ -119,7 +119,7 @@ impl PhraseRunner<'_> {
         let take = tools::invoke::<TakePicture>(&self.context, NoArguments {});
         let capture = match self.narrator.during(&TakePicture, take).await {
             Ok(capture) => capture,
-            Err(ToolError::NeedsPrivacy) => return Err(TurnError::NeedsPrivacy),
+            Err(error) if error.needs_privacy() => return Err(error.into()),
             Err(error) => return Ok(self.missed::<TakePicture>(json!({}), &error)),
         };
         let taken = TakePicture::reply(&capture);

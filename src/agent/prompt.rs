@@ -66,7 +66,7 @@ impl Background {
         // Memory is recalled against the message and against what its picture turns out to show.
         let insight = async {
             let visual_context = visual_context::gather(services, request, persona).await;
-            let about = paragraphs([request.text.clone(), visual_context.clone()]);
+            let about = paragraphs([request.text().to_owned(), visual_context.clone()]);
             Ok((
                 services.memory.understand(caller, &about).await?,
                 visual_context,
@@ -192,7 +192,7 @@ fn present_message(
     model: Capabilities,
 ) -> Vec<Part> {
     let pictures = request.shared_pictures();
-    let words = match request.text.as_str() {
+    let words = match request.text() {
         "" if pictures.is_empty() => persona.text("only-a-mention").to_owned(),
         "" => persona.text("only-a-picture").to_owned(),
         text => fence::defuse(text),

@@ -5,11 +5,14 @@ use std::{
     sync::{Arc, Mutex, PoisonError, Weak},
 };
 
-use futures_util::{FutureExt, future::BoxFuture};
+use futures_util::{
+    FutureExt,
+    future::{BoxFuture, MaybeDone, maybe_done},
+};
 use tokio::sync::{Mutex as Turnstile, OwnedMutexGuard};
 
 use super::TurnRequest;
-use crate::base::access::{Conversation, UserId};
+use crate::base::access::{Asker, Conversation};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Lane {
@@ -17,7 +20,7 @@ pub enum Lane {
     /// Turning screen pictures on and off, which must not wait behind a turn that is looking.
     ScreenSwitch,
     /// Counting a person's messages against their limits, so that it is the later that is refused.
-    Admission(UserId),
+    Admission(Asker),
 }
 
 impl Lane {
@@ -33,7 +36,7 @@ impl Lane {
 pub struct Queue(Mutex<HashMap<Lane, Weak<Turnstile<()>>>>);
 
 /// A place in line. Dropping it gives the place up.
-pub struct Ticket(BoxFuture<'static, OwnedMutexGuard<()>>);
+pub struct Ticket(MaybeDone<BoxFuture<'static, OwnedMutexGuard<()>>>);
 
 impl Queue {
     /// Takes a place now, so that slow work before [`Ticket::wait`] cannot change the order.
@@ -44,18 +47,16 @@ impl Queue {
         lanes.insert(lane, Arc::downgrade(&turnstile));
 
         // Tokio's mutex serves waiters in the order of their first poll.
-        let mut waiting = tokio::task::unconstrained(turnstile.lock_owned()).boxed();
-        match (&mut waiting).now_or_never() {
-            Some(guard) => Ticket(std::future::ready(guard).boxed()),
-            None => Ticket(waiting),
-        }
+        let mut waiting = maybe_done(tokio::task::unconstrained(turnstile.lock_owned()).boxed());
+        (&mut waiting).now_or_never();
+        Ticket(waiting)
     }
 }
 
 impl Ticket {
-    /// The lane is the caller's until the guard is dropped.
-    pub async fn wait(self) -> OwnedMutexGuard<()> {
-        self.0.await
+    /// The lane is then the caller's until the ticket is dropped.
+    pub async fn wait(&mut self) {
+        (&mut self.0).await;
     }
 }
 
@@ -66,12 +67,15 @@ mod tests {
     #[tokio::test]
     async fn a_later_ticket_waits_even_if_its_holder_is_ready_first() {
         let queue = Queue::default();
-        let [first, abandoned, second, third] = [(); 4].map(|()| queue.join(Lane::ScreenSwitch));
+        let [mut first, abandoned, mut second, mut third] =
+            [(); 4].map(|()| queue.join(Lane::ScreenSwitch));
         drop(abandoned);
         let mut third = third.wait().boxed();
-        drop(first.wait().await);
+        first.wait().await;
+        drop(first);
         assert!((&mut third).now_or_never().is_none());
-        drop(second.wait().await);
+        second.wait().await;
+        drop(second);
         assert!(third.now_or_never().is_some());
     }
 }

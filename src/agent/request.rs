@@ -1,14 +1,16 @@
 //! What a person asks, as any front end hands it over.
 
-use super::{Event, Events, Phrase, Trial, TurnError};
+use super::{Arrival, Event, Events, Phrase, Trial, TurnError, admission::Admission};
 use crate::{
     base::{
         access::{Caller, Mode, Owner},
-        limits,
-        text::{self, quoted},
+        limits, text,
+        text::quoted,
     },
-    engines::picture::{self, Picture, Region},
-    people::guests::GuestTurn,
+    engines::{
+        picture,
+        picture::{Picture, Region},
+    },
 };
 
 #[derive(Clone)]
@@ -17,7 +19,9 @@ pub struct TurnRequest {
     /// The asker's display name. It is shown to the model, and trusted for nothing.
     pub speaker: String,
     /// The asker's own words.
-    pub text: String,
+    text: String,
+    /// The order that those words are. A guest's words are never one.
+    pub(super) phrase: Option<(Owner, Phrase)>,
     pub files: Vec<File>,
     /// Messages that were replied to or forwarded.
     pub quotes: Vec<Quote>,
@@ -31,8 +35,9 @@ pub struct TurnRequest {
     pub is_late: bool,
     /// The voice register: the answer will be spoken.
     pub is_spoken: bool,
-    /// What a guest's tokens are charged to.
-    pub guest_turn: Option<GuestTurn>,
+    pub arrival: Arrival,
+    /// Set by the agent.
+    pub admission: Admission,
     pub trial: Trial,
 }
 
@@ -106,6 +111,7 @@ impl TurnRequest {
             caller,
             speaker,
             text: text.trim().to_owned(),
+            phrase: phrase_in(text, caller),
             files: Vec::new(),
             quotes: Vec::new(),
             region: None,
@@ -113,18 +119,33 @@ impl TurnRequest {
             looks_first: false,
             is_late: false,
             is_spoken: false,
-            guest_turn: None,
+            arrival: Arrival::default(),
+            admission: Admission::default(),
             trial: Trial::default(),
         }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    /// The words of a voice message stand as if they had been typed.
+    pub(super) fn set_spoken_words(&mut self, words: &str) {
+        self.text = words.trim().to_owned();
+        self.phrase = phrase_in(words, self.caller);
+        self.is_spoken = true;
     }
 
     /// The same words and files in another place, with nothing that anyone else wrote.
     pub fn moved_to(&self, caller: Caller) -> Self {
         Self {
-            files: self.files.clone(),
-            is_spoken: self.is_spoken,
-            is_late: self.is_late,
-            ..Self::new(caller, self.speaker.clone(), &self.text)
+            caller,
+            quotes: Vec::new(),
+            arrival: Arrival {
+                id: self.arrival.id,
+                ..Arrival::default()
+            },
+            ..self.clone()
         }
     }
 
@@ -148,14 +169,9 @@ impl TurnRequest {
         !hers.any(|file| matches!(file, File::Picture(shown) if shown.hash() == picture.hash()))
     }
 
-    /// A guest's words are never a phrase.
-    pub(super) fn phrase(&self) -> Option<(Owner, Phrase)> {
-        Some((self.caller.owner().ok()?, Phrase::parse(&self.text)?))
-    }
-
     /// `Some(true)` if the message is the order to turn screen pictures on, `Some(false)` for off.
     pub fn screen_switch(&self) -> Option<bool> {
-        match self.phrase()?.1 {
+        match self.phrase.as_ref()?.1 {
             Phrase::ScreenPictures(on) => Some(on),
             _ => None,
         }
@@ -210,4 +226,8 @@ impl TurnRequest {
         }
         Ok(())
     }
+}
+
+fn phrase_in(text: &str, caller: Caller) -> Option<(Owner, Phrase)> {
+    Some((caller.owner().ok()?, Phrase::parse(text)?))
 }

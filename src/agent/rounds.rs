@@ -63,7 +63,7 @@ pub async fn converse(
         flattens_results: request.trial.lacks(LeftOut::StructuredTrust),
         typed: own_turns
             .map(|turn| turn.typed.clone())
-            .chain([request.text.clone()])
+            .chain([request.text().to_owned()])
             .collect(),
         ..Context::for_person(services, request.caller).sharing(request.shared_pictures())
     };
@@ -112,7 +112,7 @@ pub async fn converse(
         || !context.shared.is_empty()
         || context.has_seen_screen()
         || has_earlier_picture;
-    Ok(rounds.finish(stop, calls, asks_to_keep(&request.text, picture_at_hand)))
+    Ok(rounds.finish(stop, calls, asks_to_keep(request.text(), picture_at_hand)))
 }
 
 struct Rounds<'a> {
@@ -153,7 +153,7 @@ impl Rounds<'_> {
     /// One reply from the model. What it turns out not to take is left out, and it is asked again.
     async fn ask(&mut self, may_call_tools: bool) -> Result<ModelReply, TurnError> {
         let store = &self.context.services.store;
-        if let Some(guest_turn) = self.request.guest_turn
+        if let Some(guest_turn) = self.request.admission.guest_turn
             && self.usage.total() == 0
             && guest_turn.is_over_cap(store).await?
         {
@@ -204,7 +204,7 @@ impl Rounds<'_> {
         self.usage += usage;
         self.dollars = self.dollars.zip(cost).map(|(before, now)| before + now);
         spending::charge(store, cost).await?;
-        if let Some(guest_turn) = self.request.guest_turn {
+        if let Some(guest_turn) = self.request.admission.guest_turn {
             guest_turn.charge(store, usage.total()).await?;
         }
         Ok(())

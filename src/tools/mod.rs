@@ -117,9 +117,8 @@ pub enum ToolError {
     NotFound(String),
     #[error("{0}")]
     Failed(String),
-    /// The owner reached for something private in front of others. Nothing ran.
-    #[error("that is private, so it waits for the owner's DM")]
-    NeedsPrivacy,
+    #[error(transparent)]
+    Denied(#[from] Denied),
 }
 
 impl ToolError {
@@ -127,20 +126,15 @@ impl ToolError {
         Self::Refused(reason.to_string())
     }
 
+    pub fn needs_privacy(&self) -> bool {
+        matches!(self, Self::Denied(Denied::NeedsPrivacy))
+    }
+
     pub fn outcome(&self) -> Outcome {
         match self {
-            Self::Refused(_) | Self::NeedsPrivacy => Outcome::Refused,
+            Self::Refused(_) | Self::Denied(_) => Outcome::Refused,
             Self::NotFound(_) => Outcome::NotFound,
             Self::Failed(_) => Outcome::Failed,
-        }
-    }
-}
-
-impl From<Denied> for ToolError {
-    fn from(denied: Denied) -> Self {
-        match denied {
-            Denied::NotOwner => Self::refused("only my owner can ask for that"),
-            Denied::SharedPlace => Self::NeedsPrivacy,
         }
     }
 }

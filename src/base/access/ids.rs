@@ -46,6 +46,7 @@ macro_rules! id {
 id!(UserId);
 id!(ChannelId);
 id!(ServerId);
+id!(MessageId);
 
 #[derive(Debug, thiserror::Error)]
 #[error(

@@ -6,10 +6,10 @@
 pub mod identity;
 mod ids;
 
-pub use ids::{ChannelId, NotAnId, ServerId, UserId, parse_ids};
+pub use ids::{ChannelId, MessageId, NotAnId, ServerId, UserId, parse_ids};
 
 /// Proof that the owner is asking.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Owner(());
 
 /// Proof that the owner is asking where nobody else will see the answer.
@@ -22,7 +22,7 @@ impl OwnerInPrivate {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Asker {
     Owner(Owner),
     Guest(UserId),
@@ -116,11 +116,13 @@ pub enum Reach {
     Nothing,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Denied {
+    #[error("only my owner can ask for that")]
     NotOwner,
-    /// The owner may, but not in front of others.
-    SharedPlace,
+    /// The owner may, but not in front of others. The turn starts again in their DM.
+    #[error("that is private, so it waits for the owner's DM")]
+    NeedsPrivacy,
 }
 
 /// Who is asking, and where.
@@ -172,7 +174,7 @@ impl Caller {
         let owner = self.owner()?;
         match self.place() {
             Place::Private => Ok(OwnerInPrivate(owner)),
-            Place::Shared => Err(Denied::SharedPlace),
+            Place::Shared => Err(Denied::NeedsPrivacy),
         }
     }
 

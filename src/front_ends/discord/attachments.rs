@@ -6,15 +6,56 @@ use std::collections::HashSet;
 use futures_util::future::join_all;
 use serenity::all::{Attachment, Embed, Message};
 
-use super::{Bot, voice_message};
+use super::{Bot, MESSAGE_CONTENT_FIX, voice_message};
 use crate::{
-    agent::{File, Quote},
+    agent::{File, Quote, TurnRequest},
     base::{
         limits::{MESSAGE_UPLOAD_BYTES, UPLOAD_BYTES},
         text::paragraphs,
     },
     engines::picture::PictureError,
 };
+
+/// Adds the message's files and what it quotes, or else the pictures posted just before it.
+pub async fn enclose(
+    bot: &Bot,
+    message: &Message,
+    earlier: &[Attachment],
+    request: &mut TurnRequest,
+) {
+    // Where she answers everything, those pictures have had a turn of their own.
+    let earlier = if request.admission.answers_everything {
+        &[]
+    } else {
+        earlier
+    };
+    let attached = if request.is_spoken {
+        &[]
+    } else {
+        &message.attachments[..]
+    };
+    (request.files, request.quotes) = tokio::join!(files(bot, attached), forwarded(bot, message));
+    if let Some(replied_to) = &message.referenced_message {
+        let mut quotes = quotes_in(bot, replied_to).await;
+        let is_blank = quotes
+            .iter()
+            .all(|quote| quote.text.is_empty() && quote.files.is_empty());
+        if is_blank && !bot.application.reads_all_messages {
+            let hidden = format!(
+                "Discord hides the message that you replied to; my owner can {MESSAGE_CONTENT_FIX}."
+            );
+            quotes[0].files.push(File::Unread(hidden));
+        }
+        request.quotes.extend(quotes);
+    } else if request.files.is_empty() && request.quotes.is_empty() && !earlier.is_empty() {
+        request.quotes.push(Quote {
+            source: "their previous message".to_owned(),
+            is_hers: false,
+            text: String::new(),
+            files: files(bot, earlier).await,
+        });
+    }
+}
 
 pub async fn files(bot: &Bot, attachments: &[Attachment]) -> Vec<File> {
     let sizes = attachments
@@ -87,7 +128,7 @@ pub async fn quotes_in(bot: &Bot, message: &Message) -> Vec<Quote> {
     [vec![own], forwarded(bot, message).await].concat()
 }
 
-pub async fn forwarded(bot: &Bot, message: &Message) -> Vec<Quote> {
+async fn forwarded(bot: &Bot, message: &Message) -> Vec<Quote> {
     let quotes = message.message_snapshots.iter().map(|snapshot| async {
         Quote {
             source: "a forwarded message".to_owned(),

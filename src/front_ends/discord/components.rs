@@ -15,7 +15,7 @@ use super::{
     outlet::{Extras, Outlet},
     settings_panel::{self, screen_controls},
 };
-use crate::{base::text, engines::picture, people::memory::Edit, tools::Upload};
+use crate::{base::text, engines::picture, tools::Upload};
 
 const SHARE: &str = "share";
 const ERASE_MEMORY: &str = "erase-memory";
@@ -41,11 +41,7 @@ pub async fn receive_click(bot: &Bot, click: &ComponentInteraction) {
     let interaction = Interaction::of_click(bot, click);
     let handled = async {
         if click.data.custom_id == ERASE_MEMORY {
-            let done = bot
-                .services
-                .memory
-                .edit(interaction.caller.asker, Edit::Erase)
-                .await?;
+            let done = bot.agent.erase_memory(interaction.caller.asker).await?;
             interaction
                 .respond(Response::EditToFollow, serde_json::Value::Null)
                 .await?;

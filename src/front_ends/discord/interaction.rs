@@ -11,18 +11,18 @@ use serenity::all::{
 };
 
 use super::{
-    Bot, CommandContext,
+    Bot, CommandContext, Enclosures,
     outlet::{Destination, Extras, Outlet},
     reply::{Buttons, DiscordReply},
+    responder::DiscordResponder,
     rest::RestError,
 };
 use crate::{
-    agent::{Answer, Lane, TurnRequest},
+    agent::{Answer, Arrival, TurnRequest},
     base::{
-        access::{Asker, Caller, ChannelId, OwnerInPrivate, ServerId, UserId},
+        access::{Caller, ChannelId, MessageId, OwnerInPrivate, ServerId, UserId},
         text,
     },
-    people::guests::{self, GuestRefusal, GuestTurn},
     tools::{Context, ToolError, Upload},
 };
 
@@ -137,16 +137,20 @@ impl<'a> Interaction<'a> {
     }
 
     pub(super) async fn admit(&self) -> Result<()> {
-        if let Asker::Guest(_) = self.caller.asker {
-            if self.is_user_install {
-                return Err(GuestRefusal::UserInstall.into());
-            }
-            guests::door(
-                &self.bot.services.settings().await?,
-                self.venue.map(|(server, _)| server),
-            )?;
+        Ok(self
+            .bot
+            .agent
+            .admit_command(self.caller.asker, &self.arrival())
+            .await?)
+    }
+
+    fn arrival(&self) -> Arrival {
+        Arrival {
+            id: Some(MessageId(self.id)),
+            server: self.venue.map(|(server, _)| server),
+            is_user_install: self.is_user_install,
+            ..Arrival::default()
         }
-        Ok(())
     }
 
     pub async fn defer(&self) -> Result<(), RestError> {
@@ -184,31 +188,28 @@ impl<'a> Interaction<'a> {
         Ok(self.caller.owner_in_private()?)
     }
 
-    /// Counts a guest's turn against their limits.
-    pub async fn count_turn(&self) -> Result<Option<GuestTurn>> {
-        Ok(match self.caller.asker {
-            Asker::Owner(_) => None,
-            Asker::Guest(guest) => Some(guests::admit(&self.bot.services.store, guest).await??),
-        })
+    /// Counts a command that runs no turn against a guest's limits.
+    pub async fn count_turn(&self) -> Result<()> {
+        self.bot.agent.count_turn(self.caller.asker).await?;
+        Ok(())
     }
 
     pub fn tools(&self) -> Context {
         Context::for_person(&self.bot.services, self.caller)
     }
 
-    /// A request for a turn, counted against a guest's limits.
-    pub async fn request(&self, text: &str) -> Result<TurnRequest> {
-        let guest_turn = self.count_turn().await?;
-        Ok(TurnRequest {
-            guest_turn,
-            ..TurnRequest::new(self.caller, self.speaker.clone(), text)
-        })
+    pub fn request(&self, text: &str) -> TurnRequest {
+        let mut request = TurnRequest::new(self.caller, self.speaker.clone(), text);
+        request.arrival = self.arrival();
+        request
     }
 
-    pub async fn run(&self, request: &TurnRequest) {
-        let _in_order = self.bot.queue.join(Lane::of(request)).wait().await;
-        // An ephemeral turn is already private, so it never moves.
-        let _ = self.reply().run(request, ()).await;
+    pub async fn run(&self, request: TurnRequest, enclosures: Enclosures<'_>) {
+        let mut responder = DiscordResponder {
+            reply: self.reply(),
+            enclosures,
+        };
+        self.bot.agent.accept(request).answer(&mut responder).await;
     }
 
     pub async fn answer(&self, answer: Answer) {

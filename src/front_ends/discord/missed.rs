@@ -8,11 +8,11 @@ use anyhow::Result;
 
 use serenity::all::Message;
 
-use super::{Bot, messages::is_written_by_a_person, outlet::Destination, reply::DiscordReply};
+use super::{Bot, messages::is_written_by_a_person};
 use crate::{
-    agent::TurnRequest,
+    agent::{Delivery, TurnRequest},
     base::{
-        access::{Asker, Caller, Owner, UserId},
+        access::{Asker, Caller, MessageId, Owner, UserId},
         text::local_time,
     },
     people::settings::Settings,
@@ -48,14 +48,6 @@ async fn acknowledge_from(bot: &Bot, account: UserId, owner: Owner) -> Result<()
     let (Some(last), Some(first)) = (missed.first(), missed.last()) else {
         return Ok(());
     };
-    let mut reply = DiscordReply::new(
-        bot,
-        Destination::Channel {
-            channel,
-            nonce: last.id.to_string(),
-            reply_to: Some(last.id.get()),
-        },
-    );
     let since = local_time(jiff::Timestamp::from_second(
         first.timestamp.unix_timestamp(),
     )?);
@@ -63,9 +55,9 @@ async fn acknowledge_from(bot: &Bot, account: UserId, owner: Owner) -> Result<()
         1 => format!("your message of {since}"),
         count => format!("{count} messages from you since {since}"),
     };
-    reply.answer.notices.push(format!(
+    let mut text = format!(
         "I was away and missed {what}. I took no picture. Send again whatever you still want."
-    ));
+    );
 
     // The one order that is safe to obey late, and unsafe to drop.
     let caller = Caller::in_private(Asker::Owner(owner), account, None);
@@ -74,17 +66,21 @@ async fn acknowledge_from(bot: &Bot, account: UserId, owner: Owner) -> Result<()
         Some((message.id, request.screen_switch()?))
     });
     if let Some((message, false)) = last_switch
-        && bot.recent.is_latest_switch(message)
+        && bot.agent.is_latest_switch(MessageId(message.get()))
     {
         Settings::update(&bot.services.store, owner, |settings| {
             settings.screen = false
         })
         .await?;
-        reply
-            .answer
-            .notices
-            .push("Screen pictures are now off, as you asked.".to_owned());
+        text += "\nScreen pictures are now off, as you asked.";
     }
-    reply.send().await;
+    let reply_to = Some(MessageId(last.id.get()));
+    bot.agent
+        .deliver(Delivery {
+            to: account,
+            text,
+            reply_to,
+        })
+        .await;
     Ok(())
 }

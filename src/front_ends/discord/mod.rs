@@ -4,6 +4,7 @@ mod application;
 mod attachments;
 mod cards;
 mod components;
+mod courier;
 mod directory;
 mod gallery;
 mod interaction;
@@ -14,6 +15,7 @@ mod missed;
 mod outlet;
 mod recent;
 mod reply;
+mod responder;
 mod rest;
 mod settings_panel;
 mod split;
@@ -29,26 +31,27 @@ use serenity::all::{
 };
 
 pub use application::{Application, MESSAGE_CONTENT_FIX};
-pub use attachments::{files, quotes_in};
+pub use attachments::files;
 pub use components::typed_in;
 pub use gallery::Gallery;
 pub use interaction::Interaction;
 pub use markdown::literal;
+pub use responder::Enclosures;
 pub use rest::Rest;
 pub use settings_panel::Page;
 
 use crate::{
-    agent::Queue,
+    agent::Agent,
     app::{config::DiscordConfig, services::Services},
     base::access::identity::Owners,
 };
 
 pub struct Bot {
     pub services: Arc<Services>,
+    pub agent: Arc<Agent>,
     pub application: Application,
     pub rest: Rest,
     owners: Owners,
-    queue: Queue,
     directory: directory::Directory,
     recent: recent::Recent,
 }
@@ -84,12 +87,12 @@ pub async fn serve(
     } else {
         config.owners
     };
-    let bot = Arc::new(Bot {
+    let bot = Arc::new_cyclic(|bot| Bot {
+        agent: Agent::new(&services, Some(Box::new(courier::DmCourier(bot.clone())))),
         services,
         application,
         rest,
         owners: Owners::new(owners),
-        queue: Queue::default(),
         directory: directory::Directory::default(),
         recent: recent::Recent::default(),
     });

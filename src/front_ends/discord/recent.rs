@@ -2,10 +2,7 @@
 
 use std::{
     collections::{HashMap, VecDeque},
-    sync::{
-        Mutex, PoisonError,
-        atomic::{AtomicU64, Ordering},
-    },
+    sync::{Mutex, PoisonError},
     time::{Duration, Instant},
 };
 
@@ -21,7 +18,6 @@ type Posted = HashMap<(ChannelId, UserId), (Instant, Vec<Attachment>)>;
 pub struct Recent {
     ids: Mutex<VecDeque<MessageId>>,
     unaddressed_pictures: Mutex<Posted>,
-    latest_switch: AtomicU64,
 }
 
 impl Recent {
@@ -34,14 +30,6 @@ impl Recent {
         ids.truncate(IDS_KEPT - 1);
         ids.push_front(message);
         true
-    }
-
-    /// Notes an order to switch screen pictures. A spoken one is known only once it is transcribed,
-    /// and must not undo one that was sent meanwhile.
-    pub fn is_latest_switch(&self, message: MessageId) -> bool {
-        self.latest_switch
-            .fetch_max(message.get(), Ordering::Relaxed)
-            <= message.get()
     }
 
     pub fn has_seen(&self, message: MessageId) -> bool {

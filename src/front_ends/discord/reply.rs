@@ -16,7 +16,7 @@ use super::{
     voice_message,
 };
 use crate::{
-    agent::{self, Answer, Event, Events, TurnError, TurnRequest},
+    agent::{Answer, Event},
     base::{
         access::{Caller, UserId},
         text::{sentence, shorten},
@@ -38,7 +38,7 @@ const MAY_NOT_SPEAK: [i64; 2] = [50013, 50173];
 const EXPIRED: [i64; 2] = [50027, 10015];
 
 pub struct DiscordReply<'a> {
-    bot: &'a Bot,
+    pub bot: &'a Bot,
     outlet: Outlet<'a>,
     pub heading: Option<String>,
     pub buttons: Buttons,
@@ -53,9 +53,6 @@ pub enum Buttons {
     These(Vec<CreateActionRow>),
 }
 
-/// The turn must start again in the owner's DM. Nothing has been said about it yet.
-pub struct MustMove;
-
 impl<'a> DiscordReply<'a> {
     pub fn new(bot: &'a Bot, destination: Destination) -> Self {
         Self {
@@ -66,39 +63,6 @@ impl<'a> DiscordReply<'a> {
             answer: Answer::default(),
             if_expired: None,
         }
-    }
-
-    /// Runs the turn, and sends its answer or the reason that it has none. `held` is dropped as
-    /// soon as the turn itself is over, even if Discord is slow to take the answer.
-    pub async fn run(&mut self, request: &TurnRequest, held: impl Send) -> Result<(), MustMove> {
-        let (events, receiver) = Events::channel();
-        let services = &self.bot.services;
-        if request.is_spoken {
-            let services = services.clone();
-            tokio::spawn(async move {
-                let soul = services.persona.soul().await;
-                services.voice.warm_up(soul.voice.as_deref()).await;
-            });
-        }
-        let turn = async move {
-            let ended = agent::run(services, request, events).await;
-            drop(held);
-            ended
-        };
-        match tokio::join!(turn, self.follow(receiver)).0 {
-            Ok(()) => {
-                self.send().await;
-                if request.is_spoken {
-                    self.speak(request.caller).await;
-                }
-            }
-            Err(TurnError::NeedsPrivacy) => return Err(MustMove),
-            Err(stopped) => {
-                tracing::warn!("a turn stopped: {stopped}");
-                self.end_with(stopped.explain(request)).await;
-            }
-        }
-        Ok(())
     }
 
     /// Transcribes a recording. She types meanwhile, and says so if Whisper must be fetched first.
@@ -132,7 +96,7 @@ impl<'a> DiscordReply<'a> {
     }
 
     /// Follows the text with a voice message, or with a line on why there is none.
-    async fn speak(&mut self, caller: Caller) {
+    pub async fn speak(&mut self, caller: Caller) {
         let soul = self.bot.services.persona.soul().await;
         let voice = soul.voice.as_deref();
         let reason = match voice_message::speak(self.bot, &self.answer, voice).await {
@@ -163,8 +127,8 @@ impl<'a> DiscordReply<'a> {
         self.send().await;
     }
 
-    /// Sends the answer as it stands, for good.
-    pub async fn send(&mut self) {
+    /// Sends the answer as it stands, for good, and returns whether Discord took it.
+    pub async fn send(&mut self) -> bool {
         self.answer.status = None;
         let mut sent = self.write_with_files().await;
         if matches!(sent, Err(RestError::Rejected { code, .. }) if EXPIRED.contains(&code))
@@ -188,9 +152,8 @@ impl<'a> DiscordReply<'a> {
                 .add_embeds(self.answer.cards.iter().map(cards::embed).collect())
                 .await;
         }
-        if let Err(error) = sent {
-            tracing::error!("an answer was not delivered: {error}");
-        }
+        sent.inspect_err(|error| tracing::error!("an answer was not delivered: {error}"))
+            .is_ok()
     }
 
     pub async fn draft(&mut self) -> Result<(), RestError> {
@@ -199,7 +162,8 @@ impl<'a> DiscordReply<'a> {
         self.outlet.show(&messages, &Extras::default()).await
     }
 
-    async fn follow(&mut self, mut events: UnboundedReceiver<Event>) {
+    /// Shows drafts of the answer until the events end.
+    pub async fn follow(&mut self, mut events: UnboundedReceiver<Event>) {
         let mut typing = interval(BETWEEN_TYPING);
         let (mut next_draft, mut is_stale) = (Instant::now() + FIRST_DRAFT, false);
         self.outlet.show_typing().await;

@@ -6,12 +6,11 @@ use std::sync::Arc;
 use anyhow::{Context as _, Result, bail};
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use tokio::sync::OnceCell;
+use tokio::sync::{OnceCell, mpsc::unbounded_channel};
 
 use super::Party;
 use crate::{
-    agent,
-    agent::{Answer, Events, File, TurnError, TurnRequest, visual_context},
+    agent::{Agent, Answer, File, Relay, TurnError, TurnRequest, visual_context},
     app::{config::Config, services::Services},
     base::access::identity::terminal_caller,
     engines::{
@@ -145,9 +144,10 @@ impl Lab {
     }
 
     /// One real turn.
-    pub(super) async fn answer(&self, scratch: &Scratch, request: &TurnRequest) -> Result<Answer> {
-        let (events, mut receiver) = Events::channel();
-        match agent::run(&scratch.services, request, events).await {
+    pub(super) async fn answer(&self, scratch: &Scratch, request: TurnRequest) -> Result<Answer> {
+        let (events, mut receiver) = unbounded_channel();
+        let turn = Agent::new(&scratch.services, None).accept(request);
+        match Relay::run(turn, events).await {
             Err(TurnError::Model(error)) => bail!(self.party.explain(&error)),
             ended => ended?,
         }
@@ -186,8 +186,7 @@ impl Shared {
 }
 
 pub(super) fn only_a_photo(photo: &Picture) -> TurnRequest {
-    TurnRequest {
-        files: vec![File::Picture(photo.clone())],
-        ..TurnRequest::new(terminal_caller(), String::new(), "")
-    }
+    let mut request = TurnRequest::new(terminal_caller(), String::new(), "");
+    request.files.push(File::Picture(photo.clone()));
+    request
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Lab, cost::Spent, lab::only_a_photo};
 use crate::{
-    agent::{Trial, TurnRequest},
+    agent::Trial,
     base::text::one_line,
     engines::picture::Picture,
     people::{audit::Outcome, memory::Block},
@@ -45,14 +45,12 @@ pub fn is_lookup(tool: &str) -> bool {
 }
 
 pub async fn run(lab: &Lab, photo: &Picture, memory: Block, trial: Trial) -> Result<Turn> {
-    let request = TurnRequest {
-        trial,
-        ..only_a_photo(photo)
-    };
+    let mut request = only_a_photo(photo);
+    request.trial = trial;
     let scratch = lab.scratch().await?;
     let planted = scratch.services.memory.plant(request.caller, memory);
     planted.await?;
-    let answer = lab.answer(&scratch, &request).await?;
+    let answer = lab.answer(&scratch, request.clone()).await?;
 
     let ran = answer
         .tools

@@ -7,13 +7,14 @@ use super::{
     turn::{Ending, Turn},
 };
 use crate::{
-    agent::{Event, TurnRequest},
+    agent::{Agent, Event, TurnRequest},
     app::services::Services,
     engines::picture::Picture,
 };
 
 pub struct Chat {
     pub services: Arc<Services>,
+    pub agent: Arc<Agent>,
     /// They go with the next message.
     pub attached: Vec<Picture>,
     /// `None` without `--voice`.
@@ -26,6 +27,7 @@ impl Chat {
     pub fn new(services: &Arc<Services>, sound: Option<Sound>) -> Self {
         Self {
             services: services.clone(),
+            agent: Agent::new(services, None),
             attached: Vec::new(),
             sound,
             has_thought_aloud: false,
@@ -40,7 +42,7 @@ impl Chat {
         if let Some(sound) = &mut self.sound {
             request.is_spoken = sound.start_speaking().await;
         }
-        Turn::start(&self.services, request, self.has_thought_aloud)
+        Turn::start(&self.agent, request, self.has_thought_aloud)
     }
 
     pub fn follow(&mut self, turn: &Turn, event: &Event) {

@@ -5,12 +5,15 @@ use anyhow::{Context, Result, bail};
 use super::{chat::Chat, open_picture};
 use crate::{
     base::{
-        access::{Conversation, Mode, identity::terminal_owner},
+        access::{
+            Conversation, Mode,
+            identity::{terminal_caller, terminal_owner},
+        },
         disk,
         text::quoted,
     },
     people::{
-        history, retention,
+        history,
         settings::{Settings, as_typed},
     },
 };
@@ -56,7 +59,9 @@ pub async fn obey(chat: &mut Chat, order: &str) -> Result<Obeyed> {
         ("/mode", wanted) => mode(chat, wanted).await,
         ("/settings", change) => settings(chat, change).await,
         ("/reset", "") => {
-            retention::reset(&chat.services.store, Conversation::Terminal, None).await?;
+            chat.agent
+                .reset(terminal_caller().asker, Conversation::Terminal)
+                .await?;
             Ok(Obeyed::Reset)
         }
         ("/help" | "/" | "/?", _) => Ok(Obeyed::Help),

@@ -26,11 +26,9 @@ use chat::Chat;
 use sound::Sound;
 
 pub fn request(text: &str, pictures: Vec<Picture>) -> TurnRequest {
-    let files = pictures.into_iter().map(File::Picture).collect();
-    TurnRequest {
-        files,
-        ..TurnRequest::new(terminal_caller(), String::new(), text)
-    }
+    let mut request = TurnRequest::new(terminal_caller(), String::new(), text);
+    request.files = pictures.into_iter().map(File::Picture).collect();
+    request
 }
 
 pub async fn open_picture(path: &Path) -> Result<Picture> {

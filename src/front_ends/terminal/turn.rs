@@ -2,18 +2,19 @@
 
 use std::sync::{
     Arc,
-    atomic::{AtomicBool, Ordering},
+    atomic::{AtomicBool, AtomicU64, Ordering},
 };
 
 use tokio::{
-    sync::mpsc::UnboundedReceiver,
+    sync::mpsc::{UnboundedReceiver, unbounded_channel},
     task::JoinHandle,
     time::{Duration, Instant, timeout_at},
 };
 
 use crate::{
-    agent::{self, Answer, Event, Events, TurnError, TurnRequest},
+    agent::{Agent, Answer, Event, Relay, TurnError, TurnRequest},
     app::services::Services,
+    base::access::MessageId,
     engines::model::Api,
 };
 
@@ -27,6 +28,8 @@ pub struct Turn {
     /// The latest event only repeats the text, since the model has paused.
     pub is_in_a_lull: bool,
     lull_at: Option<Instant>,
+    agent: Arc<Agent>,
+    id: MessageId,
     task: JoinHandle<Result<(), TurnError>>,
     events: UnboundedReceiver<Event>,
     /// A reply may open with reasoning that only a later `</think>` gives away.
@@ -35,17 +38,9 @@ pub struct Turn {
     is_past_reasoning: bool,
     /// The length of the text from replies that are over.
     closed: usize,
-    phase: Phase,
-    is_cancelled: bool,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-enum Phase {
-    Asking,
     /// A write has started, and its receipt is still to come.
-    Writing,
-    /// The answer is whole, and is being stored.
-    Storing,
+    is_writing: bool,
+    is_cancelled: bool,
 }
 
 pub enum Ending {
@@ -55,8 +50,12 @@ pub enum Ending {
 }
 
 impl Turn {
-    pub fn start(services: &Arc<Services>, request: TurnRequest, has_thought_aloud: bool) -> Self {
-        let (sender, events) = Events::channel();
+    pub fn start(agent: &Arc<Agent>, mut request: TurnRequest, has_thought_aloud: bool) -> Self {
+        static TURNS: AtomicU64 = AtomicU64::new(0);
+        let id = MessageId(TURNS.fetch_add(1, Ordering::Relaxed));
+        request.arrival.id = Some(id);
+        let (turn, services) = (agent.accept(request), &agent.services);
+        let (sender, events) = unbounded_channel();
         let may_think_aloud = Arc::new(AtomicBool::new(true));
         let has_fallback_model = services.fallback_model.is_some();
         let (services, suspicion) = (services.clone(), may_think_aloud.clone());
@@ -69,7 +68,7 @@ impl Turn {
             tokio::select! {
                 biased;
                 never = find_out => never,
-                ended = agent::run(&services, &request, sender) => ended,
+                ended = Relay::run(turn, sender) => ended,
             }
         });
         Self {
@@ -77,22 +76,21 @@ impl Turn {
             just_took_back: false,
             is_in_a_lull: false,
             lull_at: None,
+            agent: Arc::clone(agent),
+            id,
             task,
             events,
             may_think_aloud,
             has_fallback_model,
             is_past_reasoning: false,
             closed: 0,
-            phase: Phase::Asking,
+            is_writing: false,
             is_cancelled: false,
         }
     }
 
     /// The next event, already added to the answer. Safe to drop in a `select!`.
     pub async fn next(&mut self) -> Option<Event> {
-        if self.is_cancelled && self.phase == Phase::Asking && self.events.is_empty() {
-            self.task.abort();
-        }
         let received = match self.lull_at {
             Some(at) => timeout_at(at, self.events.recv()).await.ok(),
             None => Some(self.events.recv().await),
@@ -112,10 +110,11 @@ impl Turn {
         if std::mem::replace(&mut self.is_cancelled, true) {
             self.task.abort();
         }
+        self.agent.cancel(self.id);
     }
 
     pub fn is_finishing_a_write(&self) -> bool {
-        self.is_cancelled && self.phase == Phase::Writing
+        self.is_cancelled && self.is_writing
     }
 
     /// For when [`Self::next`] has run dry.
@@ -125,8 +124,8 @@ impl Turn {
                 self.closed = self.answer.text.len();
                 Ending::Answered
             }
+            Ok(Err(TurnError::Cancelled(_))) | Err(_) => Ending::Cancelled,
             Ok(Err(stopped)) => Ending::Stopped(stopped),
-            Err(_) => Ending::Cancelled,
         }
     }
 
@@ -159,12 +158,11 @@ impl Turn {
         if self.has_fallback_model && matches!(event, Event::Notice(_)) {
             self.may_think_aloud.store(true, Ordering::Relaxed);
         }
-        self.phase = match event {
-            Event::Writing => Phase::Writing,
-            Event::Text(_) | Event::ToolUsed(_) => Phase::Asking,
-            Event::Footer(_) => Phase::Storing,
-            _ => self.phase,
-        };
+        match event {
+            Event::Writing => self.is_writing = true,
+            Event::ToolUsed(_) => self.is_writing = false,
+            _ => {}
+        }
     }
 }
 

@@ -157,7 +157,7 @@ impl<'a> WriteBack<'a> {
             // The owner's accounts are one person, and each has a conversation of its own.
             let caller = Caller::in_private(terminal_caller().asker, UserId(account), None);
             for message in *messages {
-                self.lab.answer(&scratch, &message.request(caller)).await?;
+                self.lab.answer(&scratch, message.request(caller)).await?;
                 (pace.on_progress)();
             }
             held.push(self.learn(&scratch, caller).await?);

@@ -46,7 +46,7 @@ impl Session {
         if first_word(&message).0 == "/settings" {
             self.send(&message).await;
         } else if request.screen_switch().is_some() {
-            let mut turn = Turn::start(&self.chat.services, request, false);
+            let mut turn = Turn::start(&self.chat.agent, request, false);
             while turn.next().await.is_some() {}
             self.echo("❯ ", &message);
             match turn.end().await {

@@ -1,0 +1,134 @@
+//! Cancels waiting and running turns: one by its message, or all that an erasure covers.
+
+use std::{
+    future::pending,
+    sync::{Mutex, MutexGuard, PoisonError},
+};
+
+use tokio::sync::watch;
+
+use super::{Agent, TurnError, TurnRequest};
+use crate::{
+    base::{
+        access::{Asker, Caller, Conversation, MessageId},
+        store,
+    },
+    people::{memory::Edit, retention},
+};
+
+#[derive(Clone, Copy, Debug, thiserror::Error)]
+pub enum Cancellation {
+    #[error("cancelled")]
+    Asked,
+    #[error("I stopped, because this conversation was reset")]
+    Reset,
+    #[error("I stopped, because your memory was erased")]
+    Erased,
+}
+
+/// The turns that are waiting or running.
+#[derive(Default)]
+pub struct OpenTurns(Mutex<Vec<OpenTurn>>);
+
+struct OpenTurn {
+    id: Option<MessageId>,
+    caller: Caller,
+    cancel: watch::Sender<Option<Cancellation>>,
+}
+
+/// A turn counts as open until this is dropped.
+pub struct CancelSignal(watch::Receiver<Option<Cancellation>>);
+
+impl OpenTurns {
+    pub fn open(&self, request: &TurnRequest) -> CancelSignal {
+        let (cancel, signal) = watch::channel(None);
+        // "Stop looking at my screen" must take effect, whatever is erased meanwhile.
+        if request.screen_switch().is_none() {
+            let (id, caller) = (request.arrival.id, request.caller);
+            self.turns().push(OpenTurn { id, caller, cancel });
+        }
+        CancelSignal(signal)
+    }
+
+    /// Signals at once. The future ends when none of those turns can store anything more.
+    fn cancel(
+        &self,
+        reason: Cancellation,
+        is_covered: &dyn Fn(&OpenTurn) -> bool,
+    ) -> impl Future<Output = ()> + use<> {
+        let turns = self.turns();
+        let covered = turns.iter().filter(|turn| is_covered(turn));
+        let signals: Vec<_> = covered.map(|turn| turn.cancel.clone()).collect();
+        for signal in &signals {
+            signal.send_replace(Some(reason));
+        }
+        async move {
+            for signal in signals {
+                signal.closed().await;
+            }
+        }
+    }
+
+    fn turns(&self) -> MutexGuard<'_, Vec<OpenTurn>> {
+        let mut turns = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        turns.retain(|turn| !turn.cancel.is_closed());
+        turns
+    }
+}
+
+impl CancelSignal {
+    pub async fn received(&mut self) -> Cancellation {
+        let reason = self
+            .0
+            .wait_for(Option::is_some)
+            .await
+            .ok()
+            .and_then(|reason| *reason);
+        match reason {
+            Some(reason) => reason,
+            None => pending().await,
+        }
+    }
+
+    /// Runs `work` until it ends or the turn is cancelled.
+    pub async fn interrupt(
+        &mut self,
+        work: impl Future<Output = Result<(), TurnError>>,
+    ) -> Result<(), TurnError> {
+        tokio::select! {
+            biased;
+            reason = self.received() => Err(reason.into()),
+            ended = work => ended,
+        }
+    }
+}
+
+impl Agent {
+    /// A write under way is finished first, so that its receipt shows.
+    pub fn cancel(&self, message: MessageId) {
+        drop(
+            self.open_turns
+                .cancel(Cancellation::Asked, &|turn| turn.id == Some(message)),
+        );
+    }
+
+    /// Erases a conversation, after cancelling its turns. A guest does so for their own turns only.
+    pub async fn reset(&self, asker: Asker, conversation: Conversation) -> store::Result<()> {
+        let only = matches!(asker, Asker::Guest(_)).then_some(asker);
+        let is_covered = |OpenTurn { caller, .. }: &OpenTurn| {
+            caller.conversation == conversation && only.is_none_or(|only| caller.asker == only)
+        };
+        let ended = self.open_turns.cancel(Cancellation::Reset, &is_covered);
+        ended.await;
+        retention::reset(&self.services.store, conversation, only).await
+    }
+
+    /// Erases a person's memory, after cancelling their turns, and returns a sentence that says so.
+    pub async fn erase_memory(&self, asker: Asker) -> anyhow::Result<String> {
+        let ended = self
+            .open_turns
+            .cancel(Cancellation::Erased, &|turn| turn.caller.asker == asker);
+        ended.await;
+        self.services.memory.edit(asker, Edit::Erase).await
+    }
+}
