@@ -9,7 +9,8 @@ use crate::{
     engines::model::{Part, ToolCall, ToolResult},
     people::{audit::Outcome, persona::Persona},
     tools::{
-        self, Context, Kind, LookAtScreen, MemoryWrite, Presented, RememberImage, Tool, ToolError,
+        self, AnyTool, Context, Kind, LookAtScreen, MemoryWrite, Presented, RememberImage, Stored,
+        Tool, ToolError,
     },
 };
 
@@ -24,6 +25,7 @@ pub struct Calls<'a> {
     events: &'a Events,
     narrator: Narrator<'a>,
     recalled: Vec<i64>,
+    stored: Vec<Stored>,
     pub pictures_used: Vec<String>,
     pub receipts: Vec<String>,
     /// As the model read them.
@@ -45,6 +47,7 @@ impl<'a> Calls<'a> {
             events,
             narrator,
             recalled: Vec::new(),
+            stored: Vec::new(),
             pictures_used: Vec::new(),
             receipts: Vec::new(),
             results: Vec::new(),
@@ -75,31 +78,42 @@ impl<'a> Calls<'a> {
         Part::Text(self.report(&call, end).text)
     }
 
-    /// Runs one step's calls side by side.
+    /// Runs one step's calls side by side. If one needs privacy, the turn's writes are taken back,
+    /// since the turn starts again in the DM and would make them twice.
     pub async fn run(&mut self, calls: &[ToolCall]) -> Result<Vec<ToolResult>, TurnError> {
         self.narrator.next_step();
-        let mut ends = join_all(
-            calls
+        // Where the turn may move, a write waits to see whether the reads move it.
+        let may_move = self.context.caller.owner_in_private().err() == Some(Denied::NeedsPrivacy);
+        let allowed = calls.iter().take(MOST_CALLS_A_STEP).enumerate();
+        let (later, first): (Vec<_>, Vec<_>) =
+            allowed.partition(|(_, call)| may_move && writing_tool(call).is_some());
+        let too_many = format!("at most {MOST_CALLS_A_STEP} calls run in one step");
+        let mut ends: Vec<_> = calls
+            .iter()
+            .map(|_| Err(ToolError::refused(&too_many)))
+            .collect();
+        for group in [first, later] {
+            let started: Vec<_> = group.iter().map(|(_, call)| self.start(call)).collect();
+            for ((at, _), end) in group.iter().zip(join_all(started).await) {
+                self.stored
+                    .extend(end.as_ref().ok().and_then(|done| done.stored));
+                ends[*at] = end;
+            }
+            if ends
                 .iter()
-                .take(MOST_CALLS_A_STEP)
-                .map(|call| self.start(call)),
-        )
-        .await;
-        ends.resize_with(calls.len(), || {
-            Err(ToolError::refused(format!(
-                "at most {MOST_CALLS_A_STEP} calls run in one step"
-            )))
-        });
-
-        let moves = |end: &Result<Presented, _>| end.as_ref().is_err_and(ToolError::needs_privacy);
-        let must_move = ends.iter().any(moves);
-        let staying = calls.iter().zip(ends).filter(|(_, end)| !moves(end));
-        let results = staying.map(|(call, end)| self.report(call, end)).collect();
-        if must_move {
-            Err(Denied::NeedsPrivacy.into())
-        } else {
-            Ok(results)
+                .any(|end| end.as_ref().is_err_and(ToolError::needs_privacy))
+            {
+                for stored in std::mem::take(&mut self.stored) {
+                    stored.take_back(self.context).await?;
+                }
+                return Err(Denied::NeedsPrivacy.into());
+            }
         }
+        Ok(calls
+            .iter()
+            .zip(ends)
+            .map(|(call, end)| self.report(call, end))
+            .collect())
     }
 
     async fn start(&self, call: &ToolCall) -> Result<Presented, ToolError> {
@@ -136,9 +150,7 @@ impl<'a> Calls<'a> {
                 self.show(presented, call.name == MemoryWrite::NAME)
             }
             Err(error) => {
-                if let Some(tool) =
-                    tools::find(&call.name).filter(|tool| matches!(tool.kind(), Kind::Write { .. }))
-                {
+                if let Some(tool) = writing_tool(call) {
                     self.events.send(Event::Step(Step {
                         done: false,
                         text: tool.explain(&error),
@@ -168,6 +180,7 @@ impl<'a> Calls<'a> {
             picture_used,
             receipt,
             recalled,
+            ..
         } = presented;
         if let Some(text) = receipt {
             // The history is read in other people's turns too, so a note's words stay out of it.
@@ -195,4 +208,8 @@ impl<'a> Calls<'a> {
             .extend(picture_used.filter(|used| !self.pictures_used.contains(used)));
         (for_model, attachments)
     }
+}
+
+fn writing_tool(call: &ToolCall) -> Option<&'static dyn AnyTool> {
+    tools::find(&call.name).filter(|tool| matches!(tool.kind(), Kind::Write { .. }))
 }

@@ -10,6 +10,8 @@ use crate::base::{
 };
 
 const ARGUMENT_CHARACTERS: usize = 180;
+/// Names the row of a write that was undone because its turn moved to the DM.
+pub const TAKE_BACK: &str = "take_back";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {

@@ -3,11 +3,11 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Context, Kind, Lines, Origin, Presented, Tool, ToolError};
+use super::{Call, Context, Kind, Lines, Origin, Presented, Stored, Tool, ToolError};
 use crate::{
     base::{limits::NOTE_CHARACTERS, text::quoted, words},
     people::{
-        memory::Draft,
+        memory::{Added, Draft},
         persona::{Face, Persona},
     },
 };
@@ -25,6 +25,7 @@ pub struct MemoryArguments {
 
 pub struct Noted {
     pub id: i64,
+    is_new: bool,
     text: String,
 }
 
@@ -74,7 +75,7 @@ impl Tool for MemoryWrite {
             Origin::Model => context.typed.last().cloned().unwrap_or_default(),
             Origin::Person => "your command".to_owned(),
         };
-        let id = context
+        let added = context
             .services
             .memory
             .add(
@@ -86,8 +87,8 @@ impl Tool for MemoryWrite {
                 },
             )
             .await?;
-        let id = id.map_err(ToolError::refused)?;
-        Ok(Noted { id, text })
+        let Added { id, is_new } = added.map_err(ToolError::refused)?;
+        Ok(Noted { id, is_new, text })
     }
 
     fn present(noted: Noted, _: &Persona) -> Presented {
@@ -95,6 +96,7 @@ impl Tool for MemoryWrite {
         Presented {
             for_model,
             receipt: Some(noted.receipt()),
+            stored: noted.is_new.then_some(Stored::Fact(noted.id)),
             ..Presented::default()
         }
     }

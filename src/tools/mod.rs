@@ -11,6 +11,7 @@ mod recall_image;
 mod recalled;
 mod registry;
 mod remember_image;
+mod stored;
 mod take_picture;
 mod view_capture;
 
@@ -29,6 +30,7 @@ pub use recall_image::{MOST_PICTURES, NONE_SAVED, RecallArguments, RecallImage};
 pub use recalled::{Recalled, Upload};
 pub use registry::{AnyTool, find, offered};
 pub use remember_image::{RememberArguments, RememberImage};
+pub use stored::Stored;
 pub use take_picture::TakePicture;
 
 use crate::{
@@ -155,6 +157,8 @@ pub struct Presented {
     pub picture_used: Option<String>,
     /// The step row of a write, made from what was stored.
     pub receipt: Option<String>,
+    /// What that write added.
+    pub stored: Option<Stored>,
     pub recalled: Vec<Recalled>,
 }
 

@@ -162,8 +162,8 @@ impl Tool for RecallImage {
             for_model: paragraphs(sections.into_iter().flatten()),
             attachments,
             picture_used: (!seen.is_empty()).then(|| format!("kept picture {}", seen.join(", "))),
-            receipt: None,
             recalled,
+            ..Presented::default()
         }
     }
 }

@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-use super::{Call, Context, Kind, Lines, Presented, Tool, ToolError};
+use super::{Call, Context, Kind, Lines, Presented, Stored, Tool, ToolError};
 use crate::{
     base::{access::Owner, egress, limits, text::quoted},
     engines::{download, download::DownloadError, picture::Picture},
@@ -116,6 +116,7 @@ impl Tool for RememberImage {
         Presented {
             for_model: format!("The picture is kept as #{}.", keepsake.id),
             receipt: Some(Self::receipt(&keepsake)),
+            stored: Some(Stored::Keepsake(keepsake.id)),
             ..Presented::default()
         }
     }

@@ -7,6 +7,7 @@ mod content_search;
 mod eval;
 mod guests;
 mod import;
+mod interruptions;
 mod keepsakes;
 mod library;
 mod lookups;

@@ -16,7 +16,7 @@ use rusqlite::{Connection, OptionalExtension};
 
 pub use block::Block;
 pub use control::{Edit, StoredMemory};
-pub use observations::{Draft, Observation};
+pub use observations::{Added, Draft, Observation};
 pub use queue::{expire, forget_conversation};
 pub use recall::distinct_terms;
 pub use recollection::{Understanding, is_pasted};

@@ -7,12 +7,13 @@ use serde::Serialize;
 use super::{IN_VIEW, Memory, MemoryState, Viewpoint};
 use crate::{
     base::{
-        access::{Asker, Caller},
+        access::{Asker, Caller, Owner},
         limits::GUEST_MEMORY_BYTES,
         store::{self, Result},
         text::{one_line, shorten},
     },
     engines::inference::{Role, SENTENCE_MODEL},
+    people::{audit, audit::Outcome},
 };
 
 const SOURCE_CHARACTERS: usize = 300;
@@ -34,6 +35,12 @@ pub struct Draft {
     pub text: String,
     pub tags: Vec<String>,
     pub source: String,
+}
+
+pub struct Added {
+    pub id: i64,
+    /// False if the same words were already stored.
+    pub is_new: bool,
 }
 
 impl Observation {
@@ -74,7 +81,7 @@ impl Memory {
         &self,
         caller: Caller,
         draft: Draft,
-    ) -> Result<std::result::Result<i64, NoteError>> {
+    ) -> Result<std::result::Result<Added, NoteError>> {
         self.store
             .write(move |tx| {
                 let person = caller.asker.key();
@@ -87,6 +94,22 @@ impl Memory {
                 insert(tx, &person, &caller.circle().key(), &draft).map(Ok)
             })
             .await
+    }
+
+    /// Removes an observation that was only just added.
+    pub async fn take_back(&self, owner: Owner, id: i64) -> Result<()> {
+        let removed = self.store.write(move |tx| {
+            tx.execute("DELETE FROM observations WHERE id = ?", [id])?;
+            let fact = format!("fact {id}");
+            audit::record(
+                tx,
+                Asker::Owner(owner),
+                audit::TAKE_BACK,
+                &fact,
+                Outcome::Done,
+            )
+        });
+        removed.await.map(drop)
     }
 
     /// Embeds the observations that today's model has not seen, everyone's.
@@ -126,19 +149,25 @@ impl Memory {
 }
 
 /// The same words in the same circle are stored once, so a repeat or a retry doubles nothing.
-pub fn insert(tx: &Transaction, person: &str, circle: &str, draft: &Draft) -> Result<i64> {
+pub fn insert(tx: &Transaction, person: &str, circle: &str, draft: &Draft) -> Result<Added> {
     let mut same = tx.prepare_cached("SELECT id FROM observations WHERE person = ? AND text = ? AND circle = ? AND NOT is_retired")?;
     if let Some(id) = same
         .query_map([person, &draft.text, circle], |row| row.get(0))?
         .next()
     {
-        return Ok(id?);
+        return Ok(Added {
+            id: id?,
+            is_new: false,
+        });
     }
     tx.execute(
         "INSERT INTO observations (person, circle, text, tags, source, at) VALUES (?, ?, ?, ?, ?, ?)",
         params![person, circle, draft.text, draft.stored_tags(), shorten(&draft.source, SOURCE_CHARACTERS), store::now()],
     )?;
-    Ok(tx.last_insert_rowid())
+    Ok(Added {
+        id: tx.last_insert_rowid(),
+        is_new: true,
+    })
 }
 
 /// The new words belong to the circle that they were said in, wherever the old ones were.

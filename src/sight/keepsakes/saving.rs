@@ -118,10 +118,29 @@ impl Keepsakes {
 
     /// Erases a save, and its picture if no other save holds it. `false` if there is no such id.
     pub async fn forget(&self, owner: Owner, id: i64) -> Result<bool> {
+        let was_there = self.remove(owner, id, "forget").await?;
+        if was_there {
+            self.store.scrub().await?;
+        }
+        Ok(was_there)
+    }
+
+    /// Removes a save that was only just made. No backup can hold it, so the backups stay.
+    pub async fn take_back(&self, owner: Owner, id: i64) -> Result<()> {
+        self.remove(owner, id, audit::TAKE_BACK).await.map(drop)
+    }
+
+    async fn remove(&self, owner: Owner, id: i64, audited_as: &'static str) -> Result<bool> {
         let erased = self.store.write_durably(move |tx| {
             let picture = erase_save(tx, id)?;
             let outcome = picture.map_or(Outcome::NotFound, |_| Outcome::Done);
-            audit::record(tx, Asker::Owner(owner), "forget", &id.to_string(), outcome)?;
+            audit::record(
+                tx,
+                Asker::Owner(owner),
+                audited_as,
+                &id.to_string(),
+                outcome,
+            )?;
             picture
                 .map(|picture| erase_if_unused(tx, picture))
                 .transpose()
@@ -144,7 +163,6 @@ impl Keepsakes {
             });
             removed.await?;
         }
-        self.store.scrub().await?;
         Ok(true)
     }
 }

@@ -1,0 +1,20 @@
+//! What a write added, so that a turn which moves to the DM can take it back.
+
+use super::{Context, ToolError};
+
+#[derive(Clone, Copy)]
+pub enum Stored {
+    Keepsake(i64),
+    Fact(i64),
+}
+
+impl Stored {
+    pub async fn take_back(self, context: &Context) -> Result<(), ToolError> {
+        let (services, owner) = (&context.services, context.caller.owner()?);
+        match self {
+            Self::Keepsake(id) => services.keepsakes.take_back(owner, id).await?,
+            Self::Fact(id) => services.memory.take_back(owner, id).await?,
+        }
+        Ok(())
+    }
+}
