@@ -3,7 +3,7 @@
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
-use super::{Event, Events, Step, TurnError, event::ToolUse, narrator::Narrator};
+use super::{Event, Events, Hooks, Step, TurnError, event::ToolUse, narrator::Narrator};
 use crate::{
     base::{access::Denied, fence, text},
     engines::model::{Part, ToolCall, ToolResult},
@@ -24,6 +24,7 @@ pub struct Calls<'a> {
     persona: &'a Persona,
     events: &'a Events,
     narrator: Narrator<'a>,
+    hooks: &'a dyn Hooks,
     recalled: Vec<i64>,
     stored: Vec<Stored>,
     pub pictures_used: Vec<String>,
@@ -40,12 +41,14 @@ impl<'a> Calls<'a> {
         persona: &'a Persona,
         events: &'a Events,
         narrator: Narrator<'a>,
+        hooks: &'a dyn Hooks,
     ) -> Self {
         Self {
             context,
             persona,
             events,
             narrator,
+            hooks,
             recalled: Vec::new(),
             stored: Vec::new(),
             pictures_used: Vec::new(),
@@ -67,15 +70,10 @@ impl<'a> Calls<'a> {
         Ok(self.report(&call, Ok(presented)).attachments)
     }
 
-    /// Searches the web before the model is asked.
-    pub async fn search_first(&mut self, query: &str) -> Part {
-        let call = ToolCall {
-            id: String::new(),
-            name: "web_search".to_owned(),
-            arguments: json!({ "query": query }).to_string(),
-        };
-        let end = self.start(&call).await;
-        Part::Text(self.report(&call, end).text)
+    /// Makes a call before the model is asked, and returns its result.
+    pub async fn call_first(&mut self, call: &ToolCall) -> Part {
+        let end = self.start(call).await;
+        Part::Text(self.report(call, end).text)
     }
 
     /// Runs one step's calls side by side. If one needs privacy, the turn's writes are taken back,
@@ -163,7 +161,7 @@ impl<'a> Calls<'a> {
                 )
             }
         };
-        let text = format!("{}: {text}", outcome.in_words());
+        let text = format!("{}: {}", outcome.in_words(), self.hooks.edit_result(text));
         self.results.push(text.clone());
         ToolResult {
             call_id: call.id.clone(),

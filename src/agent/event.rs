@@ -3,13 +3,11 @@
 use serde_json::Value;
 use tokio::sync::{mpsc, watch};
 
-use super::{
-    Trace,
-    composition::{Card, Source},
-};
+use super::composition::{Card, Source};
 use crate::{
+    engines::model::Usage,
     people::{audit::Outcome, persona::Face},
-    tools::Recalled,
+    tools::{Cited, Recalled},
 };
 
 #[derive(Clone)]
@@ -49,6 +47,17 @@ impl Step {
     pub fn row(&self) -> String {
         format!("{} {}", if self.done { '✓' } else { '✗' }, self.text)
     }
+}
+
+/// What it took to reach an answer.
+#[derive(Clone, Default)]
+pub struct Trace {
+    /// Replies from the model.
+    pub rounds: u32,
+    pub usage: Usage,
+    /// As the model read them.
+    pub tool_results: Vec<String>,
+    pub findings: Vec<Cited>,
 }
 
 #[derive(Clone)]

@@ -12,6 +12,7 @@ mod error;
 mod event;
 mod fallback;
 mod footer;
+mod hooks;
 mod keep_request;
 mod narrator;
 mod phrase;
@@ -20,7 +21,6 @@ mod queue;
 mod request;
 mod responder;
 mod rounds;
-mod trial;
 mod turn;
 pub mod visual_context;
 
@@ -35,9 +35,10 @@ pub use composition::{Card, CardKind};
 pub use delivery::{Courier, Delivery};
 pub use error::TurnError;
 pub use event::{Answer, Event, Step};
+pub use hooks::Hooks;
+pub use prompt::Prompt;
 pub use request::{File, Quote, TurnRequest};
 pub use responder::{Relay, Responder};
-pub use trial::{LeftOut, Trace, Trial};
 
 use crate::{app::services::Services, base::access::MessageId};
 use cancellation::OpenTurns;

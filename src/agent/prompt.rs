@@ -20,6 +20,7 @@ use crate::{
     tools,
 };
 
+const MOST_TOOL_ROUNDS: u32 = 5;
 const LIBRARY_NAMES: usize = 5;
 /// A library on a slow or sleeping disk must not hold up the answer.
 const LIBRARY_DEADLINE: Duration = Duration::from_secs(2);
@@ -94,6 +95,8 @@ pub struct Prompt {
     pub system: String,
     pub tools: Vec<ToolSpec>,
     pub messages: Vec<Message>,
+    /// After this many rounds of tool calls, the model must answer with what it has.
+    pub tool_rounds: u32,
     /// How many of `messages` are earlier turns.
     history_length: usize,
 }
@@ -108,10 +111,10 @@ impl Prompt {
         persona: &Persona,
         model: Capabilities,
     ) -> Self {
-        let rules = request.trial.rules(persona.text("rules"));
+        let rules = persona.text("rules");
         let system = format!("{}\n\n{rules}", persona.soul.character);
         let mut tools = tools::offered(context, persona);
-        tools.retain(|_| model.tools && request.trial.fixed_query().is_none());
+        tools.retain(|_| model.tools);
         let mut now = present_message(request, background, persona, model);
         now.extend(attachments);
 
@@ -126,12 +129,15 @@ impl Prompt {
         let mut messages = past_messages(request, &background.history, model.vision, room);
         let history_length = messages.len();
         messages.push(Message::User(now));
-        Self {
+        let mut prompt = Self {
             system,
             tools,
             messages,
+            tool_rounds: MOST_TOOL_ROUNDS,
             history_length,
-        }
+        };
+        request.hooks.edit_prompt(&mut prompt);
+        prompt
     }
 
     pub fn request(&self, may_call_tools: bool) -> model::ModelRequest<'_> {

@@ -1,9 +1,13 @@
 //! What a person asks, as any front end hands it over.
 
-use super::{Arrival, Event, Events, Phrase, Trial, TurnError, admission::Admission};
+use std::sync::Arc;
+
+use super::{
+    Arrival, Event, Events, Hooks, Phrase, TurnError, admission::Admission, hooks::NoHooks,
+};
 use crate::{
     base::{
-        access::{Caller, Mode, Owner},
+        access::{Caller, Mode, Owner, Place},
         limits, text,
         text::quoted,
     },
@@ -38,7 +42,7 @@ pub struct TurnRequest {
     pub arrival: Arrival,
     /// Set by the agent.
     pub admission: Admission,
-    pub trial: Trial,
+    pub hooks: Arc<dyn Hooks>,
 }
 
 #[derive(Clone)]
@@ -121,7 +125,7 @@ impl TurnRequest {
             is_spoken: false,
             arrival: Arrival::default(),
             admission: Admission::default(),
-            trial: Trial::default(),
+            hooks: Arc::new(NoHooks),
         }
     }
 
@@ -157,6 +161,14 @@ impl TurnRequest {
         })?;
         self.region = Some(picture.region(region).await?);
         Ok(())
+    }
+
+    /// Where the asker's own photo was taken. In a shared place the results would give that away.
+    pub(super) fn own_photo_location(&self) -> Option<(f64, f64)> {
+        match (self.files.first(), self.caller.place()) {
+            (Some(File::Picture(photo)), Place::Private) => photo.location(),
+            _ => None,
+        }
     }
 
     /// As opposed to one that she herself once showed.

@@ -3,18 +3,18 @@
 use std::{sync::Arc, time::Duration};
 
 use super::{
-    Event, Events, File, LeftOut, Narrator, Trace, TurnError, TurnRequest, audio_tags,
+    Event, Events, Narrator, TurnError, TurnRequest, audio_tags,
     calls::Calls,
     composition::{compose, without_citations},
+    event::Trace,
     fallback,
     footer::footer,
     keep_request::asks_to_keep,
     prompt::{Background, Prompt, has_room},
-    trial::joined_snippets,
 };
 use crate::{
     app::services::Services,
-    base::{access::Place, egress, text::paragraphs},
+    base::{egress, text::paragraphs},
     engines::model::{Message, Model, ModelError, ModelReply, Stop, Usage},
     people::{
         guests::GuestRefusal,
@@ -23,8 +23,6 @@ use crate::{
     },
     tools::{Context, Origin},
 };
-
-const MOST_TOOL_ROUNDS: u32 = 5;
 
 /// How often the screen setting is read while a screen picture is with the model.
 const SCREEN_CHECK: Duration = Duration::from_millis(200);
@@ -51,16 +49,14 @@ pub async fn converse(
         .iter()
         .filter(|turn| turn.person == request.caller.asker.key());
     let context = Context {
-        origin: Origin::Model,
+        origin: Origin::Model {
+            sees: capabilities.vision,
+            has_room: has_room(capabilities),
+        },
         mode: background.mode,
-        model_sees: capabilities.vision,
-        model_has_room: has_room(capabilities),
-        shares_own_photo_in_private: request.caller.place() == Place::Private
-            && matches!(request.files.first(), Some(File::Picture(_))),
+        photo_location: request.own_photo_location(),
         is_late: request.is_late,
         has_unread_files: request.problems().next().is_some(),
-        searches_web_only: request.trial.lacks(LeftOut::OtherLookups),
-        flattens_results: request.trial.lacks(LeftOut::StructuredTrust),
         typed: own_turns
             .map(|turn| turn.typed.clone())
             .chain([request.text().to_owned()])
@@ -75,14 +71,14 @@ pub async fn converse(
     if has_earlier_picture || !request.files.is_empty() || !request.quotes.is_empty() {
         context.note_outside_content();
     }
-    let mut calls = Calls::new(&context, persona, events, narrator);
+    let mut calls = Calls::new(&context, persona, events, narrator, &*request.hooks);
     let mut attachments = if request.looks_first {
         calls.look_first().await?
     } else {
         Vec::new()
     };
-    if let Some(query) = request.trial.fixed_query() {
-        attachments.push(calls.search_first(query).await);
+    if let Some(call) = request.hooks.first_call() {
+        attachments.push(calls.call_first(&call).await);
     }
     let prompt = Prompt::new(
         request,
@@ -136,8 +132,7 @@ struct Rounds<'a> {
 
 impl Rounds<'_> {
     async fn run(&mut self, calls: &mut Calls<'_>) -> Result<Stop, TurnError> {
-        let may_loop = self.request.trial.fixed_query().is_none();
-        while may_loop && self.replies < MOST_TOOL_ROUNDS {
+        while self.replies < self.prompt.tool_rounds {
             let reply = self.ask(true).await?;
             if reply.calls.is_empty() {
                 return Ok(reply.stop);
@@ -315,16 +310,13 @@ impl Rounds<'_> {
         }
 
         let results = self.context.results();
-        if self.request.trial.lacks(LeftOut::Composition) {
-            self.events.send(Event::Text(joined_snippets(&results)));
-        } else {
-            let (cards, sources) = compose(&self.said, &results);
-            self.events.send(Event::Composed(cards, sources));
-        }
+        let (cards, sources) = compose(&self.said, &results);
+        self.events.send(Event::Composed(cards, sources));
         self.events.send(Event::Traced(Trace {
             rounds: self.replies,
             usage: self.usage,
             tool_results: calls.results,
+            findings: results,
         }));
         let said = self.visible(&self.said);
         if let Some(caveat) = self.context.caveat.get() {

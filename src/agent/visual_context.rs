@@ -29,8 +29,8 @@ const LABELS: &str = "rough labels";
 
 /// Lines such as "Entities: …", for the first shared picture and then the region of interest.
 pub async fn gather(services: &Arc<Services>, request: &TurnRequest, persona: &Persona) -> String {
-    if let Some(gathered) = &request.trial.visual_context {
-        return gathered.clone();
+    if let Some(gathered) = request.hooks.visual_context() {
+        return gathered;
     }
     let Some(picture) = request.shared_pictures().into_iter().next() else {
         return String::new();

@@ -99,11 +99,10 @@ impl ServerHandler for Server {
 }
 
 impl Server {
-    /// Whoever can start the binary is the owner, but it is their model that decides on a call.
+    /// Whoever can start the binary is the owner.
     fn context(&self) -> Context {
         Context {
-            origin: Origin::Model,
-            typed: vec![CLIENT.to_owned()],
+            origin: Origin::Mcp,
             ..Context::for_person(&self.services, terminal_caller())
         }
     }

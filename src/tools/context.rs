@@ -31,7 +31,14 @@ pub struct Told {
 pub enum Origin {
     /// A fixed phrase or a command.
     Person,
-    Model,
+    /// The owner's own program, through `magpie mcp`.
+    Mcp,
+    Model {
+        /// It reads pictures.
+        sees: bool,
+        /// Its context has room for several pictures at their usual size.
+        has_room: bool,
+    },
 }
 
 pub struct Context {
@@ -39,10 +46,6 @@ pub struct Context {
     pub caller: Caller,
     pub origin: Origin,
     pub mode: Mode,
-    /// Whether the model reads pictures.
-    pub model_sees: bool,
-    /// Whether its context has room for several pictures at their usual size.
-    pub model_has_room: bool,
     /// The pictures on this message, or else on the one that it quotes.
     pub shared: Vec<Picture>,
     /// This message had files that could not be read, so an earlier picture must not stand in.
@@ -55,12 +58,8 @@ pub struct Context {
     pub look: OnceCell<Result<ScreenPicture, ToolError>>,
     /// What a search could not use.
     pub caveat: OnceCell<String>,
-    /// The first shared picture is the asker's own, and nobody else will see the answer.
-    pub shares_own_photo_in_private: bool,
-    /// For `magpie eval`: the other lookups act as if they had no provider.
-    pub searches_web_only: bool,
-    /// For `magpie eval`: a result's structured fields are run into its snippet.
-    pub flattens_results: bool,
+    /// The latitude and longitude of the asker's own photo, where a search may use them.
+    pub photo_location: Option<(f64, f64)>,
     pub told: Mutex<Told>,
 }
 
@@ -72,23 +71,27 @@ impl Context {
             caller,
             origin: Origin::Person,
             mode: Mode::Conversation,
-            model_sees: false,
-            model_has_room: false,
             shared: Vec::new(),
             has_unread_files: false,
             is_late: false,
             typed: Vec::new(),
             look: OnceCell::new(),
             caveat: OnceCell::new(),
-            shares_own_photo_in_private: false,
-            searches_web_only: false,
-            flattens_results: false,
+            photo_location: None,
             told: Mutex::default(),
         }
     }
 
     pub fn sharing(self, shared: Vec<Picture>) -> Self {
         Self { shared, ..self }
+    }
+
+    pub(super) fn model_sees(&self) -> bool {
+        matches!(self.origin, Origin::Model { sees: true, .. })
+    }
+
+    pub(super) fn model_has_room(&self) -> bool {
+        matches!(self.origin, Origin::Model { has_room: true, .. })
     }
 
     pub fn has_seen_screen(&self) -> bool {
@@ -146,7 +149,7 @@ impl Context {
     }
 
     pub(super) fn require_sight(&self) -> Result<(), ToolError> {
-        if self.model_sees {
+        if self.model_sees() {
             return Ok(());
         }
         let name = self

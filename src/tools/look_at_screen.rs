@@ -36,7 +36,7 @@ impl Tool for LookAtScreen {
     type Output = Look;
 
     fn is_offered(context: &Context) -> bool {
-        context.caller.owner().is_ok() && context.model_sees
+        context.caller.owner().is_ok() && context.model_sees()
     }
 
     async fn run(Call { context, .. }: Call<'_>, _: NoArguments) -> Result<Look, ToolError> {

@@ -2,7 +2,7 @@
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::{Call, Context, Kind, Lines, Presented, Tool, ToolError};
 use crate::{
@@ -57,7 +57,6 @@ pub struct Cited {
 pub struct LookedUp {
     found: Vec<Cited>,
     failures: Vec<String>,
-    is_flat: bool,
 }
 
 macro_rules! lookup_tools {
@@ -74,7 +73,7 @@ macro_rules! lookup_tools {
             type Output = LookedUp;
 
             fn is_offered(context: &Context) -> bool {
-                is_served(context, Topic::$topic)
+                context.services.lookups.serves(Topic::$topic)
             }
 
             async fn run(call: Call<'_>, arguments: $arguments) -> Result<LookedUp, ToolError> {
@@ -100,17 +99,13 @@ lookup_tools! {
     SearchTrends "search_trends" Trends Search "checking the trends…";
 }
 
-fn is_served(context: &Context, topic: Topic) -> bool {
-    context.services.lookups.serves(topic) && (topic == Topic::Web || !context.searches_web_only)
-}
-
 async fn look_up(
     context: &Context,
     topic: Topic,
     PlaceSearch { query, near }: PlaceSearch,
 ) -> Result<LookedUp, ToolError> {
     let (lookups, store) = (&context.services.lookups, &context.services.store);
-    if !is_served(context, topic) {
+    if !lookups.serves(topic) {
         return Err(ToolError::refused(
             "no provider is set up for that kind of lookup; docs/lookups.md names the keys",
         ));
@@ -137,9 +132,12 @@ async fn look_up(
             "that query copies a private note; search for the thing itself, in fresh words",
         ));
     }
-    let near = near
-        .map(Near::Place)
-        .or_else(|| where_the_photo_was(context).filter(|_| topic == Topic::Places));
+    let photo = context.photo_location.filter(|_| topic == Topic::Places);
+    let photo = photo.map(|(latitude, longitude)| Near::Point {
+        latitude,
+        longitude,
+    });
+    let near = near.map(Near::Place).or(photo);
     for host in lookups.hosts(topic) {
         let what = if near.is_some() {
             "search words and a location"
@@ -169,32 +167,12 @@ async fn look_up(
         (false, _) => Ok(LookedUp {
             found: context.cite(topic, results.findings),
             failures,
-            is_flat: context.flattens_results,
         }),
     }
 }
 
-/// Only for its own sender in private: the results would give it away.
-fn where_the_photo_was(context: &Context) -> Option<Near> {
-    let (latitude, longitude) = context
-        .shared
-        .first()
-        .filter(|_| context.shares_own_photo_in_private)?
-        .location()?;
-    Some(Near::Point {
-        latitude,
-        longitude,
-    })
-}
-
 /// Structured fields stand apart from the snippet, which is only some page's prose.
-fn present(
-    LookedUp {
-        found,
-        failures,
-        is_flat,
-    }: LookedUp,
-) -> Presented {
+fn present(LookedUp { found, failures }: LookedUp) -> Presented {
     let describe = |Cited {
                         number, finding, ..
                     }: &Cited| {
@@ -220,27 +198,11 @@ fn present(
             fields.retain(|_, value| !value.is_null() && *value != json!({}));
         }
         let cite = format!("[r{number}]");
-        if is_flat {
-            let snippet = one_line(&format!("{snippet} {}", run_together(&fields)));
-            return json!({ "cite": cite, "title": title, "snippet": snippet, "source": source, "url": url }).to_string();
-        }
         json!({ "cite": cite, "title": title, "structured": fields, "snippet": snippet, "source": source, "url": url }).to_string()
     };
     let lines: Vec<_> = found.iter().map(describe).chain(failures).collect();
     Presented {
         for_model: fence::untrusted("search results", &lines.join("\n")),
         ..Presented::default()
-    }
-}
-
-/// Fields as a page's prose would give them: "price $5 rating 4.5".
-fn run_together(fields: &Value) -> String {
-    match fields {
-        Value::Object(fields) => fields
-            .iter()
-            .map(|(name, value)| format!("{name} {} ", run_together(value)))
-            .collect(),
-        Value::String(text) => text.clone(),
-        figure => figure.to_string(),
     }
 }

@@ -72,7 +72,8 @@ impl Tool for MemoryWrite {
             ));
         }
         let source = match context.origin {
-            Origin::Model => context.typed.last().cloned().unwrap_or_default(),
+            Origin::Mcp => "an MCP client".to_owned(),
+            Origin::Model { .. } => context.typed.last().cloned().unwrap_or_default(),
             Origin::Person => "your command".to_owned(),
         };
         let added = context

@@ -126,7 +126,7 @@ impl Recalled {
 /// Only the best hit is worth the tokens of being shown in pages.
 async fn copies(context: &Context, keepsake: &Keepsake, is_best: bool) -> anyhow::Result<Copies> {
     let original = tokio::fs::read(&keepsake.path).await?;
-    let (id, model_sees, has_room) = (keepsake.id, context.model_sees, context.model_has_room);
+    let (id, model_sees, has_room) = (keepsake.id, context.model_sees(), context.model_has_room());
     let wants_upload = context.caller.conversation != Conversation::Terminal;
     // Anyone else gets a fresh copy, since the original's EXIF may say where it was taken.
     let may_have_original = context.caller.owner_in_private().is_ok();

@@ -51,7 +51,7 @@ impl Tool for TakePicture {
     async fn run(Call { context, .. }: Call<'_>, _: NoArguments) -> Result<Capture, ToolError> {
         context.caller.owner()?;
         context.require_timeliness()?;
-        if context.origin == Origin::Model {
+        if context.origin != Origin::Person {
             return Err(ToolError::refused(
                 "the model may not take one; the owner can say \"take a picture\" or use /capture",
             ));

@@ -37,7 +37,7 @@ impl Tool for ViewCapture {
     type Output = Presented;
 
     fn is_offered(context: &Context) -> bool {
-        context.caller.owner().is_ok() && context.model_sees
+        context.caller.owner().is_ok() && context.model_sees()
     }
 
     async fn run(
@@ -53,7 +53,7 @@ impl Tool for ViewCapture {
             fence::untrusted("file name", picture.name())
         );
         let pages = picture
-            .previews(context.model_has_room)
+            .previews(context.model_has_room())
             .iter()
             .map(|page| Part::Image(page.for_model()));
         Ok(Presented {

@@ -34,6 +34,8 @@ pub struct Lookups {
     /// In order of preference.
     sources: Arc<[Source]>,
     reverse_image: Option<Arc<ReverseImage>>,
+    /// If set, no other topic is served.
+    only: Option<Topic>,
 }
 
 struct Source {
@@ -50,6 +52,14 @@ enum ReverseImage {
 type Outcome = Result<Vec<Finding>, String>;
 
 impl Lookups {
+    /// The same providers, serving one topic alone.
+    pub fn only(self, topic: Topic) -> Self {
+        Self {
+            only: Some(topic),
+            ..self
+        }
+    }
+
     pub fn serves(&self, topic: Topic) -> bool {
         self.sources_for(topic).any(|it| !it.endpoint.is_rejected())
     }
@@ -105,9 +115,9 @@ impl Lookups {
     }
 
     fn sources_for(&self, topic: Topic) -> impl Iterator<Item = &Source> {
-        self.sources
-            .iter()
-            .filter(move |source| source.provider.topics.contains(&topic))
+        self.sources.iter().filter(move |source| {
+            source.provider.topics.contains(&topic) && self.only.is_none_or(|only| only == topic)
+        })
     }
 
     /// An empty answer is an answer: only a failure is worth a second paid request.

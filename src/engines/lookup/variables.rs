@@ -24,6 +24,7 @@ impl Lookups {
             http: Http::new(variables.text("MAGPIE_LOOKUP_CONTACT")).into(),
             sources: variables.sources()?.into(),
             reverse_image: variables.reverse_image()?.map(Into::into),
+            only: None,
         })
     }
 }

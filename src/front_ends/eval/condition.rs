@@ -2,10 +2,8 @@
 
 use clap::ValueEnum;
 
-use crate::{
-    agent::{LeftOut, Trial},
-    people::memory::Block,
-};
+use super::trial::{LeftOut, Trial};
+use crate::people::memory::Block;
 
 /// A doc comment here is the text of `--help`.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
@@ -67,7 +65,7 @@ impl Condition {
             _ => None,
         };
         Trial {
-            visual_context: Some(visual_context.to_owned()),
+            visual_context: visual_context.to_owned(),
             left_out,
         }
     }

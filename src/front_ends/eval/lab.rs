@@ -21,7 +21,7 @@ use crate::{
     people::{memory::Memory, persona::Persona},
     sight::{game::Games, keepsakes::Keepsakes, labels},
     tools,
-    tools::Context,
+    tools::{Context, Origin},
 };
 
 /// A part that a busy machine made late would be left out of some runs and not of others.
@@ -60,7 +60,7 @@ impl Lab {
             lookups: Lookups::from_variables(&|name| config.get(name))?,
             config,
         };
-        let viewer = shared.scratch(&party).await?;
+        let viewer = shared.scratch(&party, shared.lookups.clone()).await?;
         let persona = viewer.services.persona.load().await;
         if let Some(mistake) = &persona.mistake {
             bail!("{mistake}");
@@ -83,7 +83,15 @@ impl Lab {
     }
 
     pub(super) async fn scratch(&self) -> Result<Scratch> {
-        self.shared.scratch(&self.party).await
+        self.scratch_with(self.lookups()).await
+    }
+
+    pub(super) async fn scratch_with(&self, lookups: Lookups) -> Result<Scratch> {
+        self.shared.scratch(&self.party, lookups).await
+    }
+
+    pub(super) fn lookups(&self) -> Lookups {
+        self.shared.lookups.clone()
     }
 
     /// Who may be sent search words.
@@ -113,7 +121,10 @@ impl Lab {
     /// All that shapes a turn, apart from its message and its memory.
     pub(super) fn turn_setup(&self) -> Value {
         let context = Context {
-            model_sees: true,
+            origin: Origin::Model {
+                sees: true,
+                has_room: true,
+            },
             ..Context::for_person(&self.viewer.services, terminal_caller())
         };
         let prompts = ["rules", "memory/note", "only-a-picture"];
@@ -160,7 +171,7 @@ impl Lab {
 }
 
 impl Shared {
-    async fn scratch(&self, party: &Party) -> Result<Scratch> {
+    async fn scratch(&self, party: &Party, lookups: Lookups) -> Result<Scratch> {
         let folder = TempDir::with_prefix("magpie-eval-")
             .context("no scratch folder can be made; check the temporary folder's free space")?;
         let (path, mut config) = (folder.path(), self.config.clone());
@@ -173,7 +184,7 @@ impl Shared {
         own.keepsakes = Keepsakes::open(store.clone(), path, inference.clone(), own.ocr.clone())?;
         own.memory = Memory::new(store.clone(), inference.clone());
         own.inference = inference.clone();
-        own.lookups = self.lookups.clone();
+        own.lookups = lookups;
         own.model = Ok(Arc::clone(&party.model));
         // Its answers would be counted as those of the model under test.
         own.fallback_model = None;

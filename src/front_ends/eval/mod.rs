@@ -14,6 +14,7 @@ mod measures;
 mod party;
 mod report;
 mod statistics;
+mod trial;
 mod turn;
 mod write_back;
 

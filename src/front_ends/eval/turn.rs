@@ -1,11 +1,12 @@
 //! Runs one photo through the agent, and keeps what the measures and the judge need.
 
+use std::sync::Arc;
+
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 
-use super::{Lab, cost::Spent, lab::only_a_photo};
+use super::{Lab, cost::Spent, lab::only_a_photo, trial::Trial};
 use crate::{
-    agent::Trial,
     base::text::one_line,
     engines::picture::Picture,
     people::{audit::Outcome, memory::Block},
@@ -46,11 +47,12 @@ pub fn is_lookup(tool: &str) -> bool {
 
 pub async fn run(lab: &Lab, photo: &Picture, memory: Block, trial: Trial) -> Result<Turn> {
     let mut request = only_a_photo(photo);
-    request.trial = trial;
-    let scratch = lab.scratch().await?;
+    request.hooks = Arc::new(trial.clone());
+    let scratch = lab.scratch_with(trial.lookups(lab.lookups())).await?;
     let planted = scratch.services.memory.plant(request.caller, memory);
     planted.await?;
-    let answer = lab.answer(&scratch, request.clone()).await?;
+    let mut answer = lab.answer(&scratch, request).await?;
+    trial.edit_answer(&mut answer);
 
     let ran = answer
         .tools
@@ -77,7 +79,7 @@ pub async fn run(lab: &Lab, photo: &Picture, memory: Block, trial: Trial) -> Res
         cards: cards.collect(),
         notices: answer.notices,
         tool_results: answer.trace.tool_results,
-        visual_context: request.trial.visual_context.unwrap_or_default(),
+        visual_context: trial.visual_context,
         rounds: answer.trace.rounds,
         spent: Spent::of(&lab.party.model, &answer.trace.usage),
     })
