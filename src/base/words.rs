@@ -1,15 +1,57 @@
-//! How descriptions and queries are cut into words. SQLite does the stemming.
+//! How text is cut into words, which words say nothing, and their stems.
 
-use std::{collections::HashSet, sync::LazyLock};
+use std::{
+    collections::HashSet,
+    sync::{LazyLock, Mutex, PoisonError},
+};
 
-/// Words that say how someone asks, not what they want.
-const FILLER: &str = "a about again an and any are as at be by can could did do find for from get \
-    give had has have her his i image images in is it its keep kept me my of on one or our photo \
-    photograph photos pic pics picture pictures please recall remember s save saved send show some \
-    that the their there these this those to us was we were what where which with you your";
+use rusqlite::Connection;
 
-/// A query with more terms than this is cut short.
-pub const MOST_TERMS: usize = 32;
+/// Words that any sentence might hold, and what is left of "it's" or "we've".
+const FILLER: &str = "a about after again all also am an and any are as at be because been before \
+    being both but by can could d did do does doing during each for from had has have having he \
+    her here hers herself him himself his how i if in into is it its itself just kind ll m many me \
+    might more most much my myself no not of on or other our ours please re s she should so some \
+    sort such than that the their theirs them themselves then there these they this those through \
+    to too type us ve very was we were what when where which while who whom whose why with \
+    would you your yours yourself 的 了 是 在 有 和 我 你 他 她 它 们 們 这 這 那 不 吗 嗎 呢 什 么 麼 私";
+
+/// Anything longer is not an English word.
+const LONGEST_STEMMED: usize = 40;
+
+/// SQLite offers its stemmer only through a full-text table, so one is kept in memory.
+static STEMMER: LazyLock<Mutex<Connection>> = LazyLock::new(|| {
+    let tables = "CREATE VIRTUAL TABLE words USING fts5 (text, tokenize = porter, content = '');
+                  CREATE VIRTUAL TABLE stems USING fts5vocab (words, instance);";
+    let db = Connection::open_in_memory().and_then(|db| db.execute_batch(tables).map(|()| db));
+    Mutex::new(db.expect("the bundled SQLite has FTS5"))
+});
+
+/// Reduces each English word to the stem that the keepsakes' full-text index would give it.
+pub fn stem(words: &mut [String]) {
+    let is_english = |word: &&mut String| {
+        (1..=LONGEST_STEMMED).contains(&word.len()) && word.bytes().all(|c| c.is_ascii_alphabetic())
+    };
+    let mut english: Vec<_> = words.iter_mut().filter(is_english).collect();
+    let text: String = english
+        .iter()
+        .flat_map(|word| [word.as_str(), " "])
+        .collect();
+    let mut db = STEMMER.lock().unwrap_or_else(PoisonError::into_inner);
+    let mut read_stems = || -> rusqlite::Result<()> {
+        // It is never committed, so the table stays empty.
+        let tx = db.transaction()?;
+        tx.prepare_cached("INSERT INTO words VALUES (?)")?
+            .execute([&text])?;
+        let mut query = tx.prepare_cached("SELECT offset, term FROM stems")?;
+        let mut rows = query.query([])?;
+        while let Some(row) = rows.next()? {
+            *english[row.get::<_, u32>(0)? as usize] = row.get(1)?;
+        }
+        Ok(())
+    };
+    read_stems().expect("a table in memory takes any ASCII words");
+}
 
 /// Text as it is indexed. Scripts without spaces get one token a character.
 pub fn for_index(text: &str) -> String {
@@ -24,23 +66,6 @@ pub fn for_index(text: &str) -> String {
     spaced
 }
 
-/// The query's terms in order: words, or pairs of characters in a script without spaces.
-pub fn terms(query: &str) -> Vec<String> {
-    let mut terms = all_terms(query);
-    if !terms.iter().all(|term| is_filler(term)) {
-        terms.retain(|term| !is_filler(term));
-    }
-    let mut seen = HashSet::new();
-    terms.retain(|term| seen.insert(term.clone()));
-    terms.truncate(MOST_TERMS);
-    terms
-}
-
-/// Whether a query, such as "my pictures", names no particular thing.
-pub fn says_nothing(query: &str) -> bool {
-    all_terms(query).iter().all(|term| is_filler(term))
-}
-
 /// The words of a text, in lower case.
 pub fn split(text: &str) -> impl Iterator<Item = String> {
     text.split(|c: char| !is_word_character(c))
@@ -48,7 +73,7 @@ pub fn split(text: &str) -> impl Iterator<Item = String> {
         .map(str::to_lowercase)
 }
 
-/// Filler and repeats included.
+/// The terms in order: words, or pairs of characters in a script without spaces.
 pub fn all_terms(query: &str) -> Vec<String> {
     let mut terms = Vec::new();
     for word in split(query) {
@@ -102,21 +127,9 @@ mod tests {
     use super::*;
 
     #[test]
-    fn filler_and_syntax_are_dropped() {
-        assert_eq!(
-            terms("Show me the photo of \"Rex\" NEAR(x*"),
-            ["rex", "near", "x"]
-        );
-        assert_eq!(terms("Me"), ["me"]);
-        assert!(terms(" ?! ").is_empty());
-    }
-
-    #[test]
-    fn unspaced_scripts_are_searched_by_pairs() {
-        assert_eq!(
-            terms("東京塔 lego積木"),
-            ["東 京", "京 塔", "lego", "積 木"]
-        );
-        assert_eq!(terms("海辺の犬 ねこ"), ["海 辺", "犬", "ね こ"]);
+    fn english_words_are_stemmed_in_place_and_others_stay() {
+        let mut words = ["lenses", "", "東京", "running", "rx100", "running"].map(String::from);
+        stem(&mut words);
+        assert_eq!(words, ["lens", "", "東京", "run", "rx100", "run"]);
     }
 }

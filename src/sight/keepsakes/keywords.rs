@@ -2,11 +2,8 @@
 
 use rusqlite::{Connection, OptionalExtension, Transaction, params};
 
-use super::{scope::Ids, spelling};
-use crate::base::{
-    store::Result,
-    words::{self, MOST_TERMS},
-};
+use super::{query_words::MOST_TERMS, scope::Ids, spelling};
+use crate::base::{store::Result, words};
 
 /// What a guess at a mistyped word counts for, beside the word itself.
 const GUESS: f32 = 0.8;

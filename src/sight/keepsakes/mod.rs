@@ -7,6 +7,7 @@ mod indexing;
 mod keywords;
 mod originals;
 mod period;
+mod query_words;
 mod ranking;
 mod repair;
 mod saving;

@@ -9,11 +9,12 @@ use rusqlite::Connection;
 
 use super::{
     keywords::{Match, Matches},
+    query_words,
     scope::Scope,
     vectors::Cosines,
 };
 use crate::{
-    base::{access::ChannelId, store::Result, words},
+    base::{access::ChannelId, store::Result},
     engines::inference::log_odds,
 };
 
@@ -184,7 +185,7 @@ fn shortlist(
         while let Some(save) = saves.next()? {
             let (id, about): (i64, String) = (save.get(0)?, save.get(1)?);
             if scope.keepsakes.holds(id as usize) {
-                let length = words::terms(&about).len().max(1);
+                let length = query_words::terms(&about).len().max(1);
                 candidates.push(Candidate {
                     id,
                     picture: picture as usize,

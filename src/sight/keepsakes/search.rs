@@ -7,7 +7,7 @@ use rusqlite::Connection;
 use super::{
     Keepsake, Keepsakes, Period, by_id,
     indexing::{Pass, embed},
-    keywords,
+    keywords, query_words,
     ranking::{self, Evidence},
     scope::Scope,
     vectors::Cosines,
@@ -16,7 +16,6 @@ use crate::{
     base::{
         access::{Audience, Caller},
         store::Result,
-        words,
     },
     engines::{inference::Patience, picture::Picture},
 };
@@ -117,7 +116,7 @@ impl Keepsakes {
             return Ok(Ok(Embedded::default()));
         }
         let embedded = async {
-            let words = match words::says_nothing(&query.words) {
+            let words = match query_words::says_nothing(&query.words) {
                 true => None,
                 false => Some(
                     self.inference
@@ -171,7 +170,7 @@ impl Keepsakes {
         // One snapshot, so that another process's write cannot fall between these reads.
         let db = &db.unchecked_transaction()?;
         let scope = Scope::new(db, caller.reach(), query.period.as_ref())?;
-        let is_vague = words::says_nothing(&query.words);
+        let is_vague = query_words::says_nothing(&query.words);
         let ranked = if is_vague && query.like.is_none() && query.period.is_some() {
             let newest = (0..scope.keepsakes.end())
                 .rev()
@@ -184,7 +183,7 @@ impl Keepsakes {
             let terms = if is_vague && query.like.is_some() {
                 Vec::new()
             } else {
-                words::terms(&query.words)
+                query_words::terms(&query.words)
             };
             let cosines = |vector: &Option<Vec<f32>>| {
                 vector.as_ref().map_or_else(Cosines::default, |vector| {
@@ -225,7 +224,7 @@ impl Keepsakes {
 /// The model learned from captions, and is surer of a bare English word or two when they read as
 /// one.
 fn as_caption(query: &str) -> String {
-    let terms = words::terms(query);
+    let terms = query_words::terms(query);
     if query.is_ascii() && terms.len() <= 2 && query.split_whitespace().count() == terms.len() {
         return format!("a photo of a {query}");
     }

@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 
 use super::{around, terms};
+use crate::base::words;
 
 /// What a term is worth to an entry when only a neighbour holds it. "Found it calming" often
 /// follows the fact that says what "it" was.
@@ -37,11 +38,11 @@ impl Keywords {
             });
         }
 
+        let (mut stems, positions): (Vec<_>, Vec<_>) = spellings.into_iter().unzip();
+        words::stem(&mut stems);
         let mut holders: HashMap<String, Vec<u32>> = HashMap::new();
-        for (word, positions) in spellings {
-            if let Some(term) = terms::of_word(&word) {
-                holders.entry(term).or_default().extend(positions);
-            }
+        for (stem, positions) in stems.into_iter().zip(positions) {
+            holders.entry(stem).or_default().extend(positions);
         }
         for positions in holders.values_mut() {
             positions.sort_unstable();

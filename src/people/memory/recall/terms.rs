@@ -1,22 +1,8 @@
 //! Cuts text into words, and reduces each word to the term that its other forms share.
 
-use std::{
-    collections::{HashMap, HashSet},
-    sync::LazyLock,
-};
+use std::{collections::HashMap, sync::LazyLock};
 
-use rust_stemmers::{Algorithm, Stemmer};
-
-use crate::base::words::is_unspaced;
-
-/// Words that any sentence might hold, and what is left of "it's" or "we've".
-const FILLER: &str = "a about after again all also am an and any are as at be because been before \
-    being both but by can could d did do does doing during each for from had has have having he \
-    her here hers herself him himself his how i if in into is it its itself just kind ll m many me \
-    might more most much my myself no not of on or other our ours please re s she should so some \
-    sort such than that the their theirs them themselves then there these they this those through \
-    to too type us ve very was we were what when where which while who whom whose why will with \
-    would you your yours yourself 的 了 是 在 有 和 我 你 他 她 它 们 們 这 這 那 不 吗 嗎 呢 什 么 麼 私";
+use crate::base::{words, words::is_unspaced};
 
 /// Forms that a stemmer cannot undo, each group led by its plain form.
 const IRREGULAR: &str = "become became, begin began begun, break broke broken, bring brought, \
@@ -32,10 +18,6 @@ const IRREGULAR: &str = "become became, begin began begun, break broke broken, b
     tooth teeth, understand understood, wake woke woken, wear wore worn, win won, woman women, \
     write wrote written";
 
-/// Anything longer is not an English word.
-const LONGEST_STEMMED: usize = 40;
-
-static FILLER_WORDS: LazyLock<HashSet<&str>> = LazyLock::new(|| FILLER.split(' ').collect());
 static PLAIN_FORMS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
     IRREGULAR
         .split(", ")
@@ -47,27 +29,20 @@ static PLAIN_FORMS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
 /// A text's terms, each once.
 pub fn distinct(text: &str) -> Vec<String> {
     let mut terms = Vec::new();
-    for_each_word(text, |word| terms.extend(of_word(word)));
+    for_each_word(text, |word| terms.push(word.to_owned()));
+    words::stem(&mut terms);
     terms.sort_unstable();
     terms.dedup();
     terms
 }
 
-/// The term for a word from [`for_each_word`], or `None` for filler.
-pub fn of_word(word: &str) -> Option<String> {
-    if FILLER_WORDS.contains(word) {
-        return None;
-    }
-    let word = PLAIN_FORMS.get(word).copied().unwrap_or(word);
-    Some(if word.is_ascii() && word.len() <= LONGEST_STEMMED {
-        Stemmer::create(Algorithm::English).stem(word).into_owned()
-    } else {
-        word.to_owned()
-    })
-}
-
-/// Visits the words of a text, in lower case and without accents.
+/// Visits the words of a text that are not filler: in lower case, without accents, and ready to stem.
 pub fn for_each_word(text: &str, mut visit: impl FnMut(&str)) {
+    let mut visit = |word: &str| {
+        if !words::is_filler(word) {
+            visit(PLAIN_FORMS.get(word).copied().unwrap_or(word));
+        }
+    };
     let mut plain = text.to_lowercase();
     if !plain.is_ascii() {
         plain = plain.chars().filter_map(without_accent).collect();
