@@ -8,40 +8,17 @@ use regex_lite::{Captures, Regex};
 const MAX_CHARS: usize = 4000;
 
 /// Tags are matched in lower case only, so that `Vec<String>` survives.
-static MARKUP: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"</?(?<tag>[a-z][a-z0-9]*)(?:[\s/][^<>]*)?>|&(?<entity>#?\w{1,8});")
-        .expect("the pattern is valid")
+static TAG: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"</?([a-z][a-z0-9]*)(?:[\s/][^<>]*)?>").expect("the pattern is valid")
 });
 
 pub fn to_text(markup: &str) -> String {
     let markup: String = markup.chars().take(MAX_CHARS).collect();
-    let text = MARKUP.replace_all(&markup, |found: &Captures| {
-        match found.name("tag").map(|tag| tag.as_str()) {
-            Some("br" | "p" | "div" | "li" | "dd" | "td") => " ".into(),
-            Some(_) => String::new(),
-            None => character(&found["entity"]).map_or_else(|| found[0].into(), String::from),
-        }
+    let text = TAG.replace_all(&markup, |tag: &Captures| match &tag[1] {
+        "br" | "p" | "div" | "li" | "dd" | "td" => " ",
+        _ => "",
     });
-    text.into_owned()
-}
-
-fn character(entity: &str) -> Option<char> {
-    match entity {
-        "amp" => Some('&'),
-        "lt" => Some('<'),
-        "gt" => Some('>'),
-        "quot" => Some('"'),
-        "apos" => Some('\''),
-        "nbsp" => Some(' '),
-        _ => {
-            let number = entity.strip_prefix('#')?;
-            let code = match number.strip_prefix(['x', 'X']) {
-                Some(hex) => u32::from_str_radix(hex, 16),
-                None => number.parse(),
-            };
-            char::from_u32(code.ok()?)
-        }
-    }
+    html_escape::decode_html_entities(&text).into_owned()
 }
 
 #[cfg(test)]
@@ -54,6 +31,7 @@ mod tests {
             to_text("<a href=\"/x\">It&#x27;s</a><br/>5&#8364; &amp; up"),
             "It's 5€ & up"
         );
+        assert_eq!(to_text("Caf&eacute; &mdash; &lt;b&gt;"), "Café — <b>");
         let plain = "1 < 2 > 0, R&D; Vec<String> &#xD800;";
         assert_eq!(to_text(plain), plain);
     }

@@ -1,13 +1,10 @@
 //! Turns the bytes of an accepted request's response into a draft of the reply.
 
-use std::{
-    pin::pin,
-    sync::atomic::{AtomicUsize, Ordering},
-};
+use std::{num::NonZeroUsize, pin::pin};
 
-use eventsource_stream::{EventStreamError, Eventsource};
 use futures_util::{Stream, StreamExt, stream};
 use serde_json::Value;
+use sse_core::{SseDecoder, SseEvent};
 use tokio::time::{Instant, timeout};
 
 use super::{ModelConfig, ModelError, Stop, http::Failure, rejection::Rejection, wire::Draft};
@@ -30,34 +27,32 @@ pub(super) async fn receive<B: AsRef<[u8]>, E>(
     config: &ModelConfig,
     on_text: &mut (dyn FnMut(&str) + Send),
 ) -> Result<Draft, Failure> {
-    let unparsed = AtomicUsize::new(0);
-    let mut chunks = pin!(bounded(body, config, &unparsed).fuse());
+    let mut chunks = pin!(bounded(body, config).fuse());
 
     // Content types are unreliable, so the first character tells a stream from a whole reply.
     let mut start = Vec::new();
     while start.trim_ascii().len() <= BYTE_ORDER_MARK.len()
+        && start.len() <= EVENT_BYTES
         && let Some(chunk) = chunks.next().await
     {
         start.extend(chunk?);
     }
-    let mut start = start
-        .strip_prefix(BYTE_ORDER_MARK)
-        .unwrap_or(&start)
-        .to_vec();
-    if !start.trim_ascii_start().starts_with(b"{") {
-        // The parser panics on a leading byte order mark, and drops an unterminated last event.
-        start.insert(0, b'\n');
+    if !without_mark(&start).trim_ascii_start().starts_with(b"{") {
+        // Some servers leave out the blank line that ends their last event.
         let chunks = stream::iter([Ok(start)])
             .chain(chunks)
             .chain(stream::iter([Ok(b"\n\n".into())]));
-        return read_events(chunks, config, &unparsed, on_text).await;
+        return read_events(chunks, config, on_text).await;
     }
 
     while let Some(chunk) = chunks.next().await {
         start.extend(chunk?);
+        if start.len() > EVENT_BYTES {
+            return Err(too_large(config).into());
+        }
     }
     let mut draft = Draft::new(config.api);
-    draft.read_whole(&parse(&start, config)?);
+    draft.read_whole(&parse(without_mark(&start), config)?);
     if draft.stop.is_none() {
         return Err(ModelError::BrokenJson {
             host: config.host(),
@@ -71,7 +66,6 @@ pub(super) async fn receive<B: AsRef<[u8]>, E>(
 fn bounded<B: AsRef<[u8]>, E>(
     body: impl Stream<Item = Result<B, E>>,
     config: &ModelConfig,
-    unparsed: &AtomicUsize,
 ) -> impl Stream<Item = Result<Vec<u8>, ModelError>> {
     let started = Instant::now();
     stream::try_unfold(
@@ -99,12 +93,8 @@ fn bounded<B: AsRef<[u8]>, E>(
                 });
             }
             let received = received + chunk.len();
-            if received > STREAM_BYTES
-                || unparsed.fetch_add(chunk.len(), Ordering::Relaxed) > EVENT_BYTES
-            {
-                return Err(ModelError::TooLarge {
-                    host: config.host(),
-                });
+            if received > STREAM_BYTES {
+                return Err(too_large(config));
             }
             Ok(Some((chunk, (body, received))))
         },
@@ -114,39 +104,39 @@ fn bounded<B: AsRef<[u8]>, E>(
 async fn read_events(
     chunks: impl Stream<Item = Result<Vec<u8>, ModelError>>,
     config: &ModelConfig,
-    unparsed: &AtomicUsize,
     on_text: &mut (dyn FnMut(&str) + Send),
 ) -> Result<Draft, Failure> {
-    let mut events = pin!(chunks.eventsource());
+    let mut chunks = pin!(chunks);
+    let mut decoder = SseDecoder::with_limit(const { NonZeroUsize::new(EVENT_BYTES).unwrap() });
     let mut draft = Draft::new(config.api);
     while !draft.has_ended
-        && let Some(event) = events.next().await
+        && let Some(chunk) = chunks.next().await
     {
-        unparsed.store(0, Ordering::Relaxed);
-        let data = match event {
-            Ok(event) => event.data,
+        let chunk = match chunk {
             // Only the token count can still be missing.
             Err(_) if draft.stop.is_some() => break,
-            Err(EventStreamError::Transport(error)) => return Err(error.into()),
-            Err(_) => {
-                return Err(ModelError::BrokenJson {
-                    host: config.host(),
-                }
-                .into());
-            }
+            chunk => chunk?,
         };
-        let length_before = draft.text.len();
-        match data.trim() {
-            "" => continue,
-            "[DONE]" if draft.has_begun => draft.end(),
-            data => draft.read_event(&parse(data.as_bytes(), config)?),
-        }
-        if draft.text.len() != length_before {
-            on_text(&draft.text);
-        }
-        if draft.text.len() > TEXT_BYTES {
-            draft.stop = Some(Stop::Length);
-            draft.end();
+        let mut unread = &chunk[..];
+        while !draft.has_ended
+            && let Some(event) = decoder.next(&mut unread)
+        {
+            let SseEvent::Message(event) = event.map_err(|_| too_large(config))? else {
+                continue;
+            };
+            let length_before = draft.text.len();
+            match event.data.trim() {
+                "" => continue,
+                "[DONE]" if draft.has_begun => draft.end(),
+                data => draft.read_event(&parse(data.as_bytes(), config)?),
+            }
+            if draft.text.len() != length_before {
+                on_text(&draft.text);
+            }
+            if draft.text.len() > TEXT_BYTES {
+                draft.stop = Some(Stop::Length);
+                draft.end();
+            }
         }
     }
     match draft.stop {
@@ -159,6 +149,16 @@ async fn read_events(
             host: config.host(),
         }
         .into()),
+    }
+}
+
+fn without_mark(body: &[u8]) -> &[u8] {
+    body.strip_prefix(BYTE_ORDER_MARK).unwrap_or(body)
+}
+
+fn too_large(config: &ModelConfig) -> ModelError {
+    ModelError::TooLarge {
+        host: config.host(),
     }
 }
 
