@@ -9,6 +9,7 @@ mod guests;
 mod import;
 mod interruptions;
 mod keepsakes;
+mod layers;
 mod library;
 mod lookups;
 mod memory;
