@@ -3,7 +3,7 @@ use serenity::all::Attachment;
 
 use crate::front_ends::discord::{CommandContext, Enclosures, Interaction};
 
-/// Ask her something; only you see the answer
+/// Ask me something; only you see the answer
 #[poise::command(slash_command)]
 pub async fn ask(
     context: CommandContext<'_>,

@@ -4,10 +4,10 @@ use crate::front_ends::discord::{CommandContext, Interaction};
 
 const FOR_OWNER: &str = "\
 DM me, mention me or reply to me, with words, pictures or both.
-- **Your screen**: say \"turn on screen pictures\", then ask about it. \"Stop looking at my screen\" ends that.
-- **Saving it**: say \"take a picture\", or \"remember my screen as …\".
+- **Your screen**: say \"turn on screen pictures\", then ask me about it. Say \"stop looking at my screen\" to turn them off.
+- **Saving your screen**: say \"take a picture\", or \"remember my screen as …\".
 - **Keeping pictures**: share one and ask me to keep it. Ask for it later in your own words.
-- **Looking things up**: send just a photo. /memory shows what I have learned that guides me.
+- **Looking things up**: send me just a photo. I choose what to look up from what I know about you, which /memory shows.
 - **Friends**: mention me in a server to let them talk to me there. They never reach your screen, \
 files or private pictures.";
 
@@ -15,7 +15,7 @@ const FOR_GUEST: &str = "\
 Mention me or reply to me, with words, pictures or both. I can also find pictures that my owner had \
 me keep in this channel.";
 
-/// What she can do
+/// List what I can do
 #[poise::command(slash_command)]
 pub async fn help(context: CommandContext<'_>) -> Result<()> {
     let interaction = Interaction::begin(context).await?;

@@ -30,7 +30,7 @@ pub enum Action {
     Erase,
 }
 
-/// See, correct, export, pause or erase what she knows about you
+/// See, correct, export, pause or erase what I know about you
 #[poise::command(slash_command)]
 pub async fn memory(
     context: CommandContext<'_>,

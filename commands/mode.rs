@@ -14,11 +14,11 @@ pub enum Choice {
     Work,
 }
 
-/// Show or change the mode of your DM (owner only)
+/// Show or change the mode of our DM (owner only)
 #[poise::command(slash_command)]
 pub async fn mode(
     context: CommandContext<'_>,
-    #[description = "In work mode she may fetch an image link that you type"] mode: Option<Choice>,
+    #[description = "In work mode I may fetch an image link that you type"] mode: Option<Choice>,
 ) -> Result<()> {
     let interaction = Interaction::begin(context).await?;
     let (owner, store) = (interaction.owner()?, &interaction.bot.services.store);
@@ -31,9 +31,9 @@ pub async fn mode(
         None => {}
     }
     let state = match history::mode(store, conversation).await? {
-        Mode::Conversation => "Our DM is in conversation mode: I fetch nothing from the web.",
+        Mode::Conversation => "Our DM is in conversation mode: I do not fetch image links.",
         Mode::Work => {
-            "Our DM is in work mode: I may fetch an image link that you type there. Channels never are."
+            "Our DM is in work mode: I may fetch an image link that you type there. I never fetch one in a channel."
         }
     };
     interaction.say(state).await;

@@ -2,7 +2,7 @@ use anyhow::Result;
 
 use crate::front_ends::discord::{CommandContext, Interaction, literal};
 
-/// What leaves her owner's machine, and to whom
+/// List what I send to other services, and what I store
 #[poise::command(slash_command)]
 pub async fn privacy(context: CommandContext<'_>) -> Result<()> {
     let interaction = Interaction::begin(context).await?;
@@ -16,7 +16,7 @@ pub async fn privacy(context: CommandContext<'_>) -> Result<()> {
     let flows = report.leaves.iter();
     lines.extend(flows.map(|flow| {
         format!(
-            "- **{}** to {}: {}",
+            "- **{}**, to {}. {}.",
             flow.what,
             literal(&flow.to),
             literal(&flow.when)

@@ -10,7 +10,7 @@ use crate::{
     },
 };
 
-/// Note a fact about you or, for her owner, keep a picture
+/// Note a fact about you or, for my owner, keep a picture
 #[poise::command(slash_command)]
 pub async fn remember(
     context: CommandContext<'_>,

@@ -2,7 +2,7 @@ use anyhow::Result;
 
 use crate::front_ends::discord::{CommandContext, Enclosures, Interaction};
 
-/// Have her look at your screen once and answer (owner only)
+/// Have me look at your screen once and answer (owner only)
 #[poise::command(slash_command)]
 pub async fn screen(
     context: CommandContext<'_>,

@@ -69,7 +69,7 @@ pub async fn report(store: &Store, caller: Caller, recipients: Recipients<'_>) -
     let name = |model: &Model| match (model.is_local(), for_owner) {
         (true, true) => format!("{} at {}, on this machine", model.name(), model.host()),
         (false, true) => format!("{} at {}", model.name(), model.host()),
-        (true, false) => format!("{}, on her owner's machine", model.name()),
+        (true, false) => format!("{}, on my owner's machine", model.name()),
         (false, false) => format!("the provider of {}", model.name()),
     };
     if let Some(model) = model {
@@ -80,29 +80,32 @@ pub async fn report(store: &Store, caller: Caller, recipients: Recipients<'_>) -
         flow(
             "Messages",
             &to,
-            "each turn, with the conversation so far, your display name and your memory",
+            "I send each one with the conversation so far, your display name and what I know about you",
         );
         flow(
             "Shared and recalled pictures",
             &to,
-            "scaled down, without EXIF",
+            "I scale them down and remove their EXIF data first",
         );
         if for_owner {
             flow(
                 "Library file names",
                 &to,
-                "the newest few, on your private turns",
+                "I send the newest few when we talk in private",
             );
             flow(
                 "Game state",
                 &to,
-                "while a game runs, on your private turns",
+                "I send it when we talk in private while a game is running",
             );
-            let opened = "when the model opens one with view_capture; taking one sends nothing";
+            let opened = "I send one only when I open it to answer you (view_capture), and never when you take it";
             flow("Captures and library pictures", &to, opened);
         }
         if for_owner && settings.screen {
-            let when = format!("of {}, when the model looks; never stored", settings.source);
+            let when = format!(
+                "I send one picture of {} when I look, and I do not store it",
+                settings.source.in_words()
+            );
             flow("Screen pictures", &to, &when);
         }
     }
@@ -110,7 +113,7 @@ pub async fn report(store: &Store, caller: Caller, recipients: Recipients<'_>) -
         flow(
             "Your own words and notes",
             &name(model),
-            "after a turn, to update your memory, unless it is paused",
+            "I send them after I answer, to update your memory, unless you have paused it",
         );
     }
     let hosts: BTreeSet<_> = Topic::ALL
@@ -126,14 +129,14 @@ pub async fn report(store: &Store, caller: Caller, recipients: Recipients<'_>) -
         flow(
             "Search words",
             &to,
-            "when the model looks something up; for places, also a town or roughly where your photo was taken",
+            "I send them when I look something up. A search for places also sends a town, or roughly where your photo was taken",
         );
     }
     if let Some(host) = lookups.reverse_image_host() {
         flow(
             "Shared pictures",
             &host,
-            "for reverse-image search, without EXIF; never the screen",
+            "I upload them without EXIF data for reverse-image search, and I never upload the screen",
         );
     }
     if let Some(speech) = speech {
@@ -145,14 +148,14 @@ pub async fn report(store: &Store, caller: Caller, recipients: Recipients<'_>) -
             flow(
                 "Recordings of your voice",
                 &to(route.model),
-                "when you speak to her, to be transcribed",
+                "I send them to be transcribed when you speak to me",
             );
         }
         if let Some(route) = speech.for_speaking() {
             flow(
-                "The words of her spoken answers",
+                "The words of my spoken answers",
                 &to(route.model),
-                "when she answers aloud",
+                "I send them when I answer aloud",
             );
         }
     }
@@ -160,14 +163,14 @@ pub async fn report(store: &Store, caller: Caller, recipients: Recipients<'_>) -
         flow(
             "Answers and recalled pictures",
             discord,
-            "when she is asked on Discord",
+            "I send them when you ask me there",
         );
     }
     if for_owner {
         flow(
             "A request for an image",
             "the site in a link that you typed",
-            "in work mode only",
+            "I fetch such a link only in work mode",
         );
     }
 
@@ -175,21 +178,22 @@ pub async fn report(store: &Store, caller: Caller, recipients: Recipients<'_>) -
         flow(
             "A request for a local model",
             hub,
-            "once for each; it then runs on this machine",
+            "I download each model once, and then run it on this machine",
         );
     }
 
     let mut stays = vec![
         format!(
-            "Conversations are stored for {} days; /reset erases one.",
+            "I store conversations for {} days. /reset erases one.",
             settings.history_days
         ),
-        "Your latest shared pictures are stored for a day, for follow-up questions.".to_owned(),
-        "What she learns about you is stored until you erase it with /memory.".to_owned(),
-        "A picture that the owner has her keep is stored until they forget it.".to_owned(),
+        "I store your latest shared pictures for a day, for follow-up questions.".to_owned(),
+        "I store what I learn about you until you erase it with /memory.".to_owned(),
+        "I store a picture that my owner asks me to keep until they erase it with /forget."
+            .to_owned(),
     ];
     if for_owner && !settings.screen {
-        stays.push("The model cannot look at your screen: that setting is off.".to_owned());
+        stays.push("I cannot look at your screen, because that setting is off.".to_owned());
     }
     let recent = if for_owner {
         egress::recent(store).await?

@@ -119,7 +119,7 @@ async fn mode(chat: &Chat, wanted: &str) -> Result<Obeyed> {
         _ => bail!("{} is no mode; give conversation or work", quoted(wanted)),
     }
     let (name, meaning) = match history::mode(store, here).await? {
-        Mode::Conversation => ("Conversation mode", "I fetch no picture from the web."),
+        Mode::Conversation => ("Conversation mode", "I do not fetch image links."),
         Mode::Work => ("Work mode", "I may fetch an image link that you type."),
     };
     Ok(match wanted {

@@ -1,5 +1,7 @@
 //! The owner's choice of what she looks at.
 
+use crate::base::text::quoted;
+
 use std::{fmt, str::FromStr};
 
 use serde::{Deserialize, Serialize};
@@ -14,6 +16,20 @@ pub enum Source {
     Monitor(Option<usize>),
     Window(String),
     App(String),
+}
+
+impl Source {
+    /// What she would look at, to follow "a picture of".
+    pub fn in_words(&self) -> String {
+        match self {
+            Self::Auto => "your game, or of your main monitor when no game is running,".to_owned(),
+            Self::Front => "the frontmost window".to_owned(),
+            Self::Headset => "the view in your headset".to_owned(),
+            Self::Monitor(None) => "your main monitor".to_owned(),
+            Self::Monitor(Some(number)) => format!("monitor {number}"),
+            Self::Window(name) | Self::App(name) => format!("the window of {}", quoted(name)),
+        }
+    }
 }
 
 impl FromStr for Source {
