@@ -43,6 +43,9 @@ jobs:
       - name: Lint and test everything
         if: runner.os == 'Linux'
         run: scripts/test
+      - name: Lint the build without the capture worker
+        if: runner.os == 'Linux'
+        run: cargo clippy --locked --no-default-features -- -D warnings
       - name: Lint, and run the tests that need no Linux programs
         if: runner.os != 'Linux'
         run: |
@@ -51,15 +54,15 @@ jobs:
 
       - name: Build and pack
         run: |
-          cargo build --release --locked
-          target/release/magpie --version
+          cargo build --profile dist --locked
+          target/dist/magpie --version
           mkdir dist "$ARCHIVE"
           cp README.md LICENSE .env.example "$ARCHIVE"
           if [[ "$RUNNER_OS" == Windows ]]; then
-            cp target/release/magpie{,-capture}.exe "$ARCHIVE"
+            cp target/dist/magpie{,-capture}.exe "$ARCHIVE"
             7z a "dist/$ARCHIVE.zip" "$ARCHIVE"
           else
-            cp target/release/magpie{,-capture} "$ARCHIVE"
+            cp target/dist/magpie{,-capture} "$ARCHIVE"
             tar czf "dist/$ARCHIVE.tar.gz" "$ARCHIVE"
           fi
       - uses: actions/upload-artifact@v4

@@ -1,4 +1,4 @@
-//! How much she takes. Each is above what people really bring, and `docs/limits.md` states them.
+//! How much she takes. Each is above what people really bring, and `docs/reference/limits.md` states them.
 
 /// One file. A phone's largest photo has about 40 MiB.
 pub const UPLOAD_BYTES: usize = 100 << 20;

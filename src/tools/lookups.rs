@@ -107,7 +107,7 @@ async fn look_up(
     let (lookups, store) = (&context.services.lookups, &context.services.store);
     if !lookups.serves(topic) {
         return Err(ToolError::refused(
-            "no provider is set up for that kind of lookup; docs/lookups.md names the keys",
+            "no provider is set up for that kind of lookup; docs/reference/lookups.md names the keys",
         ));
     }
     let (query, near) = (
