@@ -47,6 +47,19 @@ mod tests {
     }
 
     #[test]
+    fn small_words_that_tell_two_pictures_apart_are_kept() {
+        for query in [
+            "kitchen before",
+            "doctor who",
+            "no parking",
+            "vitamin d",
+            "my will",
+        ] {
+            assert_eq!(terms(query).join(" "), query.trim_start_matches("my "));
+        }
+    }
+
+    #[test]
     fn unspaced_scripts_are_searched_by_pairs() {
         assert_eq!(
             terms("東京塔 lego積木"),

@@ -51,6 +51,7 @@ pub fn for_each_word(text: &str, mut visit: impl FnMut(&str)) {
     let words = plain
         .split(|c: char| !c.is_alphanumeric() && c != '\'')
         .filter(|word| !word.ends_with("n't"))
+        .map(without_contraction)
         .flat_map(|word| word.split('\''))
         .filter(|word| !word.is_empty());
     for word in words {
@@ -59,6 +60,13 @@ pub fn for_each_word(text: &str, mut visit: impl FnMut(&str)) {
         } else {
             for_each_piece(word, &mut visit);
         }
+    }
+}
+
+fn without_contraction(word: &str) -> &str {
+    match word.rsplit_once('\'') {
+        Some((rest, "d" | "ll" | "m" | "re" | "ve")) => rest,
+        _ => word,
     }
 }
 
