@@ -37,6 +37,8 @@ pub struct TurnRequest {
     pub looks_first: bool,
     /// It was sent minutes before it arrived, so the screen is no longer the one that was meant.
     pub is_late: bool,
+    /// It began in a channel, so the DM's latest picture is not the one that it means.
+    pub has_moved: bool,
     /// The voice register: the answer will be spoken.
     pub is_spoken: bool,
     pub arrival: Arrival,
@@ -51,6 +53,8 @@ pub struct Quote {
     pub source: String,
     /// It is her own earlier message.
     pub is_hers: bool,
+    /// The asker wrote it, so it may follow the turn to their DM.
+    pub is_askers: bool,
     pub text: String,
     pub files: Vec<File>,
 }
@@ -122,6 +126,7 @@ impl TurnRequest {
             mode: None,
             looks_first: false,
             is_late: false,
+            has_moved: false,
             is_spoken: false,
             arrival: Arrival::default(),
             admission: Admission::default(),
@@ -142,9 +147,22 @@ impl TurnRequest {
 
     /// The same words and files in another place, with nothing that anyone else wrote.
     pub fn moved_to(&self, caller: Caller) -> Self {
+        let (quotes, left): (Vec<_>, Vec<_>) = self
+            .quotes
+            .iter()
+            .cloned()
+            .partition(|quote| quote.is_askers);
+        let mut left = left.iter().flat_map(|quote| &quote.files);
+        let left = left.any(|file| matches!(file, File::Picture(_))).then(|| {
+            File::Unread(
+                "Someone else's picture stayed in the channel. Ask about it there.".to_owned(),
+            )
+        });
         Self {
             caller,
-            quotes: Vec::new(),
+            quotes,
+            files: self.files.iter().cloned().chain(left).collect(),
+            has_moved: true,
             arrival: Arrival {
                 id: self.arrival.id,
                 ..Arrival::default()

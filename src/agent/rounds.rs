@@ -56,7 +56,7 @@ pub async fn converse(
         mode: background.mode,
         photo_location: request.own_photo_location(),
         is_late: request.is_late,
-        has_unread_files: request.problems().next().is_some(),
+        has_missing_pictures: request.has_moved || request.problems().next().is_some(),
         typed: own_turns
             .map(|turn| turn.typed.clone())
             .chain([request.text().to_owned()])

@@ -48,8 +48,9 @@ pub struct Context {
     pub mode: Mode,
     /// The pictures on this message, or else on the one that it quotes.
     pub shared: Vec<Picture>,
-    /// This message had files that could not be read, so an earlier picture must not stand in.
-    pub has_unread_files: bool,
+    /// The picture that the message means may be unreadable or left in a channel, so an earlier one
+    /// must not stand in.
+    pub has_missing_pictures: bool,
     /// The message was sent minutes before it arrived.
     pub is_late: bool,
     /// What the asker typed in this conversation.
@@ -72,7 +73,7 @@ impl Context {
             origin: Origin::Person,
             mode: Mode::Conversation,
             shared: Vec::new(),
-            has_unread_files: false,
+            has_missing_pictures: false,
             is_late: false,
             typed: Vec::new(),
             look: OnceCell::new(),

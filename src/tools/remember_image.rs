@@ -185,7 +185,7 @@ const NOT_THE_SCREEN: &str =
 
 /// On this message or the one it quotes, else the owner's latest in this conversation.
 async fn shared_pictures(context: &Context, owner: Owner) -> Result<Vec<Picture>, ToolError> {
-    if !context.shared.is_empty() || context.has_unread_files {
+    if !context.shared.is_empty() || context.has_missing_pictures {
         return Ok(context.shared.clone());
     }
     let mut pictures = Vec::new();

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::{
     assert_holds,
     harness::{Magpie, pictures::photo},
-    stand_ins::discord::OWNER,
+    stand_ins::discord::{Attachment, OWNER},
 };
 
 #[tokio::test]
@@ -150,4 +150,37 @@ async fn a_move_that_fails_takes_back_its_own_writes_and_no_older_fact() {
         (0, 1)
     );
     assert!(magpie.files("data/keepsakes").is_empty());
+}
+
+#[tokio::test]
+async fn the_owners_own_photo_follows_the_turn_to_the_dm_and_no_other_stands_in() {
+    let magpie = Magpie::start().await;
+    magpie
+        .owner()
+        .shares("my bike", "bike.jpg", &photo(1))
+        .await;
+    let calls = [
+        ("remember_image", json!({ "about": "a car" })),
+        ("view_capture", json!({ "file": "plan.jpg" })),
+    ];
+    let owner = magpie.owner_in_channel();
+    for (poster, saves) in [(magpie.guest(), 0), (magpie.owner_in_channel(), 1)] {
+        let car = Attachment::new("car.jpg", photo(2));
+        let posted = poster.person.writes("").attaching(car).send();
+        magpie
+            .model
+            .calls_together(&calls)
+            .calls_together(&calls)
+            .then_says("So.");
+
+        let asked = owner
+            .writes("keep this and open my plan")
+            .replying_to(posted)
+            .send();
+        let answer = magpie.owner().answer_after(asked).await;
+
+        assert_eq!(magpie.count("keepsakes"), saves);
+        assert_eq!(magpie.count("keepsakes WHERE name = 'car.jpg'"), saves);
+        assert_eq!(answer.content.contains("stayed in the channel"), saves == 0);
+    }
 }

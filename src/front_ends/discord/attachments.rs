@@ -37,6 +37,7 @@ pub async fn enclose(
     (request.files, request.quotes) = tokio::join!(files(bot, attached), forwarded(bot, message));
     if let Some(replied_to) = &message.referenced_message {
         let mut quotes = quotes_in(bot, replied_to).await;
+        quotes[0].is_askers = replied_to.author.id == message.author.id;
         let is_blank = quotes
             .iter()
             .all(|quote| quote.text.is_empty() && quote.files.is_empty());
@@ -51,6 +52,7 @@ pub async fn enclose(
         request.quotes.push(Quote {
             source: "their previous message".to_owned(),
             is_hers: false,
+            is_askers: true,
             text: String::new(),
             files: files(bot, earlier).await,
         });
@@ -122,6 +124,7 @@ pub async fn quotes_in(bot: &Bot, message: &Message) -> Vec<Quote> {
     let own = Quote {
         source,
         is_hers,
+        is_askers: false,
         text,
         files,
     };
@@ -137,6 +140,7 @@ async fn forwarded(bot: &Bot, message: &Message) -> Vec<Quote> {
                 .attachments
                 .iter()
                 .any(|file| file.filename.starts_with("kept-")),
+            is_askers: false,
             text: words(&snapshot.content, &snapshot.embeds),
             files: files(bot, &snapshot.attachments).await,
         }

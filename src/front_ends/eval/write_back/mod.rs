@@ -191,6 +191,7 @@ impl Message {
             request.quotes.push(Quote {
                 source: "a forwarded message".to_owned(),
                 is_hers: false,
+                is_askers: false,
                 text: (*text).to_owned(),
                 files: Vec::new(),
             });
