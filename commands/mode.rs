@@ -31,7 +31,9 @@ pub async fn mode(
         None => {}
     }
     let state = match history::mode(store, conversation).await? {
-        Mode::Conversation => "Our DM is in conversation mode: I do not fetch image links.",
+        Mode::Conversation => {
+            "Our DM is in conversation mode: I do not fetch image links. `/mode work` lets me fetch the ones that you type."
+        }
         Mode::Work => {
             "Our DM is in work mode: I may fetch an image link that you type there. I never fetch one in a channel."
         }

@@ -12,7 +12,7 @@ pub async fn privacy(context: CommandContext<'_>) -> Result<()> {
         .privacy(interaction.caller, Some("Discord".to_owned()))
         .await?;
 
-    let mut lines = vec!["## What leaves".to_owned()];
+    let mut lines = vec!["## What leaves the computer that I run on".to_owned()];
     let flows = report.leaves.iter();
     lines.extend(flows.map(|flow| {
         format!(
@@ -22,7 +22,7 @@ pub async fn privacy(context: CommandContext<'_>) -> Result<()> {
             literal(&flow.when)
         )
     }));
-    lines.push("## What stays".to_owned());
+    lines.push("## What stays on it".to_owned());
     lines.extend(report.stays.iter().map(|fact| format!("- {fact}")));
     if !report.recent.is_empty() {
         lines.push("## Sent lately".to_owned());

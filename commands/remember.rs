@@ -10,7 +10,7 @@ use crate::{
     },
 };
 
-/// Note a fact about you or, for my owner, keep a picture
+/// Note a fact about you, or keep a picture (pictures are for the owner)
 #[poise::command(slash_command)]
 pub async fn remember(
     context: CommandContext<'_>,

@@ -98,12 +98,12 @@ pub async fn report(store: &Store, caller: Caller, recipients: Recipients<'_>) -
                 &to,
                 "I send it when we talk in private while a game is running",
             );
-            let opened = "I send one only when I open it to answer you (view_capture), and never when you take it";
+            let opened = "I send one only when I open it with my view_capture tool to answer you, and never when you take it";
             flow("Captures and library pictures", &to, opened);
         }
         if for_owner && settings.screen {
             let when = format!(
-                "I send one picture of {} when I look, and I do not store it",
+                "When I look, I send one picture of {}. I do not store it",
                 settings.source.in_words()
             );
             flow("Screen pictures", &to, &when);

@@ -22,7 +22,7 @@ impl Source {
     /// What she would look at, to follow "a picture of".
     pub fn in_words(&self) -> String {
         match self {
-            Self::Auto => "your game, or of your main monitor when no game is running,".to_owned(),
+            Self::Auto => "your game (or your main monitor if none is running)".to_owned(),
             Self::Front => "the frontmost window".to_owned(),
             Self::Headset => "the view in your headset".to_owned(),
             Self::Monitor(None) => "your main monitor".to_owned(),
