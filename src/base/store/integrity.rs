@@ -4,7 +4,8 @@ use std::io;
 
 use rusqlite::Connection;
 
-use super::{Result, Store, column};
+use super::{Result, Store, column, connect};
+use crate::base::blocking::blocking;
 
 /// A dangling row that would have gone with its parent holds nothing of its own.
 const DANGLING: &str = r#"SELECT broken."table", broken.rowid, on_delete = 'CASCADE'
@@ -20,7 +21,15 @@ pub struct Dangling {
 impl Store {
     /// SQLite's own verdict on the file: "ok", or the first fault.
     pub async fn check(&self) -> Result<String> {
-        self.read(verdict).await
+        // FTS5 checks against what its connection last read, so another process's save would look
+        // like damage. A new connection inside one snapshot has read nothing older.
+        let data_folder = self.data_folder.clone();
+        blocking(move || {
+            let db = connect(&data_folder)?;
+            db.execute_batch("BEGIN; SELECT count(*) FROM sqlite_schema;")?;
+            verdict(&db)
+        })
+        .await
     }
 
     /// Makes every index again from its table, the full-text ones too. Unless that leaves the database
