@@ -17,7 +17,7 @@ pub async fn privacy(context: CommandContext<'_>) -> Result<()> {
     lines.extend(flows.map(|flow| {
         format!(
             "- **{}**, to {}. {}.",
-            flow.what,
+            flow.title(),
             literal(&flow.to),
             literal(&flow.when)
         )

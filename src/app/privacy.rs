@@ -29,9 +29,17 @@ pub struct Report {
 
 #[derive(Serialize)]
 pub struct Flow {
+    /// Programs match on this, so its words stay as they are.
     pub what: &'static str,
     pub to: String,
     pub when: String,
+}
+
+impl Flow {
+    /// `what`, as she says it herself.
+    pub fn title(&self) -> String {
+        self.what.replace(" her ", " my ")
+    }
 }
 
 /// The services that she is set up to reach.
@@ -153,7 +161,7 @@ pub async fn report(store: &Store, caller: Caller, recipients: Recipients<'_>) -
         }
         if let Some(route) = speech.for_speaking() {
             flow(
-                "The words of my spoken answers",
+                "The words of her spoken answers",
                 &to(route.model),
                 "I send them when I answer aloud",
             );

@@ -46,7 +46,7 @@ pub async fn privacy(config: &Config, services: &Arc<Services>, output: Output) 
         report
             .leaves
             .iter()
-            .map(|flow| format!("  {}, to {}. {}.", flow.what, flow.to, flow.when)),
+            .map(|flow| format!("  {}, to {}. {}.", flow.title(), flow.to, flow.when)),
     );
     lines.push("What stays".to_owned());
     lines.extend(report.stays.iter().map(|fact| format!("  {fact}")));
