@@ -28,6 +28,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/001_first_release.sql"),
     include_str!("migrations/002_memory.sql"),
     include_str!("migrations/003_spending.sql"),
+    include_str!("migrations/004_unfinished_work.sql"),
 ];
 
 /// How long to wait for another Magpie process that is writing.
