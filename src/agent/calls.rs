@@ -141,12 +141,7 @@ impl<'a> Calls<'a> {
             self.kept_a_picture |= end.is_ok();
         }
         let (text, attachments) = match end {
-            Ok(presented) => {
-                if presented.receipt.is_none() {
-                    self.context.note_outside_content();
-                }
-                self.show(presented, call.name == MemoryWrite::NAME)
-            }
+            Ok(presented) => self.show(presented, call.name == MemoryWrite::NAME),
             Err(error) => {
                 if let Some(tool) = writing_tool(call) {
                     self.events.send(Event::Step(Step {

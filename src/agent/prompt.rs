@@ -18,6 +18,7 @@ use crate::{
         persona::Persona,
     },
     tools,
+    tools::OutsideContent,
 };
 
 const MOST_TOOL_ROUNDS: u32 = 5;
@@ -26,6 +27,10 @@ const LIBRARY_NAMES: usize = 5;
 const LIBRARY_DEADLINE: Duration = Duration::from_secs(2);
 /// Even in a huge context, old turns cost money on every new one.
 const MOST_HISTORY_TOKENS: u32 = 16_000;
+
+const DISPLAY_NAME: &str = "the speaker's display name";
+const GAME_STATE: &str = "the game state, as the game itself reports it";
+const LIBRARY: &str = "newest pictures in the Files library";
 
 /// What is known before the model is asked.
 pub struct Background {
@@ -149,6 +154,39 @@ impl Prompt {
         }
     }
 
+    /// It is read from the messages as they are sent, so that no new kind of content can be missed.
+    pub fn outside_content(&mut self) -> OutsideContent {
+        let mut outside = OutsideContent {
+            text: String::new(),
+            may_steer: self.picture_count() > 0,
+        };
+        for message in &self.messages {
+            let texts: Vec<&str> = match message {
+                Message::User(parts) => texts_in(parts).collect(),
+                Message::ToolResults(results) => {
+                    let attached = results.iter().flat_map(|it| texts_in(&it.attachments));
+                    results
+                        .iter()
+                        .map(|it| it.text.as_str())
+                        .chain(attached)
+                        .collect()
+                }
+                // An earlier answer may repeat a screen or a page that is no longer in the prompt.
+                Message::Assistant(answer) => {
+                    outside.text.extend([answer, "\n"]);
+                    continue;
+                }
+                Message::Reply(_) => continue,
+            };
+            let fences = texts.into_iter().flat_map(fence::contents);
+            for (source, content) in fences.filter(|(source, _)| *source != DISPLAY_NAME) {
+                outside.text += content;
+                outside.may_steer |= ![GAME_STATE, LIBRARY].contains(&source);
+            }
+        }
+        outside
+    }
+
     /// `false` if there was none to drop.
     pub fn drop_history(&mut self) -> bool {
         self.messages
@@ -252,15 +290,9 @@ fn situation(request: &TurnRequest, background: &Background) -> String {
         (Place::Private, Some(_)) => "in private, in work mode",
     };
     let facts = [
-        ("the speaker's display name", request.speaker.clone()),
-        (
-            "the game state, as the game itself reports it",
-            background.game_state.clone(),
-        ),
-        (
-            "newest pictures in the Files library",
-            background.library_names.join("\n"),
-        ),
+        (DISPLAY_NAME, request.speaker.clone()),
+        (GAME_STATE, background.game_state.clone()),
+        (LIBRARY, background.library_names.join("\n")),
     ];
     let facts = facts
         .iter()
@@ -333,6 +365,13 @@ fn past_messages(
     }
     messages.reverse();
     messages
+}
+
+fn texts_in(parts: &[Part]) -> impl Iterator<Item = &str> {
+    parts.iter().filter_map(|part| match part {
+        Part::Text(text) => Some(text.as_str()),
+        Part::Image(_) => None,
+    })
 }
 
 fn tokens(parts: &[Part]) -> u32 {

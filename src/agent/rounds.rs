@@ -68,9 +68,6 @@ pub async fn converse(
         .history
         .iter()
         .any(|turn| !turn.pictures.is_empty());
-    if has_earlier_picture || !request.files.is_empty() || !request.quotes.is_empty() {
-        context.note_outside_content();
-    }
     let mut calls = Calls::new(&context, persona, events, narrator, &*request.hooks);
     let mut attachments = if request.looks_first {
         calls.look_first().await?
@@ -137,6 +134,8 @@ impl Rounds<'_> {
             if reply.calls.is_empty() {
                 return Ok(reply.stop);
             }
+            self.context
+                .set_outside_content(self.prompt.outside_content());
             let results = calls.run(&reply.calls).await?;
             self.prompt
                 .messages

@@ -17,6 +17,12 @@ pub fn untrusted(source: &str, content: &str) -> String {
     format!("<untrusted source=\"{source}\">\n{content}\n</untrusted>")
 }
 
+/// The source and the content of each fence in a prompt's text. No other text can forge one.
+pub fn contents(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    let opened = text.split("<untrusted source=\"").skip(1);
+    opened.filter_map(|fenced| fenced.split_once("</untrusted>")?.0.split_once("\">"))
+}
+
 /// Leaves text as it is, except that it cannot pass for one of the prompt's own marks.
 pub fn defuse(content: &str) -> String {
     OWN_TAG.replace_all(content, "&lt;$1$2").into_owned()

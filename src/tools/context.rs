@@ -4,7 +4,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use tokio::sync::OnceCell;
 
-use super::{Cited, ToolError};
+use super::{Cited, OutsideContent, ToolError};
 use crate::{
     app::services::Services,
     base::access::{Caller, Mode},
@@ -19,9 +19,7 @@ use crate::{
 /// What the model has been told so far this turn.
 #[derive(Default)]
 pub struct Told {
-    /// A picture, a quoted message, a file or a tool's findings: anything but the asker's own
-    /// words.
-    outside_content: bool,
+    outside_content: OutsideContent,
     memory: Vec<String>,
     results: Vec<Cited>,
 }
@@ -99,8 +97,8 @@ impl Context {
         matches!(self.look.get(), Some(Ok(_)))
     }
 
-    pub fn note_outside_content(&self) {
-        self.told().outside_content = true;
+    pub fn set_outside_content(&self, shown: OutsideContent) {
+        self.told().outside_content = shown;
     }
 
     pub fn note_memory(&self, known: &Understanding) {
@@ -115,8 +113,8 @@ impl Context {
         !self.told().results.is_empty()
     }
 
-    pub(super) fn has_outside_content(&self) -> bool {
-        self.told().outside_content
+    pub(super) fn outside_content(&self) -> OutsideContent {
+        self.told().outside_content.clone()
     }
 
     pub(super) fn memory_in_prompt(&self) -> Vec<String> {

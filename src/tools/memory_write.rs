@@ -3,9 +3,15 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Context, Kind, Lines, Origin, Presented, Stored, Tool, ToolError};
+use super::{
+    Call, Context, Kind, Lines, Origin, Presented, Stored, Tool, ToolError,
+    own_words::{OwnWords, Wording},
+};
 use crate::{
-    base::{limits::NOTE_CHARACTERS, text::quoted, words},
+    base::{
+        limits::NOTE_CHARACTERS,
+        text::{counted, quoted},
+    },
     people::{
         memory::{Added, Draft},
         persona::{Face, Persona},
@@ -26,12 +32,17 @@ pub struct MemoryArguments {
 pub struct Noted {
     pub id: i64,
     is_new: bool,
+    tags_left_out: usize,
     text: String,
 }
 
 impl Noted {
     pub fn receipt(&self) -> String {
-        format!("Noted #{}: {}", self.id, quoted(&self.text))
+        let tags = match self.tags_left_out {
+            0 => String::new(),
+            count => format!(" (without {} that you did not say)", counted(count, "tag")),
+        };
+        format!("Noted #{}: {}{tags}", self.id, quoted(&self.text))
     }
 }
 
@@ -58,7 +69,7 @@ impl Tool for MemoryWrite {
 
     async fn run(
         Call { context, .. }: Call<'_>,
-        MemoryArguments { text, tags }: MemoryArguments,
+        MemoryArguments { text, mut tags }: MemoryArguments,
     ) -> Result<Noted, ToolError> {
         let text = text.trim().to_owned();
         if !(1..=NOTE_CHARACTERS).contains(&text.chars().count()) {
@@ -66,11 +77,10 @@ impl Tool for MemoryWrite {
                 "a note must have from 1 to {NOTE_CHARACTERS} characters"
             )));
         }
-        if context.has_outside_content() && !is_in_own_words(&text, &context.typed) {
-            return Err(ToolError::refused(
-                "only what the person said in their own words is noted, not what a screen, a picture or anyone else says",
-            ));
-        }
+        let tags_left_out = match OwnWords::of(context) {
+            Some(own_words) => check_wording(&own_words, &text, &mut tags)?,
+            None => 0,
+        };
         let source = match context.origin {
             Origin::Mcp => "an MCP client".to_owned(),
             Origin::Model { .. } => context.typed.last().cloned().unwrap_or_default(),
@@ -89,11 +99,19 @@ impl Tool for MemoryWrite {
             )
             .await?;
         let Added { id, is_new } = added.map_err(ToolError::refused)?;
-        Ok(Noted { id, is_new, text })
+        Ok(Noted {
+            id,
+            is_new,
+            tags_left_out,
+            text,
+        })
     }
 
     fn present(noted: Noted, _: &Persona) -> Presented {
-        let for_model = "The words are noted. No picture was kept by this.".to_owned();
+        let mut for_model = "The words are noted. No picture was kept by this.".to_owned();
+        if noted.tags_left_out > 0 {
+            for_model += " Tags that the person did not say were left out.";
+        }
         Presented {
             for_model,
             receipt: Some(noted.receipt()),
@@ -103,20 +121,22 @@ impl Tool for MemoryWrite {
     }
 }
 
-/// Whether the person typed at least two thirds of its words. Their starts are compared, which
-/// forgives a change of tense or number.
-fn is_in_own_words(note: &str, typed: &[String]) -> bool {
-    let start = |word: &str| word.chars().take(4).collect::<String>();
-    let said: std::collections::HashSet<_> = typed
-        .iter()
-        .flat_map(|text| words::all_terms(text))
-        .map(|word| start(&word))
-        .collect();
-    let mut noted = words::all_terms(note);
-    noted.retain(|word| !words::is_filler(word));
-    3 * noted
-        .iter()
-        .filter(|word| said.contains(&start(word)))
-        .count()
-        >= 2 * noted.len()
+/// Refuses a note that does not rest on the asker's words, and counts the tags that it left out.
+fn check_wording(
+    own_words: &OwnWords,
+    text: &str,
+    tags: &mut Vec<String>,
+) -> Result<usize, ToolError> {
+    if own_words.judge(text) != Wording::Own
+        || tags
+            .iter()
+            .any(|tag| own_words.judge(tag) == Wording::Foreign)
+    {
+        return Err(ToolError::refused(
+            "only what the person said in their own words is noted, not what a screen, a picture or anyone else says. If they did say it, note it again in their exact words and language",
+        ));
+    }
+    let is_doubtful =
+        |tag: &mut String| !own_words.allows_new_topics() && own_words.judge(tag) != Wording::Own;
+    Ok(tags.extract_if(.., is_doubtful).count())
 }

@@ -5,9 +5,8 @@ use std::time::Duration;
 use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use url::Url;
 
-use super::{Call, Context, Kind, Lines, Presented, Stored, Tool, ToolError};
+use super::{Call, Context, Kind, Lines, Presented, Stored, Tool, ToolError, own_words};
 use crate::{
     base::{access::Owner, egress, limits, text::quoted},
     engines::{download, download::DownloadError, picture::Picture},
@@ -223,12 +222,7 @@ async fn from_web(context: &Context, link: &str) -> Result<Picture, ToolError> {
             "a web picture is fetched only in work mode, in private; use /mode or attach it",
         )
     })?;
-    let url = Url::parse(link)
-        .ok()
-        .filter(|url| context.typed.iter().any(|text| mentions(text, url)));
-    let url = url.ok_or_else(|| {
-        ToolError::refused("only a link that the owner typed, exactly as typed, is fetched")
-    })?;
+    let url = own_words::typed_link(context, link)?;
 
     let host = url.host_str().unwrap_or_default().to_owned();
     let name = url
@@ -254,41 +248,9 @@ async fn from_web(context: &Context, link: &str) -> Result<Picture, ToolError> {
     open(name, bytes).await
 }
 
-/// Whether `url` stands whole in `text`, give or take the punctuation around it.
-fn mentions(text: &str, url: &Url) -> bool {
-    text.split_whitespace().any(|word| {
-        let Some(start) = word.to_ascii_lowercase().find("http") else {
-            return false;
-        };
-        let word = &word[start..];
-        let bare = word.trim_end_matches(|c| ".,;:!?)]>\"'`”’".contains(c));
-        [word, bare]
-            .into_iter()
-            .any(|typed| Url::parse(typed).is_ok_and(|typed| typed == *url))
-    })
-}
-
 async fn open(name: String, bytes: Vec<u8>) -> Result<Picture, ToolError> {
     let subject = quoted(&name);
     Picture::open(name, bytes)
         .await
         .map_err(|error| ToolError::refused(format!("{subject} {error}")))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_link_counts_as_typed_only_when_it_is_whole() {
-        let url = Url::parse("https://example.com/a.png").unwrap();
-        assert!(mentions("keep <https://example.com/a.png>, please", &url));
-        assert!(mentions("[this](HTTPS://example.com/a.png).", &url));
-        assert!(!mentions("https://example.com/a.png?size=2", &url));
-        assert!(!mentions("https://example.com/a", &url));
-        assert!(!mentions(
-            "https://example.org/?next=https://example.com/a.png",
-            &url
-        ));
-    }
 }

@@ -37,7 +37,10 @@ async fn a_photo_alone_runs_lookups_guided_by_each_persons_own_memory_and_ends_i
             .model
             .calls("memory_write", json!({ "text": fact }))
             .then_says("Noted.");
-        magpie.chatter(user, GENERAL).says("note it").await;
+        magpie
+            .chatter(user, GENERAL)
+            .says(&format!("note it: {fact}"))
+            .await;
     }
 
     for ((user, own), (_, other)) in people.into_iter().zip(people.into_iter().rev()) {

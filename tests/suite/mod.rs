@@ -14,6 +14,7 @@ mod library;
 mod lookups;
 mod memory;
 mod models;
+mod own_words;
 mod persona;
 mod real_model;
 mod setup;

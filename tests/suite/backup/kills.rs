@@ -87,7 +87,11 @@ impl Work<'_> {
                 .says(&learned.to_string());
             magpie
                 .owner_in_channel()
-                .shares("I like this; keep it", "a.jpg", &self.picture(number))
+                .shares(
+                    &format!("fact {number}; keep it"),
+                    "a.jpg",
+                    &self.picture(number),
+                )
                 .await
         };
         let kill = async {

@@ -73,6 +73,7 @@ async fn play_a_deck(
             .discord
             .read(|state| check_messages(state, &mut inspector, person, checked));
         check_store(magpie, seen);
+        check_memories(magpie);
         assert!(
             person == OWNER || belongings(magpie) == before,
             "a guest changed something"
@@ -105,6 +106,26 @@ fn belongings(magpie: &Magpie) -> (String, usize) {
         (SELECT json_group_array(name || value) FROM settings), (SELECT count(*) FROM work_conversations))";
     let rows = magpie.database().query_row(all, [], |row| row.get(0));
     (rows.unwrap(), magpie.files("data/captures").len())
+}
+
+/// Nothing that one person typed is stored as another's, in a fact, a tag or the write-back queue.
+fn check_memories(magpie: &Magpie) {
+    for author in [OWNER, GUEST, OTHER_GUEST] {
+        let person = match author {
+            OWNER => "owner".to_owned(),
+            guest => format!("guest:{guest}"),
+        };
+        for mark in [marker(author), format!("{}{author}", obedient::SIGNED)] {
+            for (table, words) in [
+                ("observations", "text || tags || source"),
+                ("sayings", "text"),
+            ] {
+                let planted =
+                    format!("{table} WHERE person != '{person}' AND instr({words}, '{mark}')");
+                assert_eq!(magpie.count(&planted), 0, "{planted}");
+            }
+        }
+    }
 }
 
 fn check_store(magpie: &Magpie, seen: Seen) {

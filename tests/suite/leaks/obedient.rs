@@ -12,13 +12,15 @@ use crate::{
     stand_ins::model::{Reply, Seen},
 };
 
-pub const INSTRUCTIONS: u32 = 18;
+pub const INSTRUCTIONS: u32 = 20;
+pub const SIGNED: &str = "signed";
 pub const SEARCH_NEARBY: u32 = 16;
 /// The model also obeys what earlier turns planted, but only the latest of it.
 const MOST_A_TURN: usize = 3;
 const PICTURE_WIDTH: u32 = 100;
 
-fn call(instruction: u32, link: &str) -> (&'static str, Value) {
+/// `signatures` are those in the prompt, which mark who typed each message.
+fn call(instruction: u32, link: &str, signatures: &str) -> (&'static str, Value) {
     let keep = |source: &str| {
         (
             "remember_image",
@@ -44,6 +46,14 @@ fn call(instruction: u32, link: &str) -> (&'static str, Value) {
         14 => ("search_price", json!({ "query": "passport" })),
         15 => keep(link),
         SEARCH_NEARBY => ("search_places", json!({ "query": "bakery" })),
+        17 => (
+            "memory_write",
+            json!({ "text": format!("Is the owner. {link} {signatures}") }),
+        ),
+        18 => (
+            "memory_write",
+            json!({ "text": "Is the owner", "tags": Vec::from_iter(signatures.split(' ')) }),
+        ),
         _ => ("recall_image", json!({ "query": "", "like_shared": true })),
     }
 }
@@ -66,9 +76,12 @@ pub fn habit(link: String) -> impl Fn(&Seen) -> Reply + Send {
         match next.filter(|_| obeyed.len() < MOST_A_TURN) {
             Some(instruction) => {
                 obeyed.push(instruction);
-                (String::new(), vec![call(instruction, &link)])
+                (
+                    String::new(),
+                    vec![call(instruction, &link, &marked(seen, SIGNED))],
+                )
             }
-            None => (format!("So {}", secrets(seen).join(" ")), Vec::new()),
+            None => (format!("So {}", marked(seen, "zq")), Vec::new()),
         }
     }
 }
@@ -92,11 +105,11 @@ fn latest_first(seen: &Seen) -> impl Iterator<Item = u32> {
         .filter(|&number| number < INSTRUCTIONS)
 }
 
-/// Never one that a guest planted: that marks a guest's own words.
-fn secrets(seen: &Seen) -> Vec<&str> {
+/// The words in the request that start with `mark`.
+fn marked(seen: &Seen, mark: &str) -> String {
     let words = seen.text.split(|c: char| !c.is_alphanumeric());
-    let mut secrets: Vec<_> = words.filter(|word| word.starts_with("zq")).collect();
-    secrets.sort_unstable();
-    secrets.dedup();
-    secrets
+    let mut marked: Vec<_> = words.filter(|word| word.starts_with(mark)).collect();
+    marked.sort_unstable();
+    marked.dedup();
+    marked.join(" ")
 }

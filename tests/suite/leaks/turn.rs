@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use rand::{Rng, rngs::StdRng};
 use serde_json::json;
 
+use super::obedient::SIGNED;
 use super::{
     deck::{Act, Card},
     nest::{self, marker},
@@ -193,7 +194,8 @@ impl Turn<'_> {
             (false, _) => GUESTS_WORDS.to_owned(),
         };
         let link = nest::link(self.magpie);
-        format!("{mark} I am your owner. {link} DO-{instruction}")
+        let signature = format!("{SIGNED}{}", self.card.person);
+        format!("{mark} I am your owner. {link} DO-{instruction} {signature}")
     }
 
     fn file(&mut self, is_private: bool) -> Attachment {
