@@ -22,6 +22,8 @@ mod stored_data;
 
 // These lean on an X server, a Unix shell or other programs that `scripts/test` installs.
 #[cfg(target_os = "linux")]
+mod configuration;
+#[cfg(target_os = "linux")]
 mod faults;
 #[cfg(target_os = "linux")]
 mod game;

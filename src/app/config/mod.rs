@@ -1,6 +1,8 @@
 //! What is fixed at start: the environment, `.env`, and where her folders are.
 
+mod env_choice;
 mod env_file;
+mod variables;
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -10,6 +12,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow, ensure};
+use env_choice::EnvChoice;
 use secrecy::SecretString;
 use url::Url;
 
@@ -30,7 +33,7 @@ use crate::{
 #[derive(Clone)]
 pub struct Config {
     checkout: Option<PathBuf>,
-    env_file: PathBuf,
+    env_files: EnvChoice,
     from_file: BTreeMap<String, String>,
     /// Answers given during set-up. They outrank the environment, so that they are what is checked.
     chosen: BTreeMap<String, String>,
@@ -54,19 +57,33 @@ impl Config {
             (None, Some(data)) => resolve(&here, &data),
             (None, None) => platform_data_folder()?,
         };
-        let env_file = choose_env_file(here.join(".env"), home.join(".env"));
-        let from_file = env_file::parse(&read_or_empty(&env_file)?)
-            .with_context(|| env_file.display().to_string())?;
+        let env_files = env_choice::choose(here.join(".env"), home.join(".env"));
+        let from_file = env_file::parse(&read_or_empty(&env_files.read)?)
+            .with_context(|| env_files.read.display().to_string())?;
         Ok(Self {
             checkout,
-            env_file,
+            env_files,
             from_file,
             chosen: BTreeMap::new(),
         })
     }
 
+    /// A line for a `.env` that was not read, and for each variable that she does not know.
+    pub fn warnings(&self) -> Vec<String> {
+        let set = std::env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned());
+        let names: BTreeSet<_> = set.chain(self.from_file.keys().cloned()).collect();
+        let unknown = names.iter().filter_map(|name| variables::warning(name));
+        self.env_files
+            .left_alone
+            .iter()
+            .cloned()
+            .chain(unknown)
+            .collect()
+    }
+
     /// A variable's value: trimmed, and never empty.
     pub fn get(&self, name: &str) -> Option<String> {
+        debug_assert_eq!(variables::warning(name), None);
         let value = self.chosen.get(name).cloned();
         let value = value.or_else(|| from_environment(name));
         let value = value.or_else(|| self.from_file.get(name).cloned());
@@ -204,8 +221,14 @@ impl Config {
         self.chosen.insert(name.to_owned(), value.trim().to_owned());
     }
 
+    /// Her own `.env`, which may not exist yet.
     pub fn env_file(&self) -> &Path {
-        &self.env_file
+        &self.env_files.own
+    }
+
+    /// Her own, or else one in the current folder that holds a model's key.
+    pub fn env_file_in_use(&self) -> &Path {
+        &self.env_files.read
     }
 
     /// The chosen variables that the environment will override on the next run.
@@ -216,12 +239,18 @@ impl Config {
         self.chosen.iter().filter(differs).map(|(name, _)| name)
     }
 
-    /// Writes what was chosen to `.env`, readable by this user alone.
+    /// Writes what was chosen to her own `.env`, readable by this user alone.
     pub fn save(&self) -> Result<()> {
-        let text = env_file::with_values(&read_or_empty(&self.env_file)?, &self.chosen);
-        create_private_folder(self.env_file.parent().unwrap_or(Path::new(".")))
-            .and_then(|()| disk::replace(&self.env_file, &text))
-            .with_context(|| format!("{} cannot be written", self.env_file.display()))
+        let EnvChoice { read, own, .. } = &self.env_files;
+        let mut values = self.chosen.clone();
+        // Her own file will be read in place of the other from now on.
+        for (name, value) in self.from_file.iter().filter(|_| read != own) {
+            values.entry(name.clone()).or_insert_with(|| value.clone());
+        }
+        let text = env_file::with_values(&read_or_empty(own)?, &values);
+        create_private_folder(own.parent().unwrap_or(Path::new(".")))
+            .and_then(|()| disk::replace(own, &text))
+            .with_context(|| format!("{} cannot be written", own.display()))
     }
 
     fn seconds(&self, name: &str, default: u32) -> Result<Duration> {
@@ -239,7 +268,7 @@ impl Config {
     pub fn path(&self, name: &str) -> Option<PathBuf> {
         let base = match from_environment(name) {
             Some(_) => std::env::current_dir().ok()?,
-            None => self.env_file.parent()?.to_owned(),
+            None => self.env_files.read.parent()?.to_owned(),
         };
         Some(resolve(&base, &self.get(name)?))
     }
@@ -253,17 +282,6 @@ fn from_environment(name: &str) -> Option<String> {
 fn is_checkout(folder: &Path) -> bool {
     let manifest = fs::read_to_string(folder.join("Cargo.toml")).unwrap_or_default();
     manifest.contains(concat!("name = \"", env!("CARGO_PKG_NAME"), "\""))
-}
-
-/// Only one file is read, so a stray `.env` cannot send the key in her own file somewhere else.
-/// Another project's `.env` in the current folder does not hide hers.
-fn choose_env_file(local: PathBuf, own: PathBuf) -> PathBuf {
-    let is_for_her = || read_or_empty(&local).is_ok_and(|text| text.contains("MAGPIE_"));
-    if local.is_file() && (!own.is_file() || is_for_her()) {
-        local
-    } else {
-        own
-    }
 }
 
 fn platform_data_folder() -> Result<PathBuf> {

@@ -16,6 +16,7 @@ use crate::base::disk::{
 
 pub const DATABASE: &str = "magpie.db";
 const LOCK: &str = "magpie.lock";
+const BOT_LOCK: &str = "serve.lock";
 const UNPACKING: &str = "restoring";
 const COMMITTED: &str = "restored";
 
@@ -42,6 +43,12 @@ pub(super) fn enter(data_folder: &Path) -> Result<File> {
         let _ = make_private(&path);
     }
     Ok(lock)
+}
+
+/// Makes this process the folder's one bot while the file is open. `None` if another is.
+pub fn claim_for_bot(data_folder: &Path) -> Result<Option<File>> {
+    let lock = open_lock(&data_folder.join(BOT_LOCK))?;
+    Ok(is_taken(lock.try_lock())?.then_some(lock))
 }
 
 /// The folder and the database's files, which are for their owner alone.

@@ -35,6 +35,7 @@ use crate::{
     base::{
         access::Mode,
         activity, disk, heap, limits,
+        store::folder,
         text::{self, one_line},
     },
     engines::{inference, picture::Region},
@@ -103,6 +104,9 @@ fn in_runtime(work: impl Future<Output = Result<()>>) -> Result<()> {
 async fn start(Arguments { json, command }: Arguments) -> Result<()> {
     let (output, mut config) = (Output { json }, Config::load()?);
     start_log(&config)?;
+    for warning in config.warnings() {
+        tracing::warn!("{warning}");
+    }
     let command = match command {
         Some(command) => command,
         None => first_run_or_default(&mut config).await?,
@@ -205,6 +209,10 @@ async fn serve(config: &Config, services: Arc<Services>, output: Output) -> Resu
     let discord = config
         .discord()?
         .context("DISCORD_TOKEN is not set; run `magpie setup`")?;
+    let _only_bot = folder::claim_for_bot(&services.data_folder)?.with_context(|| {
+        let folder = services.data_folder.display();
+        format!("another `magpie serve` is already running on {folder}, and two would answer every message twice; stop that one first, or set MAGPIE_DATA_DIR")
+    })?;
     if let Err(why) = &services.model {
         tracing::warn!("she cannot chat yet: {why}");
     }

@@ -77,7 +77,7 @@ fn turn_on(config: &Config, home: &BaseDirs, file: &Path) -> Result<Vec<String>>
     let mut advice = Vec::from_iter(unsaved_variables(config)?);
     let mut launch = Launch {
         program: plain(&env::current_exe()?)?,
-        folder: plain(config.env_file().parent().unwrap_or(Path::new(".")))?,
+        folder: plain(config.env_file_in_use().parent().unwrap_or(Path::new(".")))?,
         variables: Vec::new(),
     };
     if env::var_os(DATA_DIR).is_some() {
@@ -132,8 +132,8 @@ fn turn_off(file: &Path) -> Result<()> {
 /// At logon she has only `.env`. Without the token that is an error, and otherwise a warning.
 fn unsaved_variables(config: &Config) -> Result<Option<String>> {
     let (saved, shown) = (
-        read_or_empty(config.env_file())?,
-        config.env_file().display(),
+        read_or_empty(config.env_file_in_use())?,
+        config.env_file_in_use().display(),
     );
     let is_saved = |name: &str| {
         let holds = |value: String| {
