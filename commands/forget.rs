@@ -17,9 +17,9 @@ pub async fn forget(
     picture: String,
 ) -> Result<()> {
     let interaction = Interaction::begin(context).await?;
-    let forgotten =
+    let (sentence, _) =
         forgetting::forget(&interaction.bot.services, interaction.owner()?, &picture).await?;
-    interaction.say(format!("Forgot {forgotten}.")).await;
+    interaction.say(sentence).await;
     Ok(())
 }
 

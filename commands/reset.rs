@@ -1,7 +1,10 @@
 use anyhow::Result;
 
 use crate::{
-    base::access::{Asker, Conversation},
+    base::{
+        access::{Asker, Conversation},
+        store::Erasure,
+    },
     front_ends::discord::{CommandContext, Interaction},
 };
 
@@ -22,9 +25,11 @@ pub async fn reset(context: CommandContext<'_>) -> Result<()> {
             "I have forgotten your turns, here and in private.",
         ),
     };
+    let mut erasure = Erasure::Finished;
     for conversation in conversations {
-        interaction.bot.agent.reset(asker, conversation).await?;
+        // Each reset also finishes what the one before it left.
+        erasure = interaction.bot.agent.reset(asker, conversation).await?;
     }
-    interaction.say(reply).await;
+    interaction.say(erasure.report(reply)).await;
     Ok(())
 }

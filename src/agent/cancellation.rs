@@ -12,6 +12,7 @@ use crate::{
     base::{
         access::{Asker, Caller, Conversation, MessageId},
         store,
+        store::Erasure,
     },
     people::{memory::Edit, retention},
 };
@@ -113,14 +114,14 @@ impl Agent {
     }
 
     /// Erases a conversation, after cancelling its turns. A guest does so for their own turns only.
-    pub async fn reset(&self, asker: Asker, conversation: Conversation) -> store::Result<()> {
-        let only = matches!(asker, Asker::Guest(_)).then_some(asker);
+    pub async fn reset(&self, asker: Asker, conversation: Conversation) -> store::Result<Erasure> {
+        let only = retention::whose_turns(asker);
         let is_covered = |OpenTurn { caller, .. }: &OpenTurn| {
             caller.conversation == conversation && only.is_none_or(|only| caller.asker == only)
         };
         let ended = self.open_turns.cancel(Cancellation::Reset, &is_covered);
         ended.await;
-        retention::reset(&self.services.store, conversation, only).await
+        retention::reset(&self.services.store, asker, conversation).await
     }
 
     /// Erases a person's memory, after cancelling their turns, and returns a sentence that says so.

@@ -1,26 +1,30 @@
 //! The owner's erasing of a picture: a keepsake by its number, or a capture by its file name.
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 
 use crate::{
     app::services::Services,
     base::{
         access::{Asker, OwnerInPrivate},
+        store::{Erasure, note_erasure},
         text::{one_line, quoted},
     },
     people::audit::{self, Outcome},
 };
 
-/// Returns what was erased, in words.
-pub async fn forget(services: &Services, owner: OwnerInPrivate, name: &str) -> Result<String> {
+/// Returns the sentence that says what was erased, and how far the erasure got.
+pub async fn forget(
+    services: &Services,
+    owner: OwnerInPrivate,
+    name: &str,
+) -> Result<(String, Erasure)> {
     let name = name.trim();
     if let Ok(id) = name.trim_start_matches('#').parse() {
-        let was_there = services.keepsakes.forget(owner.owner(), id).await?;
-        ensure!(
-            was_there,
-            "there is no kept picture #{id}; recall shows each picture's number"
-        );
-        return Ok(format!("picture #{id}"));
+        let erasure = services.keepsakes.forget(owner.owner(), id).await?;
+        let erasure = erasure.with_context(|| {
+            format!("there is no kept picture #{id}; recall shows each picture's number")
+        })?;
+        return Ok((erasure.report(&format!("Forgot picture #{id}.")), erasure));
     }
     let was_there = services.captures.forget(owner, name).await?;
     ensure!(
@@ -31,10 +35,13 @@ pub async fn forget(services: &Services, owner: OwnerInPrivate, name: &str) -> R
     let (asker, capture) = (Asker::Owner(owner.owner()), name.to_owned());
     services
         .store
-        .write(move |tx| audit::record(tx, asker, "forget", &capture, Outcome::Done))
+        .write(move |tx| {
+            audit::record(tx, asker, "forget", &capture, Outcome::Done)?;
+            note_erasure(tx, asker, None)
+        })
         .await?;
-    services.store.scrub().await?;
-    Ok(name.to_owned())
+    let erasure = services.store.finish_erasures().await;
+    Ok((erasure.report(&format!("Forgot {name}.")), erasure))
 }
 
 /// What the owner may mean by `typed`: each as the name that [`forget`] takes, and a label.

@@ -11,7 +11,7 @@ use crate::{
         activity::Activity,
         disk::create_private_folder,
         store,
-        store::Store,
+        store::{Erasure, Store},
     },
     engines::{inference::Inference, lookup::Lookups, model::Model, ocr::Ocr, voice::Voice},
     people::{
@@ -77,10 +77,14 @@ impl Services {
             )
         };
         let keepsakes =
-            Keepsakes::open(store.clone(), &data_folder, inference.clone(), ocr.clone());
+            Keepsakes::open(store.clone(), &data_folder, inference.clone(), ocr.clone())
+                .with_context(unusable)?;
+        if let Erasure::Unfinished(reason) = keepsakes.finish_erasures().await {
+            tracing::warn!("an earlier erasure is still unfinished, because {reason}");
+        }
         Ok(Self {
             persona: PersonaFiles::new(config.persona_folder()?, &data_folder),
-            keepsakes: keepsakes.with_context(unusable)?,
+            keepsakes,
             memory: Memory::new(store.clone(), inference.clone()),
             lookups: Lookups::from_variables(&|name| config.get(name))?,
             voice: Voice::new(
@@ -107,6 +111,7 @@ impl Services {
     /// Indexing, write-back and tidying, for a process that stays.
     pub fn start_background_work(&self) {
         tokio::spawn(self.keepsakes.clone().index_for_ever());
+        tokio::spawn(self.keepsakes.clone().finish_erasures_for_ever());
         tokio::spawn(retention::expire_hourly(self.store.clone()));
         tokio::spawn(
             self.activity

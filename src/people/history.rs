@@ -15,7 +15,7 @@ use crate::{
     people::settings::Settings,
 };
 
-const DAY: i64 = 86_400;
+pub const DAY: i64 = 86_400;
 /// More turns than this are never sent, so no more are read.
 const MOST_TURNS: u32 = 100;
 /// A shared picture is shown to the model again for this many turns, for follow-up questions.
@@ -47,8 +47,11 @@ pub async fn load(store: &Store, conversation: Conversation) -> Result<Vec<PastT
                 "SELECT * FROM turns INDEXED BY turns_by_conversation
                  WHERE conversation = ? AND at > ? ORDER BY id DESC LIMIT ?",
             )?;
-            let mut rows =
-                query.query(params![conversation.key(), oldest_kept(db)?, MOST_TURNS])?;
+            let mut rows = query.query(params![
+                conversation.key(),
+                oldest_kept(db, store::now())?,
+                MOST_TURNS
+            ])?;
             let mut turns: Vec<PastTurn> = Vec::new();
             while let Some(row) = rows.next()? {
                 let shows_pictures = turns.len() < TURNS_WITH_PICTURES
@@ -170,12 +173,14 @@ pub fn erase_conversation(
 }
 
 /// Drops turns past the owner's limit, and shared pictures after a day.
-pub fn expire(tx: &Transaction) -> Result<()> {
-    tx.execute("DELETE FROM turns WHERE at <= ?", [oldest_kept(tx)?])?;
+pub fn expire(tx: &Transaction, now: i64) -> Result<()> {
+    // A limit of no days keeps nothing, whatever the clock says.
+    let oldest_kept = Some(oldest_kept(tx, now)?).filter(|&oldest| oldest < now);
     tx.execute(
-        "DELETE FROM recent_pictures WHERE at <= ?",
-        [store::now() - DAY],
+        "DELETE FROM turns WHERE at <= ?",
+        [oldest_kept.unwrap_or(i64::MAX)],
     )?;
+    tx.execute("DELETE FROM recent_pictures WHERE at <= ?", [now - DAY])?;
     Ok(())
 }
 
@@ -219,8 +224,8 @@ pub async fn set_mode(
 }
 
 /// Turns from this time or before are past the owner's limit.
-pub fn oldest_kept(db: &Connection) -> Result<i64> {
-    Ok(store::now() - i64::from(Settings::read(db)?.history_days) * DAY)
+pub fn oldest_kept(db: &Connection, now: i64) -> Result<i64> {
+    Ok(now - i64::from(Settings::read(db)?.history_days) * DAY)
 }
 
 fn previews(db: &Connection, turn: i64) -> Result<Vec<Jpeg>> {

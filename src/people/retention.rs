@@ -7,23 +7,30 @@ use rusqlite::Transaction;
 use super::{history, memory};
 use crate::base::{
     access::{Asker, Conversation},
-    store::{Result, Store},
+    store::{Erasure, Result, Store, note_erasure, trusted_now},
 };
 
-/// Erases a conversation: `only` one person's turns in it, or everyone's.
-pub async fn reset(store: &Store, conversation: Conversation, only: Option<Asker>) -> Result<()> {
+pub async fn reset(store: &Store, asker: Asker, conversation: Conversation) -> Result<Erasure> {
     store
         .write(move |tx| {
+            let only = whose_turns(asker);
             history::erase_conversation(tx, conversation, only)?;
-            memory::forget_conversation(tx, conversation, only)
+            memory::forget_conversation(tx, conversation, only)?;
+            note_erasure(tx, asker, None)
         })
         .await?;
-    store.scrub().await
+    Ok(store.finish_erasures().await)
+}
+
+/// A guest's reset covers their own turns. The owner's covers everyone's, which is `None`.
+pub fn whose_turns(asker: Asker) -> Option<Asker> {
+    matches!(asker, Asker::Guest(_)).then_some(asker)
 }
 
 pub fn expire(tx: &Transaction) -> Result<()> {
-    history::expire(tx)?;
-    memory::expire(tx, history::oldest_kept(tx)?)
+    let now = trusted_now(tx)?;
+    history::expire(tx, now)?;
+    memory::expire(tx, history::oldest_kept(tx, now)?.min(now - history::DAY))
 }
 
 pub async fn expire_hourly(store: Store) {

@@ -24,6 +24,8 @@ mod stored_data;
 #[cfg(target_os = "linux")]
 mod configuration;
 #[cfg(target_os = "linux")]
+mod erasing;
+#[cfg(target_os = "linux")]
 mod faults;
 #[cfg(target_os = "linux")]
 mod game;

@@ -11,7 +11,14 @@ use crate::base::{
 };
 
 /// Logs and caches, which fill without the user storing anything. Every other table is theirs.
-const BOOKKEEPING: [&str; 4] = ["audit", "egress", "labels", "people"];
+const BOOKKEEPING: [&str; 6] = [
+    "audit",
+    "clock",
+    "egress",
+    "labels",
+    "people",
+    "unfinished_erasures",
+];
 
 /// One thing of the user's that the folder holds, in words.
 pub fn occupant(data_folder: &Path) -> Option<String> {

@@ -1,25 +1,30 @@
 //! Copies of the database inside the data folder. An erasure must not leave its bytes in one.
 
 use std::{
-    fs::{self, File},
+    fs,
+    fs::File,
     io,
     path::{Path, PathBuf},
-    time::Duration,
 };
 
-use rusqlite::Connection;
+use jiff::Timestamp;
+use rusqlite::{Connection, ErrorCode};
 
 use super::{
-    Result, StoreError, connect,
+    Result, StoreError, column, connect,
     folder::{DATABASE, is_taken, open_lock},
+    in_transaction,
 };
-use crate::base::disk::{create_private_folder, private_file, remove_if_there, sync_folder};
+use crate::base::{
+    access::Asker,
+    disk::{create_private_folder, private_file, remove_if_there, sync_folder},
+};
 
 const BACKUPS: &str = "backups";
 const SNAPSHOT: &str = "exporting.db";
 const SNAPSHOT_LOCK: &str = "exporting.lock";
 /// Old turns leave the database, and must not stay for ever in a copy of it.
-const KEPT_FOR: Duration = Duration::from_secs(30 * 86_400);
+const KEPT_SECONDS: i64 = 30 * 86_400;
 
 /// The database as it was at one moment, until this is dropped.
 pub struct Snapshot {
@@ -100,26 +105,66 @@ pub fn set_aside(data_folder: &Path) -> io::Result<()> {
     remove_database(&database)
 }
 
-/// Only what she put in `backups/` is hers to remove.
-pub(super) fn erase(data_folder: &Path) -> io::Result<()> {
+/// The owner's erasure removes the backups. A guest's removes only that guest's rows from them.
+pub(super) fn erase(data_folder: &Path, person: &str) -> Result<()> {
     remove_abandoned_snapshot(data_folder)?;
     for backup in backups(data_folder) {
-        remove_if_there(&backup)?;
+        let extension = backup.extension().unwrap_or_default();
+        if person == Asker::OWNER_KEY || extension == "partial" {
+            remove_if_there(&backup)?;
+        } else if extension == "db" {
+            match erase_rows(&backup, person) {
+                // Rows cannot be picked out of a damaged file.
+                Err(StoreError::Sqlite(error))
+                    if matches!(
+                        error.sqlite_error_code(),
+                        Some(ErrorCode::NotADatabase | ErrorCode::DatabaseCorrupt)
+                    ) =>
+                {
+                    remove_database(&backup)?;
+                }
+                erased => erased?,
+            }
+        }
     }
     Ok(())
 }
 
-/// Tidying is no reason to refuse a start, and the next erasure reports what cannot be removed.
-pub(super) fn expire(data_folder: &Path) {
+/// A backup may be of any format, so its own schema says which tables name a person.
+fn erase_rows(backup: &Path, person: &str) -> Result<()> {
+    let made = backup.metadata()?.modified()?;
+    let mut db = Connection::open(backup)?;
+    db.execute_batch("PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;")?;
+    let tables =
+        "SELECT tables.name FROM sqlite_schema AS tables, pragma_table_info(tables.name) AS columns
+                  WHERE tables.type = 'table' AND columns.name = 'person'";
+    in_transaction(&mut db, |tx| {
+        for table in column::<String>(tx, tables, [])? {
+            let table = table.replace('"', "\"\"");
+            tx.execute(
+                &format!("DELETE FROM \"{table}\" WHERE person = ?"),
+                [person],
+            )?;
+        }
+        Ok(())
+    })?;
+    drop(db);
+    // Its age decides when it expires.
+    Ok(private_file().open(backup)?.set_modified(made)?)
+}
+
+/// The next erasure reports what cannot be removed.
+pub(super) fn expire(data_folder: &Path, now: i64) {
     let _ = remove_abandoned_snapshot(data_folder);
     for backup in backups(data_folder) {
-        let age = || backup.metadata().ok()?.modified().ok()?.elapsed().ok();
-        if age().is_some_and(|age| age > KEPT_FOR) {
+        let made = || Timestamp::try_from(backup.metadata().ok()?.modified().ok()?).ok();
+        if made().is_some_and(|made| now - made.as_second() > KEPT_SECONDS) {
             let _ = remove_if_there(&backup);
         }
     }
 }
 
+/// Only what she put in `backups/` is hers to change.
 fn backups(data_folder: &Path) -> impl Iterator<Item = PathBuf> {
     let entries = fs::read_dir(data_folder.join(BACKUPS))
         .into_iter()

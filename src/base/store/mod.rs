@@ -1,6 +1,8 @@
 //! The SQLite file and its migrations. The SQL for a table lives with the module that owns it.
 
 mod backups;
+mod clock;
+mod erasures;
 pub mod folder;
 mod integrity;
 
@@ -19,6 +21,8 @@ use rusqlite::{
 use tokio::sync::Mutex;
 
 pub use backups::{Snapshot, set_aside};
+pub use clock::trusted_now;
+pub use erasures::{Erasure, note_erasure};
 pub use integrity::tables;
 
 use crate::base::blocking::blocking;
@@ -33,6 +37,8 @@ const MIGRATIONS: &[&str] = &[
 
 /// How long to wait for another Magpie process that is writing.
 const LOCK_PATIENCE: Duration = Duration::from_secs(5);
+/// How long to wait for other processes to stop reading the log. Every turn waits meanwhile.
+const READER_PATIENCE: Duration = Duration::from_millis(500);
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {
@@ -95,7 +101,10 @@ impl Store {
         if version < MIGRATIONS.len() {
             in_transaction(&mut connection, |tx| migrate(tx, data_folder))?;
         }
-        backups::expire(data_folder);
+        // Tidying is no reason to refuse a start.
+        if let Ok(now) = in_transaction(&mut connection, trusted_now) {
+            backups::expire(data_folder, now);
+        }
         Ok(Self {
             connection: Arc::new(Mutex::new(connection)),
             data_folder: data_folder.into(),
@@ -133,17 +142,9 @@ impl Store {
         .await
     }
 
-    /// Empties the write-ahead log and removes the backups, which still hold deleted rows' bytes.
-    pub async fn scrub(&self) -> Result<()> {
-        self.empty_log().await?;
-        let data_folder = Arc::clone(&self.data_folder);
-        self.read(move |_| Ok(backups::erase(&data_folder)?)).await
-    }
-
-    /// Does nothing if another process goes on reading, as a long export does.
+    /// Fails as locked if another process goes on reading, as a long export does.
     pub async fn empty_log(&self) -> Result<()> {
-        self.read(|db| Ok(db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")?))
-            .await
+        self.read(empty_log).await
     }
 
     async fn with_connection<T: Send + 'static>(
@@ -193,6 +194,17 @@ pub fn connect(data_folder: &Path) -> Result<Connection> {
     let connection = Connection::open(data_folder.join(folder::DATABASE))?;
     connection.busy_timeout(LOCK_PATIENCE)?;
     Ok(connection)
+}
+
+fn empty_log(db: &Connection) -> Result<()> {
+    db.busy_timeout(READER_PATIENCE)?;
+    let is_busy = db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0));
+    db.busy_timeout(LOCK_PATIENCE)?;
+    if is_busy? {
+        Err(StoreError::Locked)
+    } else {
+        Ok(())
+    }
 }
 
 fn in_transaction<T>(

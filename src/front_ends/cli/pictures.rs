@@ -10,6 +10,7 @@ use crate::{
     app::{forgetting, services::Services},
     base::{
         access::identity::{terminal_caller, terminal_owner},
+        store::Erasure,
         text::one_line,
     },
     engines::inference::Patience,
@@ -102,10 +103,10 @@ fn print_hits(hits: &[Hit], separator: &str, output: Output) -> Result<()> {
 }
 
 pub async fn forget(services: &Arc<Services>, name: &str, output: Output) -> Result<()> {
-    let forgotten = forgetting::forget(services, terminal_owner(), name).await?;
+    let (sentence, erasure) = forgetting::forget(services, terminal_owner(), name).await?;
     output.print(
-        &json!({ "forgotten": name }),
-        [format!("Forgot {forgotten}.")],
+        &json!({ "forgotten": name, "finished": erasure == Erasure::Finished }),
+        [sentence],
     )
 }
 

@@ -41,10 +41,8 @@ pub async fn receive_click(bot: &Bot, click: &ComponentInteraction) {
     let interaction = Interaction::of_click(bot, click);
     let handled = async {
         if click.data.custom_id == ERASE_MEMORY {
+            interaction.acknowledge().await?;
             let done = bot.agent.erase_memory(interaction.caller.asker).await?;
-            interaction
-                .respond(Response::EditToFollow, serde_json::Value::Null)
-                .await?;
             interaction.say(done).await;
             return Ok(());
         }
@@ -88,7 +86,6 @@ pub fn typed_in(form: &ModalInteraction, field: &str) -> Option<String> {
 }
 
 async fn explain(interaction: &Interaction<'_>, handled: Result<()>) {
-    // This fails in turn if the click has had its response; the log then tells.
     if let Err(error) = handled
         && interaction
             .refuse(&text::sentence(&error.to_string()))

@@ -7,10 +7,10 @@ use serenity::all::{
     ButtonStyle, CreateActionRow, CreateButton, CreateInputText, CreateModal, InputTextStyle,
 };
 
-use super::{Interaction, components::share_button, interaction::Response, reply::Buttons};
+use super::{Interaction, components::share_button, reply::Buttons};
 use crate::{
     agent::Answer,
-    base::{access::Audience, text::quoted},
+    base::{access::Audience, store::Erasure, text::quoted},
     people::memory::Observation,
     sight::keepsakes::{Description, Found},
     tools::{MOST_PICTURES, NONE_SAVED, Recalled, RememberArguments},
@@ -103,18 +103,25 @@ impl Gallery {
                     source: None,
                 }
                 .description()?;
-                keepsakes.describe(owner, id, description).await?;
+                interaction.acknowledge().await?;
+                let erasure = keepsakes.describe(owner, id, description).await?;
+                if erasure != Erasure::Finished {
+                    notices.push(erasure.report("I replaced the old description."));
+                }
             }
             "erase" => {
-                keepsakes.forget(interaction.owner()?.owner(), id).await?;
-                notices.push(format!("Forgot picture #{id}."));
+                let owner = interaction.owner()?.owner();
+                interaction.acknowledge().await?;
+                let erasure = keepsakes
+                    .forget(owner, id)
+                    .await?
+                    .unwrap_or(Erasure::Finished);
+                notices.push(erasure.report(&format!("Forgot picture #{id}.")));
             }
             "forget" => notices.push(format!("Forget picture #{id} for good?")),
             _ => {}
         }
-        interaction
-            .respond(Response::EditToFollow, Value::Null)
-            .await?;
+        interaction.acknowledge().await?;
         gallery
             .show(
                 interaction,

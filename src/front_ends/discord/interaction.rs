@@ -1,6 +1,9 @@
 //! What every command, button and form shares: who is asking, whether they may, and the response.
 
-use std::sync::{Arc, atomic::Ordering};
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
+};
 
 use anyhow::Result;
 use poise::FrameworkError;
@@ -47,6 +50,7 @@ pub struct Interaction<'a> {
     speaker: String,
     id: u64,
     token: String,
+    has_responded: AtomicBool,
 }
 
 macro_rules! from_event {
@@ -95,6 +99,7 @@ impl<'a> Interaction<'a> {
             speaker: user.display_name().to_owned(),
             id,
             token: token.to_owned(),
+            has_responded: AtomicBool::new(false),
         }
     }
 
@@ -116,6 +121,7 @@ impl<'a> Interaction<'a> {
         Self {
             id: form.id.get(),
             token: form.token.clone(),
+            has_responded: AtomicBool::new(false),
             ..self
         }
     }
@@ -161,11 +167,20 @@ impl<'a> Interaction<'a> {
         .await
     }
 
+    /// Answers a button or a form within Discord's three seconds, before its work begins.
+    pub(super) async fn acknowledge(&self) -> Result<(), RestError> {
+        if self.has_responded.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        self.respond(Response::EditToFollow, Value::Null).await
+    }
+
     pub async fn show_form(&self, form: Value) -> Result<(), RestError> {
         self.respond(Response::Form, form).await
     }
 
     pub(super) async fn respond(&self, kind: Response, data: Value) -> Result<(), RestError> {
+        self.has_responded.store(true, Ordering::Relaxed);
         let route = format!("/interactions/{}/{}/callback", self.id, self.token);
         self.bot
             .rest
@@ -174,13 +189,17 @@ impl<'a> Interaction<'a> {
             .map(drop)
     }
 
-    /// An ephemeral sentence as the first and only response.
+    /// An ephemeral sentence in a message of its own.
     pub(super) async fn refuse(&self, sentence: &str) -> Result<(), RestError> {
         let data = json!({
             "content": super::markdown::own_sentence(sentence),
             "flags": MessageFlags::EPHEMERAL | MessageFlags::SUPPRESS_EMBEDS,
             "allowed_mentions": { "parse": [] },
         });
+        if self.has_responded.load(Ordering::Relaxed) {
+            let route = format!("/webhooks/{}/{}", self.bot.application.id, self.token);
+            return self.bot.rest.post(&route, data).await.map(drop);
+        }
         self.respond(Response::Message, data).await
     }
 

@@ -10,6 +10,7 @@ use crate::{
             identity::{terminal_caller, terminal_owner},
         },
         disk,
+        store::Erasure,
         text::quoted,
     },
     people::{
@@ -39,7 +40,7 @@ pub enum Obeyed {
     /// Something changed, as this sentence says.
     Done(String),
     /// The conversation is erased.
-    Reset,
+    Reset(Erasure),
     /// Labels and their values.
     Listing(Vec<(String, String)>),
     Help,
@@ -59,10 +60,10 @@ pub async fn obey(chat: &mut Chat, order: &str) -> Result<Obeyed> {
         ("/mode", wanted) => mode(chat, wanted).await,
         ("/settings", change) => settings(chat, change).await,
         ("/reset", "") => {
-            chat.agent
-                .reset(terminal_caller().asker, Conversation::Terminal)
-                .await?;
-            Ok(Obeyed::Reset)
+            let reset = chat
+                .agent
+                .reset(terminal_caller().asker, Conversation::Terminal);
+            Ok(Obeyed::Reset(reset.await?))
         }
         ("/help" | "/" | "/?", _) => Ok(Obeyed::Help),
         ("/quit" | "/exit", "") => Ok(Obeyed::Quit),

@@ -96,7 +96,8 @@ async fn obey(chat: &mut Chat, order: &str, as_json: bool) -> Result<Next> {
         rows.into_iter().map(row).collect::<String>()
     };
     match commands::obey(chat, order).await? {
-        Obeyed::Done(_) | Obeyed::Reset => eprintln!("Done."),
+        Obeyed::Done(_) => eprintln!("Done."),
+        Obeyed::Reset(erasure) => eprintln!("{}", erasure.report("Done.")),
         // With `--json`, each line of stdout is a turn.
         Obeyed::Listing(rows) if as_json => eprint!("{}", table(rows)),
         Obeyed::Listing(rows) => write!(io::stdout(), "{}", table(rows))?,

@@ -13,7 +13,7 @@ use crate::{
     base::{
         access::{Asker, Caller, Circle},
         limits::NOTE_CHARACTERS,
-        store::Result,
+        store::{Result, note_erasure},
         text::{local_time, one_line, quoted},
     },
     people::{
@@ -122,11 +122,11 @@ impl Memory {
         let erases = matches!(edit, Edit::Forget(_) | Edit::Erase);
         let done = self.store.write_durably(move |tx| edit.apply(tx, asker));
         let done = done.await?.map_err(anyhow::Error::msg)?;
-        // Only an erasure is worth the owner's backups.
-        match erases {
-            true => self.store.scrub().await?,
-            false => self.store.empty_log().await?,
+        if erases {
+            return Ok(self.store.finish_erasures().await.report(&done));
         }
+        // This is no erasure, so a log that is in use may wait for the hourly emptying.
+        let _ = self.store.empty_log().await;
         Ok(done)
     }
 }
@@ -195,6 +195,7 @@ impl Edit {
         }
         if matches!(self, Self::Forget(_) | Self::Erase) {
             run("UPDATE people SET erasures = erasures + 1 WHERE person = ?")?;
+            note_erasure(tx, asker, None)?;
             audit::erase_arguments_of(tx, asker, matches!(self, Self::Erase))?;
         }
         audit::record(tx, asker, "memory", &done, Outcome::Done)?;

@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, Transaction};
 
-use super::saving::{erase_if_unused, erase_save};
+use super::erasing::{erase_if_unused, erase_save};
 use crate::base::store::{Result, column};
 
 /// Each save with all that a person needs to find its picture in an archive.

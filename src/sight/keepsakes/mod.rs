@@ -2,6 +2,7 @@
 //!
 //! An original is stored once, under its hash. Each save is a row with its own words and audience.
 
+mod erasing;
 pub mod exporting;
 mod indexing;
 mod keywords;

@@ -10,10 +10,11 @@ use rusqlite::{Transaction, params};
 
 use super::{
     Keepsakes, by_id,
+    erasing::erase_if_unused,
     exporting::{files, saves_of},
     keywords::Index,
     originals::Originals,
-    saving::{erase_if_unused, index_description},
+    saving::index_description,
     spelling,
 };
 use crate::{

@@ -1,19 +1,19 @@
-//! Keeping, describing anew and forgetting.
+//! Keeping a picture, and describing it anew.
 
 use jiff::Timestamp;
-use rusqlite::{OptionalExtension, Transaction, params};
+use rusqlite::{Transaction, params};
 
 use super::{Description, Keepsake, Keepsakes, by_id, keywords::Index};
 use crate::{
     base::{
         access::{Asker, Audience, Owner},
         blocking::blocking,
-        store::Result,
+        store::{Erasure, Result, note_erasure},
     },
     engines::picture::Picture,
     people::{
-        audit::{self, AuditId, Outcome},
-        history,
+        audit,
+        audit::{AuditId, Outcome},
     },
 };
 
@@ -90,7 +90,12 @@ impl Keepsakes {
     }
 
     /// Replaces a save's words, leaving no trace of the old ones.
-    pub async fn describe(&self, owner: Owner, id: i64, description: Description) -> Result<()> {
+    pub async fn describe(
+        &self,
+        owner: Owner,
+        id: i64,
+        description: Description,
+    ) -> Result<Erasure> {
         let originals = self.originals.clone();
         let described = self.store.write_durably(move |tx| {
             let Description { about, note, kind } = &description;
@@ -103,6 +108,7 @@ impl Keepsakes {
             };
             index_description(tx, &keepsake)?;
             audit::erase_arguments(tx, id)?;
+            note_erasure(tx, Asker::Owner(owner), None)?;
             audit::record(
                 tx,
                 Asker::Owner(owner),
@@ -113,80 +119,8 @@ impl Keepsakes {
             .map(drop)
         });
         described.await?;
-        self.store.scrub().await
+        Ok(self.store.finish_erasures().await)
     }
-
-    /// Erases a save, and its picture if no other save holds it. `false` if there is no such id.
-    pub async fn forget(&self, owner: Owner, id: i64) -> Result<bool> {
-        let was_there = self.remove(owner, id, "forget").await?;
-        if was_there {
-            self.store.scrub().await?;
-        }
-        Ok(was_there)
-    }
-
-    /// Removes a save that was only just made. No backup can hold it, so the backups stay.
-    pub async fn take_back(&self, owner: Owner, id: i64) -> Result<()> {
-        self.remove(owner, id, audit::TAKE_BACK).await.map(drop)
-    }
-
-    async fn remove(&self, owner: Owner, id: i64, audited_as: &'static str) -> Result<bool> {
-        let erased = self.store.write_durably(move |tx| {
-            let picture = erase_save(tx, id)?;
-            let outcome = picture.map_or(Outcome::NotFound, |_| Outcome::Done);
-            audit::record(
-                tx,
-                Asker::Owner(owner),
-                audited_as,
-                &id.to_string(),
-                outcome,
-            )?;
-            picture
-                .map(|picture| erase_if_unused(tx, picture))
-                .transpose()
-        });
-        let Some(unused_file) = erased.await? else {
-            return Ok(false);
-        };
-        // The rows go first: a crash in between leaves a spare file, never a row without one.
-        if let Some(file) = unused_file {
-            let originals = self.originals.clone();
-            let removed = self.store.write(move |tx| {
-                let was_kept_again = tx
-                    .prepare("SELECT 1 FROM pictures WHERE file = ?")?
-                    .exists([&file])?;
-                Ok(if was_kept_again {
-                    Ok(())
-                } else {
-                    originals.remove(&file)
-                }?)
-            });
-            removed.await?;
-        }
-        Ok(true)
-    }
-}
-
-/// Erases a save and its words, and returns its picture. `None` if there is no such save.
-pub(super) fn erase_save(tx: &Transaction, id: i64) -> Result<Option<i64>> {
-    Index::Described.set(tx, id, "")?;
-    audit::erase_arguments(tx, id)?;
-    let erase = "DELETE FROM keepsakes WHERE id = ? RETURNING picture";
-    Ok(tx.query_row(erase, [id], |row| row.get(0)).optional()?)
-}
-
-/// Erases a picture that no save holds, with all that was learned from it, and returns its file.
-pub(super) fn erase_if_unused(tx: &Transaction, picture: i64) -> Result<Option<String>> {
-    let erase = "DELETE FROM pictures WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM keepsakes WHERE picture = ?1)
-                 RETURNING file";
-    let file: Option<String> = tx
-        .query_row(erase, [picture], |row| row.get(0))
-        .optional()?;
-    if let Some(file) = &file {
-        Index::Printed.set(tx, picture, "")?;
-        history::erase_picture(tx, file.split('.').next().unwrap_or_default())?;
-    }
-    Ok(file)
 }
 
 pub(super) fn index_description(tx: &Transaction, keepsake: &Keepsake) -> Result<()> {

@@ -4,7 +4,6 @@
 pub mod screen_controls;
 
 use anyhow::{Context as _, Result};
-use serde_json::Value;
 use serenity::all::{
     ButtonStyle, ChannelType, ComponentInteractionData, ComponentInteractionDataKind,
     CreateActionRow, CreateButton, CreateSelectMenu, CreateSelectMenuKind, CreateSelectMenuOption,
@@ -12,7 +11,6 @@ use serenity::all::{
 
 use super::{
     Interaction, MESSAGE_CONTENT_FIX,
-    interaction::Response,
     markdown::{literal, own_sentence},
     outlet::{Extras, Outlet},
     split::MESSAGE_LIMIT,
@@ -92,6 +90,7 @@ pub async fn change(
             .find(|page| page.name() == name)
     });
     let page = page.context("that control is from another version of me; run the command again")?;
+    interaction.acknowledge().await?;
     if let Some(setting) = parts.next() {
         let picked = match &control.kind {
             ComponentInteractionDataKind::StringSelect { values } => values.clone(),
@@ -107,9 +106,6 @@ pub async fn change(
         })
         .await??;
     }
-    interaction
-        .respond(Response::EditToFollow, Value::Null)
-        .await?;
     page.show(interaction, owner).await
 }
 

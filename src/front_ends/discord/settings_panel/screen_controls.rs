@@ -1,12 +1,12 @@
 //! The list of sources, and the form that edits the blocklist.
 
 use anyhow::Result;
-use serde_json::{Value, json};
+use serde_json::json;
 use serenity::all::{
     ButtonStyle, CreateActionRow, CreateButton, CreateInputText, CreateModal, InputTextStyle,
 };
 
-use super::{Interaction, OPTION_LENGTH, Page, Response};
+use super::{Interaction, OPTION_LENGTH, Page};
 use crate::{
     base::access::OwnerInPrivate,
     people::settings::{BadSetting, Blocklist, Settings, Source},
@@ -92,10 +92,8 @@ pub async fn save_blocklist(
 ) -> Result<()> {
     let (owner, names) = (interaction.owner()?, typed(NAMES).unwrap_or_default());
     let blocklist = Blocklist::of(&names).map_err(|wanted| BadSetting::value(&names, wanted))?;
+    interaction.acknowledge().await?;
     let set = |settings: &mut Settings| settings.blocklist = blocklist;
     Settings::update(&interaction.bot.services.store, owner.owner(), set).await?;
-    interaction
-        .respond(Response::EditToFollow, Value::Null)
-        .await?;
     Page::Screen.show(interaction, owner).await
 }

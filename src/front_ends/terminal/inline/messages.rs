@@ -102,9 +102,9 @@ impl Session {
         self.echo("❯ ", message);
         match obeyed {
             Obeyed::Done(what) => self.confirm(&what),
-            Obeyed::Reset => {
+            Obeyed::Reset(erasure) => {
                 self.editor.forget_history();
-                self.confirm("I have forgotten this conversation.");
+                self.confirm(&erasure.report("I have forgotten this conversation."));
             }
             Obeyed::Listing(rows) => self.list(&rows),
             Obeyed::Help => {

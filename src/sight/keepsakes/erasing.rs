@@ -1,0 +1,134 @@
+//! Forgetting a save, with its picture and all that was learned from it.
+
+use std::time::Duration;
+
+use rusqlite::{OptionalExtension, Transaction};
+
+use super::{Keepsakes, hash_in, keywords::Index, originals::Originals};
+use crate::{
+    base::{
+        access::{Asker, Owner},
+        store::{Erasure, Result, StoreError, column, note_erasure},
+    },
+    people::{
+        audit::{self, Outcome},
+        history,
+    },
+};
+
+const BETWEEN_ERASURE_TRIES: Duration = Duration::from_secs(15);
+
+impl Keepsakes {
+    /// Erases a save, and its picture if no other save holds it. `None` if there is no such id.
+    pub async fn forget(&self, owner: Owner, id: i64) -> Result<Option<Erasure>> {
+        let was_there = self.store.write_durably(move |tx| {
+            let (asker, picture) = (Asker::Owner(owner), erase_save(tx, id)?);
+            let outcome = picture.map_or(Outcome::NotFound, |_| Outcome::Done);
+            audit::record(tx, asker, "forget", &id.to_string(), outcome)?;
+            if let Some(picture) = picture {
+                // Two notes, so that a file which cannot be removed does not hold up the rest.
+                note_erasure(tx, asker, None)?;
+                if let Some(file) = erase_if_unused(tx, picture)? {
+                    note_erasure(tx, asker, Some(&file))?;
+                }
+            }
+            Ok(picture.is_some())
+        });
+        Ok(match was_there.await? {
+            true => Some(self.finish_erasures().await),
+            false => None,
+        })
+    }
+
+    /// Removes a save that was only just made. No backup can hold it, so the backups stay.
+    pub async fn take_back(&self, owner: Owner, id: i64) -> Result<()> {
+        let unused = self.store.write_durably(move |tx| {
+            audit::record(
+                tx,
+                Asker::Owner(owner),
+                audit::TAKE_BACK,
+                &id.to_string(),
+                Outcome::Done,
+            )?;
+            erase_save(tx, id)?.map_or(Ok(None), |picture| erase_if_unused(tx, picture))
+        });
+        // The rows go first: a crash in between leaves a spare file, never a row without one.
+        if let Some(file) = unused.await? {
+            let originals = self.originals.clone();
+            self.store
+                .write(move |tx| remove_if_unused(tx, &originals, &file))
+                .await?;
+        }
+        Ok(())
+    }
+
+    pub async fn finish_erasures_for_ever(self) {
+        loop {
+            tokio::time::sleep(BETWEEN_ERASURE_TRIES).await;
+            // Whoever asked for it has been told that it is unfinished.
+            let _ = self.finish_erasures().await;
+        }
+    }
+
+    /// Removes the originals of forgotten pictures, and then finishes every erasure in the store.
+    pub async fn finish_erasures(&self) -> Erasure {
+        let originals = self.originals.clone();
+        let removed = self.store.write(move |tx| {
+            let mut erasure = Erasure::Finished;
+            let noted = "SELECT DISTINCT file FROM unfinished_erasures WHERE file IS NOT NULL";
+            for file in column::<String>(tx, noted, [])? {
+                match remove_if_unused(tx, &originals, &file) {
+                    Ok(()) => drop(tx.execute(
+                        "UPDATE unfinished_erasures SET file = NULL WHERE file = ?",
+                        [&file],
+                    )?),
+                    Err(StoreError::Disk(cause)) => {
+                        erasure = Erasure::Unfinished(format!(
+                            "a file in keepsakes/ cannot be removed ({cause})"
+                        ));
+                    }
+                    Err(other) => return Err(other),
+                }
+            }
+            Ok(erasure)
+        });
+        let removed = removed
+            .await
+            .unwrap_or_else(|error| Erasure::Unfinished(error.to_string()));
+        removed.and(self.store.finish_erasures().await)
+    }
+}
+
+/// It may have been kept again since its rows were erased. The caller holds the write lock.
+fn remove_if_unused(tx: &Transaction, originals: &Originals, file: &str) -> Result<()> {
+    let is_used = tx
+        .prepare("SELECT 1 FROM pictures WHERE file = ?")?
+        .exists([file])?;
+    // A restored database could name any path here.
+    if !is_used && hash_in(file).is_some() {
+        originals.remove(file)?;
+    }
+    Ok(())
+}
+
+/// Erases a save and its words, and returns its picture. `None` if there is no such save.
+pub(super) fn erase_save(tx: &Transaction, id: i64) -> Result<Option<i64>> {
+    Index::Described.set(tx, id, "")?;
+    audit::erase_arguments(tx, id)?;
+    let erase = "DELETE FROM keepsakes WHERE id = ? RETURNING picture";
+    Ok(tx.query_row(erase, [id], |row| row.get(0)).optional()?)
+}
+
+/// Erases a picture that no save holds, with all that was learned from it, and returns its file.
+pub(super) fn erase_if_unused(tx: &Transaction, picture: i64) -> Result<Option<String>> {
+    let erase = "DELETE FROM pictures WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM keepsakes WHERE picture = ?1)
+                 RETURNING file";
+    let file: Option<String> = tx
+        .query_row(erase, [picture], |row| row.get(0))
+        .optional()?;
+    if let Some(file) = &file {
+        Index::Printed.set(tx, picture, "")?;
+        history::erase_picture(tx, file.split('.').next().unwrap_or_default())?;
+    }
+    Ok(file)
+}

@@ -1,0 +1,145 @@
+//! An erasure removes what it should and no more, and says so when it must finish later.
+
+use std::fs;
+
+use super::stored_data::with_fixture;
+use crate::{
+    assert_holds,
+    harness::{Magpie, binary, pictures::photo},
+};
+
+#[tokio::test]
+async fn a_file_that_cannot_be_removed_is_reported_and_removed_later() {
+    let magpie = Magpie::new().await;
+    let id = magpie.keep(&photo(1), "a receipt").await.to_string();
+    let original = magpie.files("data/keepsakes").remove(0);
+    // Root ignores a read-only folder, but nobody can remove a folder as if it were a file.
+    let set_aside = magpie.path("set-aside");
+    fs::rename(&original, &set_aside).unwrap();
+    fs::create_dir(&original).unwrap();
+
+    let ran = magpie.run(&["forget", &id], "").await;
+
+    assert_holds!(
+        ran.stdout,
+        "Forgot picture #1.",
+        "still on the disk",
+        "keepsakes/"
+    );
+    assert!(!magpie.disk_holds("data", "a receipt"));
+    assert_holds!(
+        magpie.run(&["settings"], "").await.stderr,
+        "still unfinished"
+    );
+
+    fs::remove_dir(&original).unwrap();
+    fs::rename(&set_aside, &original).unwrap();
+    magpie.json(&["settings"]).await;
+
+    assert!(!magpie.disk_holds("data", photo(1)));
+    assert!(!magpie.disk_holds("data", original.file_stem().unwrap().as_encoded_bytes()));
+}
+
+#[tokio::test]
+async fn an_erasure_that_a_reader_holds_up_is_finished_by_the_running_bot() {
+    let magpie = Magpie::start().await;
+    magpie.owner().says("SECRET-WORDS").await;
+    let reader = magpie.database();
+    reader
+        .execute_batch("BEGIN; SELECT count(*) FROM turns;")
+        .unwrap();
+
+    let answer = magpie
+        .owner()
+        .expecting("forgotten")
+        .runs("reset", [])
+        .await;
+
+    assert_holds!(answer.content, "still on the disk", "another program");
+    reader.execute_batch("COMMIT").unwrap();
+    magpie
+        .until(|| magpie.count("unfinished_erasures") == 0)
+        .await;
+    assert!(!magpie.disk_holds("data", "SECRET-WORDS"));
+}
+
+#[tokio::test]
+async fn a_guests_erasure_takes_their_rows_out_of_the_owners_backup_and_leaves_the_rest() {
+    let magpie = with_fixture(2).await;
+    let guests_rows = "
+        INSERT INTO turns VALUES (900, 'channel:201', 'guest:102', 'a guest', unixepoch(), 'GUEST-WORDS', '', 'So.');
+        INSERT INTO observations (id, person, circle, text, tags, source, at) VALUES (900, 'guest:102', 'private', 'GUEST-FACT', '', '', 0);
+        INSERT INTO earlier_versions VALUES (900, 900, 'private', 'GUEST-OLD-FACT', '', '', 0);";
+    magpie.database().execute_batch(guests_rows).unwrap();
+    let magpie = magpie.serving().await;
+    let backup = magpie.path("data/backups/format-2.db");
+    let made = backup.metadata().unwrap().modified().unwrap();
+    assert!(magpie.disk_holds("data/backups", "GUEST-OLD-FACT"));
+
+    let guest = magpie.guest().expecting("cannot be undone");
+    let question = guest.runs("memory", [("action", "erase".into())]).await;
+    let click = guest.person.clicks(question.id, "Erase it all");
+    magpie.guest().expecting("Erased").answer_to(&click).await;
+
+    assert!(!magpie.disk_holds("data", "GUEST-"));
+    assert!(magpie.disk_holds("data/backups", "a green kite"));
+    assert_eq!(backup.metadata().unwrap().modified().unwrap(), made);
+}
+
+#[tokio::test]
+async fn a_button_is_acknowledged_before_its_work_can_wait_for_the_database() {
+    let magpie = Magpie::start().await;
+    magpie.keep(&photo(1), "a kite").await;
+    let owner = magpie.owner();
+    let question = magpie
+        .owner()
+        .expecting("cannot be undone")
+        .runs("memory", [("action", "erase".into())])
+        .await;
+    let writer = magpie.database();
+
+    for (button, done) in [
+        ("erase-memory", "Erased"),
+        ("gallery:erase:0:1", "Forgot picture #1"),
+    ] {
+        writer.execute_batch("BEGIN IMMEDIATE").unwrap();
+        let click = owner.person.forges_click(question.id, button);
+        assert_eq!(click.response().await["type"], 6, "{button}");
+        writer.execute_batch("COMMIT").unwrap();
+        magpie.owner().expecting(done).answer_to(&click).await;
+    }
+    magpie.assert_nothing_was_rejected();
+}
+
+#[tokio::test]
+async fn one_command_with_the_clock_far_ahead_deletes_nothing() {
+    let magpie = Magpie::new().await;
+    magpie.write("a.jpg", photo(1));
+    magpie.json(&["ask", "OLD-WORDS", "--image", "a.jpg"]).await;
+    let backup = magpie.write("data/backups/format-1.db", "");
+    let stored = || ["turns", "recent_pictures", "sayings"].map(|table| magpie.count(table));
+
+    let mut ahead = magpie.command("faketime");
+    ahead.args(["-f", "+400d"]).arg(binary()).arg("settings");
+    assert!(ahead.output().await.unwrap().status.success());
+
+    assert_eq!((stored(), backup.exists()), ([1; 3], true));
+    magpie.json(&["ask", "and now?"]).await;
+    assert_holds!(magpie.model.last_request().text, "OLD-WORDS");
+}
+
+#[tokio::test]
+async fn turns_still_expire_after_a_real_absence() {
+    let magpie = Magpie::new().await;
+    magpie.json(&["ask", "OLD-WORDS"]).await;
+
+    for (hours, turns) in [(40 * 24, 1), (41 * 24, 0)] {
+        let mut later = magpie.command("faketime");
+        later
+            .args(["-f", &format!("+{hours}h")])
+            .arg(binary())
+            .arg("settings");
+        assert!(later.output().await.unwrap().status.success());
+        assert_eq!(magpie.count("turns"), turns);
+    }
+}
