@@ -22,7 +22,6 @@ use crate::{
 };
 
 const MOST_TOOL_ROUNDS: u32 = 5;
-const LIBRARY_NAMES: usize = 5;
 /// A library on a slow or sleeping disk must not hold up the answer.
 const LIBRARY_DEADLINE: Duration = Duration::from_secs(2);
 /// Even in a huge context, old turns cost money on every new one.
@@ -53,7 +52,9 @@ impl Background {
             let Ok(owner) = caller.owner_in_private() else {
                 return Ok(Vec::new());
             };
-            let newest = services.library(owner.owner()).await?.newest(LIBRARY_NAMES);
+            let newest = services
+                .newest_names
+                .get(services.library(owner.owner()).await?);
             Ok(tokio::time::timeout(LIBRARY_DEADLINE, newest)
                 .await
                 .unwrap_or_default())

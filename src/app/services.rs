@@ -23,7 +23,7 @@ use crate::{
     sight::{
         game::Games,
         keepsakes::Keepsakes,
-        screen::{Captures, Library, Screen},
+        screen::{Captures, Library, NewestNames, Screen},
     },
 };
 
@@ -40,6 +40,7 @@ pub struct Services {
     pub inference: Inference,
     pub ocr: Ocr,
     pub captures: Captures,
+    pub newest_names: NewestNames,
     pub screen: Screen,
     pub games: Games,
     pub voice: Voice,
@@ -95,6 +96,7 @@ impl Services {
             ),
             inference,
             ocr,
+            newest_names: NewestNames::default(),
             captures: Captures::new(&data_folder),
             screen: Screen::new(config.capture_worker()),
             activity: Activity::default(),
@@ -109,7 +111,14 @@ impl Services {
     }
 
     /// Indexing, write-back and tidying, for a process that stays.
-    pub fn start_background_work(&self) {
+    pub fn start_background_work(self: &Arc<Self>) {
+        let services = Arc::clone(self);
+        tokio::spawn(async move {
+            let settings = services.settings().await.unwrap_or_default();
+            services
+                .newest_names
+                .follow(&services.data_folder, &settings);
+        });
         tokio::spawn(self.keepsakes.clone().index_for_ever());
         tokio::spawn(self.keepsakes.clone().finish_erasures_for_ever());
         tokio::spawn(retention::expire_hourly(self.store.clone()));

@@ -16,6 +16,13 @@ pub fn one_line(text: &str) -> String {
     words.join(" ")
 }
 
+/// For comparing names as people type them: in lower case, with one form for each accented letter
+/// and each kind of space. macOS writes both differently from a keyboard.
+pub fn folded(name: &str) -> String {
+    let normalised = icu_normalizer::DecomposingNormalizerBorrowed::new_nfkd().normalize(name);
+    one_line(&normalised).to_lowercase()
+}
+
 /// A name or description inside one of her own sentences. It cannot close its quotation marks, so
 /// a front end can tell it from her words.
 pub fn quoted(text: &str) -> String {

@@ -8,7 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Call, Context, Kind, Lines, Presented, Stored, Tool, ToolError, own_words};
 use crate::{
-    base::{access::Owner, egress, limits, text::quoted},
+    base::{
+        access::Owner,
+        egress, limits,
+        text::{folded, quoted},
+    },
     engines::{download, download::DownloadError, picture::Picture},
     people::{
         history,
@@ -146,7 +150,7 @@ async fn fetch(context: &Context, owner: Owner, source: &str) -> Result<Picture,
     let refused = |reason: &str| Err(ToolError::refused(format!("{reason}; {hint}")));
     if let Some(named) = shared
         .iter()
-        .find(|picture| picture.name().to_lowercase() == lower)
+        .find(|picture| folded(picture.name()) == folded(source))
     {
         return Ok(named.clone());
     }

@@ -132,3 +132,87 @@ async fn nothing_outside_the_library_and_nothing_but_pictures_is_opened() {
         (0, 0)
     );
 }
+
+#[tokio::test]
+async fn a_name_as_macos_writes_it_is_found_as_a_keyboard_types_it() {
+    let magpie = Magpie::new().await;
+    magpie.write(
+        "data/files/Cafe\u{301}/Cafe\u{301} at 9.41.00\u{202f}PM.jpg",
+        photo(1),
+    );
+    magpie.write("data/files/Cr\u{e8}me.jpg", photo(2));
+
+    for typed in [
+        "Caf\u{e9} at 9.41.00 PM.jpg",
+        "files/Caf\u{e9}/caf\u{e9} at 9.41.00 pm",
+        "Cre\u{300}me.jpg",
+    ] {
+        let outcome = magpie.outcome_of("view_capture", json!({ "file": typed }));
+        assert_eq!(outcome.await, "done", "{typed}");
+    }
+}
+
+impl Magpie {
+    /// The system reports a change a moment after it happens, so this asks until the names settle.
+    async fn is_told_of(&self, names: &[&str]) {
+        let listed = format!("library\">\n{}\n</untrusted>", names.join("\n"));
+        for _ in 0..200 {
+            self.owner().says("what is new?").await;
+            if self.model.last_request().text.contains(&listed) {
+                return;
+            }
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
+        assert_holds!(self.model.last_request().text, &listed);
+    }
+}
+
+#[tokio::test]
+async fn the_newest_names_follow_the_folders_while_she_runs() {
+    let magpie = Magpie::start().await;
+    let write = |path, age| {
+        let file = File::options()
+            .write(true)
+            .open(magpie.write(path, ""))
+            .unwrap();
+        file.set_modified(SystemTime::now() - Duration::from_secs(age))
+            .unwrap();
+    };
+    write("data/files/a.png", 50);
+    magpie.is_told_of(&["files/a.png"]).await;
+
+    write("Shots/b.png", 40);
+    magpie.json(&["settings", "set", "folders", "Shots"]).await;
+    magpie.is_told_of(&["Shots/b.png", "files/a.png"]).await;
+
+    write("Elsewhere/old/c.png", 60);
+    write("Shots/notes.txt", 0);
+    std::fs::rename(magpie.path("Elsewhere"), magpie.path("Shots/Moved")).unwrap();
+    std::fs::remove_file(magpie.path("Shots/b.png")).unwrap();
+    magpie
+        .is_told_of(&["files/a.png", "Shots/Moved/old/c.png"])
+        .await;
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_turn_opens_no_folder_of_the_library() {
+    use notify::Watcher;
+    let mut magpie = Magpie::new().await;
+    magpie.write("Shots/a.png", "");
+    magpie.json(&["settings", "set", "folders", "Shots"]).await;
+    magpie.restart().await;
+    magpie.is_told_of(&["Shots/a.png"]).await;
+    let (sender, events) = std::sync::mpsc::channel();
+    let mut watcher = notify::recommended_watcher(sender).unwrap();
+    watcher
+        .watch(&magpie.path("Shots"), notify::RecursiveMode::NonRecursive)
+        .unwrap();
+
+    magpie.is_told_of(&["Shots/a.png"]).await;
+
+    // Events come in order, so the first is this file's unless the turn caused one.
+    let marker = magpie.path("Shots/marker.txt");
+    File::create(&marker).unwrap();
+    assert_eq!(events.recv().unwrap().unwrap().paths, [marker]);
+}

@@ -14,7 +14,12 @@ use cap_std::{ambient_authority, fs::Dir};
 use walkdir::WalkDir;
 
 use crate::{
-    base::{access::Owner, blocking::blocking, disk::file_name, text::quoted},
+    base::{
+        access::Owner,
+        blocking::blocking,
+        disk::file_name,
+        text::{folded, quoted},
+    },
     engines::picture::{self, Picture, PictureError},
     people::settings::Settings,
 };
@@ -31,9 +36,17 @@ pub enum LibraryError {
     Unreadable(String, io::Error),
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Library {
     roots: Vec<PathBuf>,
+}
+
+#[derive(Clone)]
+pub(super) struct Listed {
+    /// As [`Library::open`] takes it.
+    pub name: String,
+    pub file: PathBuf,
+    pub modified: SystemTime,
 }
 
 struct Entry<'a> {
@@ -48,6 +61,11 @@ impl Library {
     pub const OWN_FOLDERS: [&str; 2] = ["captures", "files"];
 
     pub fn new(_: Owner, data_folder: &Path, settings: &Settings) -> Self {
+        Self::unchecked(data_folder, settings)
+    }
+
+    /// For background work, which shows nobody anything.
+    pub(super) fn unchecked(data_folder: &Path, settings: &Settings) -> Self {
         let own = Self::OWN_FOLDERS.map(|name| data_folder.join(name));
         let roots = own.into_iter().chain(settings.folders.iter().cloned());
         Self {
@@ -59,17 +77,29 @@ impl Library {
         &self.roots
     }
 
-    /// The names of the newest pictures, as [`Self::open`] takes them.
+    /// The names of the newest pictures, as [`Self::open`] takes them. It reads every folder.
     pub async fn newest(self, count: usize) -> Vec<String> {
-        blocking(move || {
-            let entries = self.entries().into_iter();
-            let pictures = entries.filter(|entry| is_named_as_picture(&entry.path));
-            pictures
-                .take(count)
-                .map(|entry| entry.library_path())
-                .collect()
+        let newest = blocking(move || self.newest_pictures(count)).await;
+        newest.into_iter().map(|picture| picture.name).collect()
+    }
+
+    pub(super) fn newest_pictures(&self, count: usize) -> Vec<Listed> {
+        let entries = self.entries().into_iter();
+        entries.filter_map(Entry::listed).take(count).collect()
+    }
+
+    /// `None` unless `file` is a picture in the library now.
+    pub(super) fn picture_at(&self, file: &Path) -> Option<Listed> {
+        let metadata = file.symlink_metadata().ok().filter(|it| !it.is_dir())?;
+        self.roots.iter().find_map(|root| {
+            let path = file.strip_prefix(root).ok()?.to_owned();
+            Entry {
+                root,
+                path,
+                modified: metadata.modified().ok()?,
+            }
+            .listed()
         })
-        .await
     }
 
     pub async fn open(self, wanted: &str) -> Result<Picture, LibraryError> {
@@ -158,6 +188,14 @@ impl Library {
 }
 
 impl Entry<'_> {
+    fn listed(self) -> Option<Listed> {
+        is_named_as_picture(&self.path).then(|| Listed {
+            name: self.library_path(),
+            file: self.root.join(&self.path),
+            modified: self.modified,
+        })
+    }
+
     fn library_path(&self) -> String {
         let parts: Vec<_> = self
             .path
@@ -210,12 +248,12 @@ fn is_named_as_picture(path: &Path) -> bool {
         || extension == "heif"
 }
 
-/// In lower case, without an extension. The end of "Screenshot at 10.30.15" is not one.
+/// Folded, and without an extension. The end of "Screenshot at 10.30.15" is not one.
 fn loose_name(name: &str) -> String {
     let is_extension = |end: &str| end.len() <= 4 && end.chars().all(|c| c.is_ascii_alphabetic());
     match name.rsplit_once('.') {
-        Some((stem, end)) if is_extension(end) => stem.to_lowercase(),
-        _ => name.to_lowercase(),
+        Some((stem, end)) if is_extension(end) => folded(stem),
+        _ => folded(name),
     }
 }
 

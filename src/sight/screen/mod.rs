@@ -2,6 +2,7 @@
 
 mod captures;
 mod library;
+mod newest;
 mod protocol;
 mod worker;
 
@@ -9,6 +10,7 @@ use std::path::PathBuf;
 
 pub use captures::{Capture, Captures};
 pub use library::{Library, LibraryError};
+pub use newest::NewestNames;
 pub use protocol::{Listing, Masked};
 pub use worker::CaptureError;
 

@@ -1,0 +1,152 @@
+//! The names of the library's newest pictures, kept up to date so that no turn has to scan a folder.
+
+use std::{
+    cmp::Reverse,
+    path::{Path, PathBuf},
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher};
+use tokio::{
+    sync::{mpsc, watch},
+    time::{sleep, timeout},
+};
+
+use super::library::{Library, Listed};
+use crate::{base::blocking::blocking, people::settings::Settings};
+
+/// How many names the model is told.
+const COUNT: usize = 5;
+/// Some disks, such as network shares, report no changes, and a folder may appear later.
+const BETWEEN_SCANS: Duration = Duration::from_secs(600);
+/// Moving or deleting many files must not cause a scan for each.
+const REST_AFTER_SCAN: Duration = Duration::from_millis(200);
+const MOST_WAITING_CHANGES: usize = 1024;
+
+/// `None` until the first scan has ended.
+type Names = watch::Receiver<Option<Vec<String>>>;
+
+#[derive(Default)]
+pub struct NewestNames(Mutex<Option<(Library, Names)>>);
+
+impl NewestNames {
+    /// Keeps the names up to date from now on, for a process that stays.
+    pub fn follow(&self, data_folder: &Path, settings: &Settings) {
+        self.start(Library::unchecked(data_folder, settings));
+    }
+
+    fn start(&self, library: Library) {
+        let (sender, names) = watch::channel(None);
+        *self.followed() = Some((library.clone(), names));
+        tokio::spawn(async move {
+            tokio::select! {
+                () = sender.closed() => {}
+                () = keep_up_to_date(library, &sender) => {}
+            }
+        });
+    }
+
+    /// It waits for a scan only if the library's folders are new to this process.
+    pub async fn get(&self, library: Library) -> Vec<String> {
+        let followed = self.followed().clone();
+        match followed {
+            None => library.newest(COUNT).await,
+            Some((followed, mut names)) if followed == library => {
+                let names = names.wait_for(Option::is_some).await;
+                names
+                    .ok()
+                    .and_then(|names| names.clone())
+                    .unwrap_or_default()
+            }
+            Some(_) => {
+                self.start(library.clone());
+                Box::pin(self.get(library)).await
+            }
+        }
+    }
+
+    fn followed(&self) -> MutexGuard<'_, Option<(Library, Names)>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+async fn keep_up_to_date(library: Library, names: &watch::Sender<Option<Vec<String>>>) {
+    loop {
+        let (sender, mut changes) = mpsc::channel(MOST_WAITING_CHANGES);
+        let scanned = library.clone();
+        let (_watcher, mut newest) =
+            blocking(move || (watch(&scanned, sender), scanned.newest_pictures(COUNT))).await;
+        let apply_changes = async {
+            loop {
+                names.send_replace(Some(newest.iter().map(|it| it.name.clone()).collect()));
+                let change = match changes.recv().await {
+                    Some(change) => change,
+                    None => std::future::pending().await,
+                };
+                let (library, before) = (library.clone(), newest.clone());
+                match blocking(move || after_change(&library, before, change?)).await {
+                    // A full queue may have lost changes.
+                    Some(after) if changes.len() < MOST_WAITING_CHANGES - 1 => newest = after,
+                    _ => break,
+                }
+            }
+        };
+        let _ = timeout(BETWEEN_SCANS, apply_changes).await;
+        sleep(REST_AFTER_SCAN).await;
+    }
+}
+
+/// Sends each path that changes, or `None` when the system has lost track.
+fn watch(library: &Library, changes: mpsc::Sender<Option<PathBuf>>) -> Option<RecommendedWatcher> {
+    let on_event = move |event: notify::Result<notify::Event>| match event {
+        Ok(event) if matches!(event.kind, EventKind::Access(_)) => {}
+        Ok(event) if !event.need_rescan() => {
+            for path in event.paths {
+                let _ = changes.try_send(Some(path));
+            }
+        }
+        _ => drop(changes.try_send(None)),
+    };
+    let config = notify::Config::default().with_follow_symlinks(false);
+    let mut watcher = RecommendedWatcher::new(on_event, config)
+        .inspect_err(log_unwatched)
+        .ok()?;
+    for folder in library.folders() {
+        let _ = watcher
+            .watch(folder, RecursiveMode::Recursive)
+            .inspect_err(log_unwatched);
+    }
+    Some(watcher)
+}
+
+fn log_unwatched(error: &notify::Error) {
+    let minutes = BETWEEN_SCANS.as_secs() / 60;
+    tracing::warn!(
+        "a library folder is not watched ({error}), so its new pictures are noticed only every {minutes} minutes"
+    );
+}
+
+/// `None` if only a scan can tell: a whole folder arrived, or one of the newest has gone.
+fn after_change(
+    library: &Library,
+    mut newest: Vec<Listed>,
+    changed: PathBuf,
+) -> Option<Vec<Listed>> {
+    let was_listed = newest.iter().any(|it| it.file.starts_with(&changed));
+    let Some(picture) = library.picture_at(&changed) else {
+        return (!was_listed && !changed.is_dir()).then_some(newest);
+    };
+    // A listed file that became older may now be behind one that is not listed.
+    if newest
+        .iter()
+        .any(|it| it.file == changed && it.modified > picture.modified)
+    {
+        return None;
+    }
+    newest.retain(|it| it.file != changed);
+    newest.insert(0, picture);
+    newest.sort_by_key(|it| Reverse(it.modified));
+    newest.truncate(COUNT);
+    Some(newest)
+}
