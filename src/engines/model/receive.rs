@@ -1,11 +1,11 @@
 //! Turns the bytes of an accepted request's response into a draft of the reply.
 
-use std::{num::NonZeroUsize, pin::pin};
+use std::{num::NonZeroUsize, pin::pin, time::Duration};
 
 use futures_util::{Stream, StreamExt, stream};
 use serde_json::Value;
 use sse_core::{SseDecoder, SseEvent};
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::{ModelConfig, ModelError, Stop, http::Failure, rejection::Rejection, wire::Draft};
 
@@ -19,9 +19,15 @@ const TEXT_BYTES: usize = 128 << 10;
 /// A server that sends only keep-alives is never silent, so the whole reply has a limit too.
 const SILENCES_A_REPLY: u32 = 10;
 
+/// Whoever shows the text reads all of it each time. Passing it on only when it has grown by this
+/// fraction keeps the work for a whole answer proportional to its length.
+const GROWTH_DIVISOR: usize = 64;
+/// Text that is held back is passed on when nothing more has come for this long.
+const PAUSE: Duration = Duration::from_millis(50);
+
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
-/// `on_text` gets the raw text so far whenever it has grown.
+/// `on_text` gets the raw text so far whenever it has grown by enough, or the stream pauses.
 pub(super) async fn receive<B: AsRef<[u8]>, E>(
     body: impl Stream<Item = Result<B, E>>,
     config: &ModelConfig,
@@ -109,13 +115,26 @@ async fn read_events(
     let mut chunks = pin!(chunks);
     let mut decoder = SseDecoder::with_limit(const { NonZeroUsize::new(EVENT_BYTES).unwrap() });
     let mut draft = Draft::new(config.api);
-    while !draft.has_ended
-        && let Some(chunk) = chunks.next().await
-    {
+    let (mut passed_on, mut broke) = (0, None);
+    while !draft.has_ended {
+        let chunk = tokio::select! {
+            biased;
+            chunk = chunks.next() => chunk,
+            () = sleep(PAUSE), if draft.text.len() != passed_on => {
+                on_text(&draft.text);
+                passed_on = draft.text.len();
+                continue;
+            }
+        };
         let chunk = match chunk {
+            None => break,
             // Only the token count can still be missing.
-            Err(_) if draft.stop.is_some() => break,
-            chunk => chunk?,
+            Some(Err(_)) if draft.stop.is_some() => break,
+            Some(Err(error)) => {
+                broke = Some(error);
+                break;
+            }
+            Some(Ok(chunk)) => chunk,
         };
         let mut unread = &chunk[..];
         while !draft.has_ended
@@ -124,14 +143,14 @@ async fn read_events(
             let SseEvent::Message(event) = event.map_err(|_| too_large(config))? else {
                 continue;
             };
-            let length_before = draft.text.len();
             match event.data.trim() {
                 "" => continue,
                 "[DONE]" if draft.has_begun => draft.end(),
                 data => draft.read_event(&parse(data.as_bytes(), config)?),
             }
-            if draft.text.len() != length_before {
+            if draft.text.len().abs_diff(passed_on) > passed_on / GROWTH_DIVISOR {
                 on_text(&draft.text);
+                passed_on = draft.text.len();
             }
             if draft.text.len() > TEXT_BYTES {
                 draft.stop = Some(Stop::Length);
@@ -139,17 +158,19 @@ async fn read_events(
             }
         }
     }
-    match draft.stop {
-        Some(_) => Ok(draft),
-        None if draft.has_begun => Err(ModelError::CutOff {
-            host: config.host(),
-        }
-        .into()),
-        None => Err(ModelError::BrokenJson {
-            host: config.host(),
-        }
-        .into()),
+    if draft.stop.is_some() {
+        return Ok(draft);
     }
+    // What arrived before the break is still shown.
+    if draft.text.len() != passed_on {
+        on_text(&draft.text);
+    }
+    let host = config.host();
+    Err(Failure::Broke(match broke {
+        Some(error) => error,
+        None if draft.has_begun => ModelError::CutOff { host },
+        None => ModelError::BrokenJson { host },
+    }))
 }
 
 fn without_mark(body: &[u8]) -> &[u8] {
@@ -243,11 +264,32 @@ mod tests {
     }
 
     #[tokio::test]
+    async fn the_text_that_is_passed_on_adds_up_to_a_fixed_multiple_of_the_answer() {
+        let config = ModelConfig::from_pairs(&[("MAGPIE_MODEL_URL", "localhost")]);
+        let event = "data: {\"choices\":[{\"delta\":{\"content\":\"word\"}}]}\n\n";
+        let events = stream::repeat(event)
+            .take(25_000)
+            .chain(stream::iter(["data: [DONE]"]));
+        let mut bytes = 0;
+        let mut count = |text: &str| bytes += text.len();
+
+        let draft = receive(
+            events.map(Ok::<_, ()>),
+            &config.unwrap().unwrap(),
+            &mut count,
+        )
+        .await;
+
+        assert_eq!(draft.ok().unwrap().text.len(), 100_000);
+        assert!((100_000..7_000_000).contains(&bytes), "{bytes}");
+    }
+
+    #[tokio::test]
     async fn keep_alives_do_not_keep_a_reply_open_for_ever() {
         let mut config = ModelConfig::from_pairs(&[("MAGPIE_MODEL_URL", "localhost")])
             .unwrap()
             .unwrap();
-        config.silence = std::time::Duration::from_millis(1);
+        config.silence = Duration::from_millis(1);
         let pings = stream::repeat(Ok::<_, ()>("data:\n\n"));
         let ended = receive(pings, &config, &mut |_| {}).await;
         assert!(matches!(
