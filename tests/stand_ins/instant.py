@@ -43,6 +43,7 @@ class World:
         self.messages_sent = 0
         self.photo = b""
         self.last_request = b""
+        self.padding = ""
 
     async def __aenter__(self):
         app = web.Application(client_max_size=1 << 27)
@@ -113,7 +114,7 @@ class World:
     async def rest(self, request):
         match [request.method, *request.match_info["route"].split("/")]:
             case ["POST" | "PATCH", "channels", channel, "messages", *edited]:
-                content = (await request.json())["content"]
+                content = await self.text_of(request)
                 if not edited:
                     self.messages_sent += 1
                 self.note_answer(int(channel) - 1000, content, is_new=not edited)
@@ -135,6 +136,12 @@ class World:
             case [_, "channels", _, "typing"] | [_, "channels", _, "messages", _, "reactions", *_]:
                 return web.Response(status=204)
         raise web.HTTPNotFound
+
+    async def text_of(self, request):
+        """A very long answer comes as a file, whose end stands for the message."""
+        if request.content_type == "application/json":
+            return (await request.json())["content"]
+        return (await request.read())[-1000:].decode(errors="replace")
 
     def note_answer(self, person, content, is_new):
         found = TICKET.search(content.encode())
@@ -166,6 +173,9 @@ class World:
             {"delta": message, "finish_reason": None},
             {"delta": {}, "finish_reason": "stop"},
         ]
+        padding = self.padding if is_turn else ""
+        pieces = [padding[at : at + 4] for at in range(0, len(padding), 4)]
+        choices[:0] = [{"delta": {"content": piece}, "finish_reason": None} for piece in pieces]
         events = [{"id": "reply", "choices": [{"index": 0} | it], "usage": usage} for it in choices]
         stream = "".join(f"data: {json.dumps(event)}\n\n" for event in events) + "data: [DONE]\n\n"
         return web.Response(text=stream, content_type="text/event-stream")
