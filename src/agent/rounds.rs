@@ -15,11 +15,11 @@ use super::{
 use crate::{
     app::services::Services,
     base::{egress, text::paragraphs},
-    engines::model::{Message, Model, ModelError, ModelReply, Stop, Usage},
+    engines::model::{Message, Model, ModelError, ModelReply, Stop},
     people::{
         guests::GuestRefusal,
         persona::{Face, Persona},
-        spending,
+        spending::{self, Meter},
     },
     tools::{Context, Origin},
 };
@@ -89,7 +89,7 @@ pub async fn converse(
     let mut rounds = Rounds {
         model,
         fallback: services.fallback_model.as_deref(),
-        dollars: Some(0.0),
+        meter: Meter::new(&services.store, request.admission.guest_turn),
         request,
         context: &context,
         events,
@@ -97,7 +97,6 @@ pub async fn converse(
         said: String::new(),
         face: None,
         replies: 0,
-        usage: Usage::default(),
         is_blind: !capabilities.vision && !context.shared.is_empty(),
     };
     let stop = rounds.run(&mut calls).await?;
@@ -111,8 +110,7 @@ pub async fn converse(
 struct Rounds<'a> {
     model: &'a Model,
     fallback: Option<&'a Model>,
-    /// What the turn has cost, unless a price is unknown.
-    dollars: Option<f64>,
+    meter: Meter,
     request: &'a TurnRequest,
     context: &'a Context,
     events: &'a Events,
@@ -122,7 +120,6 @@ struct Rounds<'a> {
     /// From her last audio tag.
     face: Option<Face>,
     replies: u32,
-    usage: Usage,
     /// There were pictures that the model could not be shown.
     is_blind: bool,
 }
@@ -148,7 +145,7 @@ impl Rounds<'_> {
     async fn ask(&mut self, may_call_tools: bool) -> Result<ModelReply, TurnError> {
         let store = &self.context.services.store;
         if let Some(guest_turn) = self.request.admission.guest_turn
-            && self.usage.total() == 0
+            && self.meter.usage.total() == 0
             && guest_turn.is_over_cap(store).await?
         {
             return Err(GuestRefusal::DailyCap.into());
@@ -165,10 +162,6 @@ impl Rounds<'_> {
                 Err(TurnError::Model(error)) => error,
                 ended => break ended?,
             };
-            if error.is_billed() {
-                let usage = Usage::of_asking(self.prompt.request(may_call_tools));
-                self.charge(usage).await?;
-            }
             let adapted = match error {
                 ModelError::NoVision { .. } => self.prompt.drop_pictures(),
                 ModelError::NoTools { .. } => !std::mem::take(&mut self.prompt.tools).is_empty(),
@@ -182,26 +175,15 @@ impl Rounds<'_> {
             self.is_blind |= matches!(error, ModelError::NoVision { .. });
         };
         self.replies += 1;
-        self.charge(reply.usage).await?;
         let untagged = match reply.stop {
             Stop::Finished => audio_tags::from_whole(&reply.text),
             Stop::Length | Stop::Refused => audio_tags::from_start(&reply.text),
         };
         self.face = untagged.face.or(self.face);
         self.said = paragraphs([std::mem::take(&mut self.said), untagged.text]);
-        self.events.send(Event::Text(self.visible(&self.said)));
+        self.events
+            .send(Event::Text(visible(self.context, &self.said)));
         Ok(reply)
-    }
-
-    async fn charge(&mut self, usage: Usage) -> Result<(), TurnError> {
-        let (store, cost) = (&self.context.services.store, self.model.cost(&usage));
-        self.usage += usage;
-        self.dollars = self.dollars.zip(cost).map(|(before, now)| before + now);
-        spending::charge(store, cost).await?;
-        if let Some(guest_turn) = self.request.admission.guest_turn {
-            guest_turn.charge(store, usage.total()).await?;
-        }
-        Ok(())
     }
 
     /// `false` if there is no model left to ask.
@@ -224,7 +206,7 @@ impl Rounds<'_> {
     }
 
     async fn stream(
-        &self,
+        &mut self,
         may_call_tools: bool,
         has_shown: &mut bool,
     ) -> Result<ModelReply, TurnError> {
@@ -236,42 +218,27 @@ impl Rounds<'_> {
             if let Some(new) = untagged.face.filter(|&new| face.replace(new) != Some(new)) {
                 self.events.send(Event::Face(new));
             }
-            self.events.send(Event::Text(
-                self.visible(&paragraphs([self.said.clone(), untagged.text])),
-            ));
+            self.events.send(Event::Text(visible(
+                self.context,
+                &paragraphs([self.said.clone(), untagged.text]),
+            )));
         };
+        let reply = self.meter.stream(self.model, request, &mut show);
         if !self.context.has_seen_screen() {
-            return Ok(self.model.stream(request, &mut show).await?);
+            return Ok(reply.await??);
         }
         // "Stop looking" holds at once: the picture is not sent, and not sent again on a retry.
-        self.screen_is_allowed().await?;
+        screen_is_allowed(self.context).await?;
         let withdrawn = async {
             loop {
                 tokio::time::sleep(SCREEN_CHECK).await;
-                self.screen_is_allowed().await?;
+                screen_is_allowed(self.context).await?;
             }
         };
         tokio::select! {
-            reply = self.model.stream(request, &mut show) => Ok(reply?),
+            reply = reply => Ok(reply??),
             stopped = withdrawn => stopped,
         }
-    }
-
-    /// With no results there is nothing to cite, and "[r1]" is just text.
-    fn visible(&self, text: &str) -> String {
-        if self.context.has_results() {
-            without_citations(text)
-        } else {
-            text.to_owned()
-        }
-    }
-
-    async fn screen_is_allowed(&self) -> Result<(), TurnError> {
-        let is_on = self.context.services.settings().await?.screen;
-        let reason = "screen pictures were turned off, so I dropped the picture and stopped";
-        is_on
-            .then_some(())
-            .ok_or_else(|| TurnError::Plainly(reason.to_owned()))
     }
 
     async fn record_egress(&mut self) -> Result<(), TurnError> {
@@ -313,11 +280,11 @@ impl Rounds<'_> {
         self.events.send(Event::Composed(cards, sources));
         self.events.send(Event::Traced(Trace {
             rounds: self.replies,
-            usage: self.usage,
+            usage: self.meter.usage,
             tool_results: calls.results,
             findings: results,
         }));
-        let said = self.visible(&self.said);
+        let said = visible(self.context, &self.said);
         if let Some(caveat) = self.context.caveat.get() {
             self.events.send(Event::Caveat(caveat.clone()));
         }
@@ -332,12 +299,8 @@ impl Rounds<'_> {
             .chain(calls.pictures_used)
             .filter(|_| !self.is_blind);
         self.events.send(Event::Face(self.face.unwrap_or_default()));
-        self.events.send(Event::Footer(footer(
-            self.model,
-            pictures,
-            self.dollars,
-            &self.usage,
-        )));
+        self.events
+            .send(Event::Footer(footer(self.model, pictures, &self.meter)));
 
         let facts = calls
             .receipts
@@ -351,4 +314,21 @@ impl Rounds<'_> {
         };
         paragraphs([said].into_iter().chain(facts))
     }
+}
+
+/// With no results there is nothing to cite, and "[r1]" is just text.
+fn visible(context: &Context, text: &str) -> String {
+    if context.has_results() {
+        without_citations(text)
+    } else {
+        text.to_owned()
+    }
+}
+
+async fn screen_is_allowed(context: &Context) -> Result<(), TurnError> {
+    let is_on = context.services.settings().await?.screen;
+    let reason = "screen pictures were turned off, so I dropped the picture and stopped";
+    is_on
+        .then_some(())
+        .ok_or_else(|| TurnError::Plainly(reason.to_owned()))
 }

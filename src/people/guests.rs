@@ -1,6 +1,6 @@
 //! Where guests are answered, and how much they may spend.
 
-use rusqlite::params;
+use rusqlite::{Transaction, params};
 
 use crate::{
     base::{
@@ -82,12 +82,19 @@ impl GuestTurn {
         store.read(are_over_cap).await
     }
 
-    pub async fn charge(self, store: &Store, tokens: u64) -> Result<()> {
-        let tokens = u32::try_from(tokens).unwrap_or(u32::MAX);
-        let add = "UPDATE guest_turns SET tokens = tokens + ? WHERE id = ?";
+    /// Work on a guest's memory counts toward the cap, but toward nobody's turns.
+    pub async fn for_background_work(store: &Store) -> Result<Self> {
+        let add = "INSERT INTO guest_turns (person, at) VALUES ('', ?) RETURNING id";
         store
-            .write(move |tx| Ok(tx.execute(add, params![tokens, self.0]).map(drop)?))
+            .write(move |tx| Ok(Self(tx.query_row(add, [store::now()], |row| row.get(0))?)))
             .await
+    }
+
+    /// A negative number takes back part of an estimate.
+    pub(super) fn charge(self, tx: &Transaction, tokens: i64) -> Result<()> {
+        let add = "UPDATE guest_turns SET tokens = tokens + ? WHERE id = ?";
+        tx.execute(add, params![tokens, self.0])?;
+        Ok(())
     }
 }
 
@@ -101,13 +108,4 @@ pub fn spent_today(db: &rusqlite::Connection) -> Result<i64> {
 
 pub fn are_over_cap(db: &rusqlite::Connection) -> Result<bool> {
     Ok(spent_today(db)? >= i64::from(Settings::read(db)?.guest_cap))
-}
-
-/// Counts work on a guest's memory toward the cap, but toward nobody's turns.
-pub async fn charge_background(store: &Store, tokens: u64) -> Result<()> {
-    let tokens = u32::try_from(tokens).unwrap_or(u32::MAX);
-    let add = "INSERT INTO guest_turns (person, at, tokens) VALUES ('', ?, ?)";
-    store
-        .write(move |tx| Ok(tx.execute(add, params![store::now(), tokens]).map(drop)?))
-        .await
 }

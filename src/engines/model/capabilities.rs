@@ -13,6 +13,16 @@ pub struct Capabilities {
     pub context_is_known: bool,
 }
 
+/// What a server has shown itself to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Runner {
+    /// Ollama, LM Studio or llama.cpp, with weights under this very name.
+    HasThisModel,
+    /// llama.cpp, which describes its one model whatever name it is asked about.
+    TakesAnyName,
+    OllamaCloud,
+}
+
 /// What one source knows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(super) struct Facts {
@@ -22,6 +32,7 @@ pub(super) struct Facts {
     pub(super) context_tokens: Option<u32>,
     /// The least context that a model will get once its server has loaded it.
     pub(super) context_until_loaded: Option<u32>,
+    pub(super) runner: Option<Runner>,
 }
 
 impl Facts {
@@ -32,6 +43,7 @@ impl Facts {
             reasoning: self.reasoning.or(weaker.reasoning),
             context_tokens: self.context_tokens.or(weaker.context_tokens),
             context_until_loaded: self.context_until_loaded.or(weaker.context_until_loaded),
+            runner: self.runner.or(weaker.runner),
         }
     }
 

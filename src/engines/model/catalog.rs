@@ -1,5 +1,9 @@
 //! What is known of hosted models by name. Figures are from LiteLLM 1.114.2, read on 2026-12-25.
 
+use std::sync::LazyLock;
+
+use regex_lite::Regex;
+
 use super::{capabilities::Facts, usage::Price};
 
 /// Name, input tokens, and dollars a million tokens: input, output, cache read, cache write.
@@ -39,6 +43,7 @@ const REASONING_MODELS: &[Entry] = &[
     ("gpt-6.1-terra", 922_000, [1.0, 5.0, 0.05, 1.25]),
     ("gpt-6.2-astra", 922_000, [8.0, 40.0, 0.4, 10.0]),
     ("gpt-6.2-sol", 922_000, [2.0, 10.0, 0.1, 2.5]),
+    ("o1-pro", 200_000, [150.0, 600.0, 150.0, 150.0]),
 ];
 
 /// These take a temperature, and reason only when asked to, which Magpie never does.
@@ -49,6 +54,8 @@ const PLAIN_MODELS: &[Entry] = &[
     ("claude-sonnet-4-6", 1_000_000, [3.0, 15.0, 0.3, 3.75]),
     ("gpt-4.1", 1_047_576, [2.0, 8.0, 0.5, 2.0]),
     ("gpt-4.1-mini", 1_047_576, [0.4, 1.6, 0.1, 0.4]),
+    // This snapshot costs more than its model, so it comes first.
+    ("gpt-4o-2024-05-13", 128_000, [5.0, 15.0, 5.0, 5.0]),
     ("gpt-4o", 128_000, [2.5, 10.0, 1.25, 2.5]),
     ("gpt-4o-mini", 128_000, [0.15, 0.6, 0.075, 0.15]),
 ];
@@ -60,6 +67,20 @@ const FAMILIES: &[(&str, u32)] = &[
     ("gpt-5", 128_000),
     ("gpt-6", 128_000),
 ];
+
+/// Models that only their vendors run, and the prefixes by which gateways name a hosted service.
+static VENDORS_NAME: LazyLock<Regex> = LazyLock::new(|| {
+    let pattern = r"(?ix)
+        (^|[/.:]) (
+            gpt-?[3-9]([^a]|$) | chatgpt | codex | o[1-9]($|-) | claude | gemini | grok | sonar
+            | (sonnet|opus|haiku|fable)($|-\d) | nova-(micro|lite|pro|premier)
+            | deepseek-(chat|reasoner) | qwen[\d.]*-(vl-|coder-)?(max|plus|turbo|flash)
+            | (mi|mini|magi|code|dev|pix)s?tral-.*latest | mistral-(large|medium) | moonshot-v | kimi-latest
+        )
+        | ^(anthropic|azure|azure_ai|bedrock|cerebras|deepinfra|fireworks_ai|groq|mistral
+            |openrouter|perplexity|together_ai|vertex_ai|x-?ai)/";
+    Regex::new(pattern).expect("a valid regex")
+});
 
 pub(super) fn facts(name: &str) -> Facts {
     let name = canonical(name);
@@ -93,6 +114,10 @@ pub(super) fn price(name: &str) -> Option<Price> {
 
 pub(super) fn is_hosted(name: &str) -> bool {
     facts(name) != Facts::default()
+}
+
+pub(super) fn is_vendors_name(name: &str) -> bool {
+    VENDORS_NAME.is_match(name)
 }
 
 fn find(models: &'static [Entry], name: &str) -> Option<&'static Entry> {
@@ -129,6 +154,17 @@ mod tests {
     fn a_dated_or_gateway_name_has_its_models_price() {
         for name in ["claude-haiku-4-5-20251001", "anthropic/claude-haiku-4.5"] {
             assert_eq!(price(name).map(|price| price.input), Some(1.0), "{name}");
+        }
+    }
+
+    #[test]
+    fn each_listed_model_is_a_vendors_and_has_its_own_price() {
+        for (name, _, [input, ..]) in REASONING_MODELS.iter().chain(PLAIN_MODELS) {
+            assert!(is_vendors_name(name), "{name}");
+            assert_eq!(price(name).map(|price| price.input), Some(*input), "{name}");
+            for dearer in ["-pro", "-pro-2026-04-23", "-fast", ":online"] {
+                assert_eq!(price(&format!("{name}{dearer}")), None, "{name}{dearer}");
+            }
         }
     }
 

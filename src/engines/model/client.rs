@@ -1,16 +1,22 @@
 //! The model as the rest of Magpie sees it: ask what it can do, and stream a reply.
 
+use futures_util::TryStreamExt;
+
 use std::{
+    ops::Add,
     sync::{Mutex, MutexGuard, PoisonError},
     time::Instant,
 };
 
 use super::{
-    Api, Capabilities, ModelConfig, ModelError, ModelReply, ModelRequest, Usage,
+    Api, Bill, Capabilities, Cost, ModelConfig, ModelError, ModelReply, ModelRequest, Pricing,
+    Usage,
+    bill::events_in,
     capabilities::Facts,
     catalog,
     detect::detect,
     http::{Failure, Http},
+    pricing::is_ollama_cloud,
     receive::receive,
     retry::Retries,
     think_tags,
@@ -30,6 +36,7 @@ struct Knowledge {
     detected: Facts,
     detected_at: Option<Instant>,
     is_settled: bool,
+    reports_costs: bool,
     learned_from_errors: Facts,
     rejected_fields: Vec<Optional>,
 }
@@ -51,26 +58,50 @@ impl Model {
         self.http.config.host()
     }
 
-    /// Ollama passes a `…cloud` model's requests on to its own servers.
     pub fn is_local(&self) -> bool {
-        is_loopback(&self.http.config.url) && !self.name().ends_with("cloud")
-    }
-
-    /// It runs here, and nobody has given it a price.
-    pub fn is_free(&self) -> bool {
-        self.is_local() && self.cost(&Usage::default()).is_none()
+        let config = &self.http.config;
+        is_loopback(&config.url) && !is_ollama_cloud(config, self.knowledge().detected.runner)
     }
 
     pub fn api(&self) -> Api {
         self.http.config.api
     }
 
-    /// In dollars, or `None` where the price is unknown.
-    pub fn cost(&self, usage: &Usage) -> Option<f64> {
-        let owners = self.http.config.price.map(|price| price.of(usage));
-        owners
-            .or(usage.reported_cost)
-            .or_else(|| Some(catalog::price(self.name())?.of(usage)))
+    /// A server on another computer counts as paid until [`Self::capabilities`] has asked it.
+    pub fn pricing(&self) -> Pricing {
+        let knowledge = self.knowledge();
+        Pricing::of(
+            &self.http.config,
+            knowledge.detected.runner,
+            knowledge.reports_costs,
+        )
+    }
+
+    pub fn is_free(&self) -> bool {
+        match self.pricing() {
+            Pricing::Free => true,
+            Pricing::Known(price) => price.input == 0.0 && price.output == 0.0,
+            Pricing::Reported | Pricing::Unknown => false,
+        }
+    }
+
+    /// `None` for a free model. The owner's price outranks what the server reports.
+    pub fn cost(&self, usage: &Usage) -> Option<Cost> {
+        match (self.http.config.price, usage.reported_cost) {
+            (None, Some(dollars)) => Some(Cost {
+                dollars,
+                is_estimate: false,
+            }),
+            _ => self.pricing().cost(usage),
+        }
+    }
+
+    /// `None` for a free model, and if the server took no attempt.
+    pub fn cost_of_bill(&self, bill: &Bill) -> Option<Cost> {
+        let costs = bill.attempts().filter_map(|usage| self.cost(&usage));
+        let mut total = costs.reduce(Add::add)?;
+        total.is_estimate |= bill.has_estimates();
+        Some(total)
     }
 
     pub async fn capabilities(&self) -> Capabilities {
@@ -93,11 +124,12 @@ impl Model {
     }
 
     /// Streams one reply. `on_text` gets the whole visible text each time it changes; it shrinks
-    /// when what was shown turns out to have been reasoning.
+    /// when what was shown turns out to have been reasoning. Every attempt goes on `bill`.
     pub async fn stream(
         &self,
         request: ModelRequest<'_>,
         on_text: &mut (dyn FnMut(&str) + Send),
+        bill: &mut Bill,
     ) -> Result<ModelReply, ModelError> {
         let mut dialect = self.dialect().await;
         let mut retries = Retries::default();
@@ -107,10 +139,12 @@ impl Model {
             has_shown: false,
         };
         loop {
-            let error = match self.attempt(request, &dialect, &mut shown).await {
+            let error = match self.attempt(request, &dialect, &mut shown, bill).await {
                 Ok(draft) => {
                     self.remember_rejected_fields(&dialect);
                     let reply = draft.into_reply(request);
+                    bill.finish(reply.usage);
+                    self.knowledge().reports_costs |= reply.usage.reported_cost > Some(0.0);
                     shown.show(reply.text.clone());
                     return Ok(reply);
                 }
@@ -142,13 +176,26 @@ impl Model {
         request: ModelRequest<'_>,
         dialect: &Dialect<'_>,
         shown: &mut ShownText<'_>,
+        bill: &mut Bill,
     ) -> Result<Draft, Failure> {
-        let response = self
-            .http
-            .post(&self.api().request(request, dialect))
-            .await?;
-        let mut on_text = |text: &str| shown.show(think_tags::visible_so_far(text));
-        receive(response.bytes_stream(), &self.http.config, &mut on_text).await
+        let used = bill.begin(request);
+        let response = match self.http.post(&self.api().request(request, dialect)).await {
+            Ok(response) => response,
+            // A server that is silent may be working, and will charge for it.
+            Err(silent @ Failure::Broke(ModelError::Silent { .. })) => return Err(silent),
+            Err(refused) => {
+                bill.waive();
+                return Err(refused);
+            }
+        };
+        let body = response
+            .bytes_stream()
+            .inspect_ok(|chunk| used.events += events_in(chunk));
+        let mut on_text = |text: &str| {
+            used.text_bytes = text.len();
+            shown.show(think_tags::visible_so_far(text));
+        };
+        receive(body, &self.http.config, &mut on_text).await
     }
 
     async fn dialect(&self) -> Dialect<'_> {

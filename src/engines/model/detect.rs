@@ -7,7 +7,7 @@ use tokio::time::timeout;
 
 use super::{
     Provider,
-    capabilities::Facts,
+    capabilities::{Facts, Runner},
     http::{Http, NoAnswer},
     provider::{ANTHROPIC, GEMINI, OPENAI, OPENROUTER},
 };
@@ -33,7 +33,7 @@ pub(super) async fn detect(http: &Http) -> Result<Facts, NoAnswer> {
 async fn self_hosted(http: &Http, name: &str) -> Result<Facts, NoAnswer> {
     let mut props = http.beside_base("props");
     props.query_pairs_mut().append_pair("model", name);
-    if let Some(facts) = llama_cpp(&http.ask(props, None).await?) {
+    if let Some(facts) = llama_cpp(name, &http.ask(props, None).await?) {
         return Ok(facts);
     }
     let (shown, running, listed) = tokio::try_join!(
@@ -46,7 +46,7 @@ async fn self_hosted(http: &Http, name: &str) -> Result<Facts, NoAnswer> {
         .unwrap_or_default())
 }
 
-fn llama_cpp(props: &Value) -> Option<Facts> {
+fn llama_cpp(name: &str, props: &Value) -> Option<Facts> {
     let settings = props.get("default_generation_settings")?;
     let template = props["chat_template"].as_str();
     Some(Facts {
@@ -56,6 +56,10 @@ fn llama_cpp(props: &Value) -> Option<Facts> {
             .map(|text| text.contains("<think>") || text.contains("enable_thinking")),
         context_tokens: tokens(&settings["n_ctx"]),
         context_until_loaded: None,
+        runner: Some(match props["model_alias"] == name {
+            true => Runner::HasThisModel,
+            false => Runner::TakesAnyName,
+        }),
     })
 }
 
@@ -86,6 +90,10 @@ fn ollama(name: &str, shown: &Value, running: &Value) -> Option<Facts> {
         vision: lists(abilities, "vision"),
         tools: lists(abilities, "tools"),
         reasoning: lists(abilities, "thinking"),
+        runner: Some(match shown.get("remote_host") {
+            Some(_) => Runner::OllamaCloud,
+            None => Runner::HasThisModel,
+        }),
         context_tokens,
         context_until_loaded: context_tokens.is_none().then_some(SMALLEST_DEFAULT_CONTEXT),
     })
@@ -104,6 +112,7 @@ fn lm_studio(name: &str, listed: &Value) -> Option<Facts> {
         reasoning: abilities["reasoning"]["default"]
             .as_str()
             .map(|default| default != "off"),
+        runner: Some(Runner::HasThisModel),
         context_tokens,
         context_until_loaded: context_tokens.is_none().then_some(SMALLEST_DEFAULT_CONTEXT),
     })
@@ -123,7 +132,7 @@ fn openrouter(page: &Value) -> Facts {
         context_tokens: endpoints()
             .filter_map(|endpoint| tokens(&endpoint["context_length"]))
             .min(),
-        context_until_loaded: None,
+        ..Facts::default()
     }
 }
 
@@ -173,6 +182,13 @@ mod tests {
             (after.context_tokens, after.vision, after.tools),
             (32_768, true, false)
         );
+    }
+
+    #[test]
+    fn ollama_tells_a_cloud_model_under_any_name() {
+        let shown = json!({ "capabilities": [], "remote_host": "https://ollama.com:443" });
+        let facts = ollama("mine", &shown, &Value::Null).unwrap();
+        assert_eq!(facts.runner, Some(Runner::OllamaCloud));
     }
 
     #[test]

@@ -96,14 +96,6 @@ pub enum ModelError {
 }
 
 impl ModelError {
-    /// The server took the request and began a reply, so it will charge for it.
-    pub fn is_billed(&self) -> bool {
-        matches!(
-            self,
-            Self::CutOff { .. } | Self::TooLarge { .. } | Self::Endless { .. }
-        )
-    }
-
     /// The same failure for someone who should learn nothing of the owner's set-up.
     pub fn for_guests(&self) -> &'static str {
         match self {

@@ -3,6 +3,7 @@
 //! The rest of Magpie speaks in neutral [`Message`]s and never learns which format is in use.
 //! Requests can hold the owner's screen, so nothing here logs one.
 
+mod bill;
 mod capabilities;
 mod catalog;
 mod client;
@@ -11,6 +12,7 @@ mod detect;
 mod error;
 mod http;
 mod message;
+mod pricing;
 mod provider;
 mod receive;
 mod rejection;
@@ -19,6 +21,7 @@ mod think_tags;
 mod usage;
 mod wire;
 
+pub use bill::Bill;
 pub use capabilities::Capabilities;
 pub use client::Model;
 pub use config::ModelConfig;
@@ -26,6 +29,7 @@ pub use error::ModelError;
 pub use message::{
     Image, Message, ModelReply, ModelRequest, Part, Stop, ToolCall, ToolResult, ToolSpec,
 };
+pub use pricing::{ASSUMED_PRICE, Cost, Pricing};
 pub use provider::{PROVIDERS, Provider};
 pub use usage::{Usage, estimate_tokens};
 pub use wire::Api;

@@ -1,6 +1,6 @@
 //! Counting tokens and what they cost.
 
-use std::ops::AddAssign;
+use std::{fmt, ops::AddAssign};
 
 use super::{Message, ModelRequest, Part, ToolCall};
 
@@ -22,11 +22,6 @@ pub struct Usage {
 impl Usage {
     pub fn total(&self) -> u64 {
         self.input_tokens.saturating_add(self.output_tokens)
-    }
-
-    /// The least that a request cost whose reply broke off before its count.
-    pub fn of_asking(request: ModelRequest) -> Self {
-        Self::default().or_estimated(request, "", &[])
     }
 
     /// Fills in what the server left out, so that a token cap holds with any server.
@@ -82,6 +77,16 @@ impl Price {
             + usage.cache_write_tokens as f64 * self.cache_write
             + usage.output_tokens as f64 * self.output)
             / 1e6
+    }
+}
+
+impl fmt::Display for Price {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { input, output, .. } = self;
+        write!(
+            f,
+            "${input} for a million input tokens and ${output} for output"
+        )
     }
 }
 

@@ -9,7 +9,10 @@ use crate::{
     app::config::DiscordConfig,
     base::text::{one_line, quoted},
     engines::{
-        model::{Message, Model, ModelError, ModelReply, ModelRequest, Part, ToolSpec},
+        model::{
+            ASSUMED_PRICE, Bill, Message, Model, ModelError, ModelReply, ModelRequest, Part,
+            Pricing, ToolSpec,
+        },
         picture::{self, Fit},
     },
     front_ends::discord::{Application, MESSAGE_CONTENT_FIX, Rest},
@@ -102,6 +105,29 @@ pub async fn answers(model: &Model) -> Check {
     Check::new("model", Status::Ok, found)
 }
 
+/// How each model counts toward `daily-spend`. Each comes with the variable that names it.
+pub async fn prices(models: &[(&str, &Model)]) -> Check {
+    let (mut status, mut found) = (Status::Ok, Vec::new());
+    for (variable, model) in models {
+        // Only the server can say that it is Ollama, LM Studio or llama.cpp.
+        model.capabilities().await;
+        let counts = match model.pricing() {
+            Pricing::Free => "is free".to_owned(),
+            Pricing::Known(price) => format!("costs {price}"),
+            Pricing::Reported => "costs what its server reports".to_owned(),
+            Pricing::Unknown => {
+                status = Status::Warn;
+                format!(
+                    "has no known price, so daily-spend counts it at a cautious estimate of \
+                     {ASSUMED_PRICE}; set {variable}_PRICE to the real price, or to 0,0 if it is free"
+                )
+            }
+        };
+        found.push(format!("{} {counts}", model.name()));
+    }
+    Check::new("price", status, found.join("; "))
+}
+
 /// Shows it a colour, since some servers take a picture and drop it without a word.
 pub async fn vision(model: &Model) -> Check {
     let check = |status, detail: String| Check::new("vision", status, detail);
@@ -178,6 +204,7 @@ async fn ask(
                 may_call_tools: true,
             },
             &mut |_| {},
+            &mut Bill::default(),
         )
         .await
 }

@@ -14,7 +14,11 @@ use crate::{
         services::{Services, open_model},
     },
     base::access::identity::terminal_owner,
-    people::settings::{Settings, View},
+    engines::model::Model,
+    people::{
+        settings::{Settings, View},
+        spending,
+    },
     sight::screen::Screen,
 };
 
@@ -27,6 +31,7 @@ pub async fn run(config: &Config, output: Output) -> Result<()> {
     let checks: Vec<_> = discord
         .into_iter()
         .chain(model)
+        .chain([spending(services.as_ref().ok()).await])
         .chain(machine)
         .chain(super::upkeep::checks(config, services.as_ref().ok()).await)
         .chain(local_models(config).await)
@@ -78,7 +83,7 @@ async fn discord(config: &Config) -> [Check; 2] {
     }
 }
 
-async fn model(config: &Config) -> [Check; 3] {
+async fn model(config: &Config) -> [Check; 4] {
     let failed = match open_model(config) {
         Ok(model) => match checks::answers(&model).await {
             failed if failed.status == Status::Fail => failed,
@@ -87,13 +92,56 @@ async fn model(config: &Config) -> [Check; 3] {
                     answers,
                     checks::vision(&model).await,
                     checks::tool_calls(&model).await,
+                    prices(config, &model).await,
                 ];
             }
         },
         Err(error) => Check::new("model", Status::Fail, error),
     };
     let skipped = |name| Check::new(name, Status::Skipped, "needs a working model");
-    [failed, skipped("vision"), skipped("tool calls")]
+    [
+        failed,
+        skipped("vision"),
+        skipped("tool calls"),
+        skipped("price"),
+    ]
+}
+
+async fn prices(config: &Config, main: &Model) -> Check {
+    // A mistake in one of these fails the data folder's check.
+    let open = |variable| {
+        Some((
+            variable,
+            Model::new(config.other_model(variable).ok()??).ok()?,
+        ))
+    };
+    let others = ["MAGPIE_FALLBACK_MODEL", "MAGPIE_MEMORY_MODEL"].map(open);
+    let others = others
+        .iter()
+        .flatten()
+        .map(|(variable, model)| (*variable, model));
+    let all: Vec<_> = [("MAGPIE_MODEL", main)].into_iter().chain(others).collect();
+    checks::prices(&all).await
+}
+
+async fn spending(services: Option<&Services>) -> Check {
+    let Some(services) = services else {
+        return Check::new("spending", Status::Skipped, "needs a working data folder");
+    };
+    let read = services
+        .store
+        .read(|db| Ok((spending::spent_today(db)?, Settings::read(db)?.daily_spend)));
+    let (spent, limit) = match read.await {
+        Ok(found) => found,
+        Err(error) => return Check::new("spending", Status::Fail, error),
+    };
+    let found = format!("${spent:.2} of today's ${limit:.2}");
+    if spent < limit {
+        return Check::new("spending", Status::Ok, found);
+    }
+    let fix =
+        "paid models rest until midnight, or until `magpie settings set daily-spend` raises it";
+    Check::new("spending", Status::Warn, format!("{found}; {fix}"))
 }
 
 async fn machine(config: &Config, services: &Result<Services>) -> [Check; 2] {

@@ -29,11 +29,20 @@ pub async fn run(config: &mut Config) -> Result<()> {
     loop {
         ask_for_model(config)?;
         eprintln!("Asking the model…");
-        let check = match open_model(config) {
-            Ok(model) => checks::answers(&model).await,
+        let model = open_model(config);
+        let check = match &model {
+            Ok(model) => checks::answers(model).await,
             Err(error) => Check::new("model", Status::Fail, error),
         };
         eprintln!("{}", check.line());
+        if let Ok(model) = &model
+            && check.status != Status::Fail
+        {
+            eprintln!(
+                "{}",
+                checks::prices(&[("MAGPIE_MODEL", model)]).await.line()
+            );
+        }
         if check.status != Status::Fail
             || !Confirm::new()
                 .with_prompt("Try again?")

@@ -23,7 +23,11 @@ impl Spent {
         Self {
             input_tokens: usage.input_tokens,
             output_tokens: usage.output_tokens,
-            dollars: model.cost(usage),
+            // A cautious price suits a limit, and would mislead in a report.
+            dollars: model
+                .cost(usage)
+                .filter(|cost| !cost.is_estimate)
+                .map(|cost| cost.dollars),
         }
     }
 

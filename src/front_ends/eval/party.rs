@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use super::{Attempt, cost::Spent};
 use crate::{
     app::{config::Config, services::open_model},
-    engines::model::{Message, Model, ModelError, ModelReply, ModelRequest, Part, Usage},
+    engines::model::{Bill, Message, Model, ModelError, ModelReply, ModelRequest, Part, Usage},
 };
 
 const MAIN: &str = "MAGPIE_MODEL";
@@ -107,9 +107,10 @@ impl Party {
                 tools: &[],
                 may_call_tools: true,
             };
-            let reply = self.model.stream(request, &mut |_| {}).await;
+            let mut bill = Bill::default();
+            let reply = self.model.stream(request, &mut |_| {}, &mut bill).await;
             let reply = reply.map_err(|error| self.explain(&error))?;
-            usage += reply.usage;
+            usage += bill.usage();
             let fault = match read(&reply) {
                 Ok(value) => return Ok((value, Spent::of(&self.model, &usage))),
                 Err(fault) => fault,

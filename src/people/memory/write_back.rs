@@ -282,11 +282,12 @@ impl Learner {
             tools: &[],
             may_call_tools: true,
         };
-        let reply = self.model.stream(request, &mut |_| {}).await?;
-        spending::charge(store, self.model.cost(&reply.usage)).await?;
-        if batch.person != Asker::OWNER_KEY {
-            guests::charge_background(store, reply.usage.total()).await?;
-        }
+        let guest_turn = match batch.person == Asker::OWNER_KEY {
+            true => None,
+            false => Some(guests::GuestTurn::for_background_work(store).await?),
+        };
+        let mut meter = spending::Meter::new(store, guest_turn);
+        let reply = meter.stream(&self.model, request, &mut |_| {}).await??;
         reply.json().ok_or(WriteBackError::Malformed)
     }
 }
