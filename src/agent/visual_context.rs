@@ -120,7 +120,7 @@ async fn local_clues(
         let text = engine
             .read(picture.previews(true)[0].bytes.clone())
             .await
-            .ok()??;
+            .ok()?;
         (!text.trim().is_empty()).then(|| shorten(&text, PRINTED_CHARACTERS))
     };
     let likenesses = async {

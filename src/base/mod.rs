@@ -7,6 +7,7 @@ pub mod disk;
 pub mod egress;
 pub mod fence;
 pub mod heap;
+pub mod jobs;
 pub mod limits;
 pub mod net;
 pub mod program;

@@ -1,6 +1,12 @@
 //! Reads the text in a picture with Tesseract, a process for each picture, over pipes.
 
-use std::{io, path::PathBuf, process::Stdio, sync::Arc, time::Duration};
+use std::{
+    io,
+    path::PathBuf,
+    process::{ExitStatus, Stdio},
+    sync::Arc,
+    time::Duration,
+};
 
 use image::{GrayImage, RgbImage};
 use tokio::{process::Command, sync::OnceCell};
@@ -10,10 +16,11 @@ use crate::{
         program,
         text::{one_line, shorten},
     },
-    engines::picture::{self, Pages},
+    engines::picture::{self, Pages, PictureError},
 };
 
 const TIMEOUT: Duration = Duration::from_secs(120);
+const LISTING_TIMEOUT: Duration = Duration::from_secs(30);
 /// Below this, a short "word" is mostly the texture of a photo. A long one is seldom chance.
 const LEAST_CONFIDENCE: f32 = 20.0;
 const LONG_WORD: usize = 4;
@@ -35,6 +42,21 @@ pub enum OcrError {
     Missing(io::Error),
     #[error("Tesseract lacks the language {0}; install its data, or correct MAGPIE_OCR_LANGUAGES")]
     Language(String),
+}
+
+/// Why one picture's text was not read.
+#[derive(Debug, thiserror::Error)]
+pub enum ReadError {
+    #[error(transparent)]
+    Engine(OcrError),
+    #[error("the picture {0}")]
+    Picture(PictureError),
+    #[error("Tesseract was killed ({0})")]
+    Killed(ExitStatus),
+    #[error("Tesseract had not read a page after {} seconds", TIMEOUT.as_secs())]
+    TimedOut,
+    #[error("Tesseract failed ({0}): {1}")]
+    Failed(ExitStatus, String),
 }
 
 /// Cheap to clone.
@@ -70,8 +92,10 @@ impl Ocr {
         let listing = Command::new(&self.program)
             .arg("--list-langs")
             .stdin(Stdio::null())
-            .output()
-            .await;
+            .kill_on_drop(true)
+            .output();
+        let listing = tokio::time::timeout(LISTING_TIMEOUT, listing).await;
+        let listing = listing.unwrap_or_else(|late| Err(late.into()));
         let listing =
             String::from_utf8_lossy(&listing.map_err(OcrError::Missing)?.stdout).into_owned();
         let installed: Vec<_> = listing
@@ -104,8 +128,7 @@ impl Engine {
         format!("tesseract:{}", self.languages)
     }
 
-    /// `None` if this one picture cannot be read.
-    pub async fn read(&self, original: Vec<u8>) -> Result<Option<String>, OcrError> {
+    pub async fn read(&self, original: Vec<u8>) -> Result<String, ReadError> {
         let pages = picture::with_pixels(original, |_, decoded| {
             Ok(decoded
                 .pages(Pages::FOR_OCR)?
@@ -113,21 +136,15 @@ impl Engine {
                 .map(as_pgm)
                 .collect::<Vec<_>>())
         });
-        let Ok(pages) = pages.await else {
-            return Ok(None);
-        };
         let mut text = String::new();
-        for page in pages {
-            match tokio::time::timeout(TIMEOUT, self.read_page(page)).await {
-                Ok(Ok(Some(words))) => text += &words,
-                Ok(Err(error)) => return Err(OcrError::Missing(error)),
-                Ok(Ok(None)) | Err(_) => return Ok(None),
-            }
+        for page in pages.await.map_err(ReadError::Picture)? {
+            let words = tokio::time::timeout(TIMEOUT, self.read_page(page)).await;
+            text += &words.map_err(|_| ReadError::TimedOut)??;
         }
-        Ok(Some(text))
+        Ok(text)
     }
 
-    async fn read_page(&self, page: Vec<u8>) -> io::Result<Option<String>> {
+    async fn read_page(&self, page: Vec<u8>) -> Result<String, ReadError> {
         let mut command = Command::new(&self.program);
         command.args([
             "stdin",
@@ -140,17 +157,16 @@ impl Engine {
             "tessedit_create_tsv=1",
         ]);
         // Its own threads cost more than they gain; pictures are read side by side instead.
-        let output = program::feed(command.env("OMP_THREAD_LIMIT", "1"), &page).await?;
-        if !output.status.success() {
-            tracing::warn!(
-                "Tesseract failed: {}",
-                shorten(&one_line(&String::from_utf8_lossy(&output.stderr)), 200)
-            );
-            return Ok(None);
+        let output = program::feed(command.env("OMP_THREAD_LIMIT", "1"), &page).await;
+        let output = output.map_err(|error| ReadError::Engine(OcrError::Missing(error)))?;
+        match output.status.code() {
+            Some(0) => Ok(confident_words(&String::from_utf8_lossy(&output.stdout))),
+            Some(_) => {
+                let said = one_line(&String::from_utf8_lossy(&output.stderr));
+                Err(ReadError::Failed(output.status, shorten(&said, 200)))
+            }
+            None => Err(ReadError::Killed(output.status)),
         }
-        Ok(Some(confident_words(&String::from_utf8_lossy(
-            &output.stdout,
-        ))))
     }
 }
 

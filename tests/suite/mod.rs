@@ -1,4 +1,5 @@
 mod access;
+mod background;
 mod backup;
 mod chat;
 mod command_line;

@@ -88,7 +88,7 @@ pub enum Command {
         #[arg(long, default_value_t = 100)]
         limit: u32,
     },
-    /// Check the token, the model, capture and the data folder, and name each fix
+    /// Check the token, the model, capture and the data folder, name each fix, and requeue failed jobs
     Doctor,
     #[command(flatten)]
     Upkeep(super::upkeep::Command),

@@ -7,7 +7,10 @@ use serde_json::json;
 
 use crate::{
     app::config::DiscordConfig,
-    base::text::{one_line, quoted},
+    base::{
+        jobs::QueueState,
+        text::{one_line, quoted},
+    },
     engines::{
         model::{
             ASSUMED_PRICE, Bill, Message, Model, ModelError, ModelReply, ModelRequest, Part,
@@ -38,6 +41,9 @@ pub struct Check {
     pub status: Status,
     /// What was found and, unless all is well, the fix.
     pub detail: String,
+    /// The figures of a background queue, as they were before its failed jobs were requeued.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub queue: Option<QueueState>,
 }
 
 impl Check {
@@ -46,6 +52,7 @@ impl Check {
             name,
             status,
             detail: one_line(&detail.to_string()),
+            queue: None,
         }
     }
 
@@ -56,7 +63,7 @@ impl Check {
             Status::Fail => "FAIL",
             Status::Skipped => "-",
         };
-        format!("{mark:<4}  {:<11}  {}", self.name, self.detail)
+        format!("{mark:<4}  {:<13}  {}", self.name, self.detail)
     }
 }
 

@@ -7,8 +7,11 @@ use serde_json::json;
 
 use super::{arguments::MemoryCommand, input::Inputs, output::Output};
 use crate::{
-    app::services::Services,
-    base::{access::identity::terminal_caller, text::one_line},
+    app::services::{NO_MODEL, Services},
+    base::{
+        access::identity::terminal_caller,
+        text::{counted, one_line},
+    },
     engines::inference::Patience,
     people::memory::Edit,
     tools,
@@ -23,18 +26,7 @@ pub async fn run(services: &Arc<Services>, command: MemoryCommand, output: Outpu
         MemoryCommand::Search { query, limit } => {
             return search(services, Inputs::new(&query), limit, output).await;
         }
-        MemoryCommand::Learn => {
-            let jobs = services
-                .learner(Duration::ZERO)
-                .context(crate::app::services::NO_MODEL)?
-                .catch_up()
-                .await?;
-            embed_or_say_why(services).await;
-            return output.print(
-                &json!({ "jobs": jobs }),
-                [format!("Ran {jobs} waiting jobs.")],
-            );
-        }
+        MemoryCommand::Learn => return learn(services, output).await,
         MemoryCommand::Correct { id, text } => Edit::Correct(id, text.join(" ")),
         MemoryCommand::Undo { id } => Edit::Undo(id),
         MemoryCommand::Forget { id } => Edit::Forget(id),
@@ -53,6 +45,26 @@ pub async fn run(services: &Arc<Services>, command: MemoryCommand, output: Outpu
     };
     let done = services.memory.edit(terminal_caller().asker, edit).await?;
     output.print(&json!({ "done": done }), [done.clone()])
+}
+
+async fn learn(services: &Services, output: Output) -> Result<()> {
+    let learner = services.learner(Duration::ZERO).context(NO_MODEL)?;
+    services.memory.retry_write_back_now().await?;
+    let progress = learner.catch_up().await;
+    embed_or_say_why(services).await;
+    let progress = progress?;
+    let (jobs, set_aside) = (progress.jobs, progress.set_aside);
+    let mut lines = vec![format!("Ran {jobs} waiting jobs.")];
+    if set_aside > 0 {
+        let messages = counted(set_aside as usize, "message");
+        lines.push(format!(
+            "Set {messages} aside; `magpie doctor` says why, and requeues."
+        ));
+    }
+    if let Some(limit) = progress.spending_limit {
+        eprintln!("The rest waits, since today's spending has reached its limit of ${limit:.2}.");
+    }
+    output.print(&json!({ "jobs": jobs, "set_aside": set_aside }), lines)
 }
 
 async fn show(services: &Services, output: Output) -> Result<()> {

@@ -39,7 +39,7 @@ pub async fn show_downloads(inference: Inference) {
     }
 }
 
-/// Indexes the `most` newest waiting pictures, and returns why any pass could not run. The
+/// Indexes the `most` newest waiting pictures, and returns why any was not indexed. The
 /// pictures are kept either way, and wait for the next chance.
 pub async fn index(services: &Services, most: u32) -> Vec<String> {
     let mut causes = Vec::new();
@@ -49,13 +49,13 @@ pub async fn index(services: &Services, most: u32) -> Vec<String> {
     ] {
         let waiting = services.keepsakes.pending(pass).await.unwrap_or_default();
         let bar = bar(title, waiting.min(most).into());
-        if let Err(error) = services
+        let run = services
             .keepsakes
-            .index(pass, Pace::Full, most, || bar.inc(1))
-            .await
-        {
-            causes.push(error.to_string());
-        }
+            .index(pass, Pace::Full, most, || bar.inc(1));
+        causes.extend(match run.await {
+            Ok(run) => run.last_failure,
+            Err(outage) => Some(outage.to_string()),
+        });
     }
     causes.dedup();
     causes

@@ -5,6 +5,9 @@
 
 mod block;
 mod control;
+mod embedding;
+mod fitting;
+mod learner;
 mod observations;
 mod queue;
 mod recall;
@@ -16,11 +19,11 @@ use rusqlite::{Connection, OptionalExtension};
 
 pub use block::Block;
 pub use control::{Edit, StoredMemory};
+pub use learner::Learner;
 pub use observations::{Added, Draft, Observation};
 pub use queue::{expire, forget_conversation};
 pub use recall::distinct_terms;
 pub use recollection::{Understanding, is_pasted};
-pub use write_back::Learner;
 
 use crate::{
     base::{

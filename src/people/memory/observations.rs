@@ -12,13 +12,11 @@ use crate::{
         store::{self, Result},
         text::{one_line, shorten},
     },
-    engines::inference::{Role, SENTENCE_MODEL},
     people::{audit, audit::Outcome},
 };
 
 const SOURCE_CHARACTERS: usize = 300;
 const MOST_TAGS: usize = 5;
-const EMBEDDING_BATCH: u32 = 64;
 
 #[derive(Clone, Serialize)]
 pub struct Observation {
@@ -110,41 +108,6 @@ impl Memory {
             )
         });
         removed.await.map(drop)
-    }
-
-    /// Embeds the observations that today's model has not seen, everyone's.
-    pub async fn embed_waiting(&self) -> anyhow::Result<()> {
-        while !self.inference.is_off() {
-            let waiting = self.store.read(|db| {
-                let mut query = db.prepare_cached(
-                    "SELECT id, text FROM observations WHERE model < ?1 OR model > ?1 LIMIT ?2",
-                )?;
-                let rows = query.query_map(params![SENTENCE_MODEL, EMBEDDING_BATCH], |row| {
-                    Ok((row.get::<_, i64>(0)?, row.get::<_, String>(1)?))
-                })?;
-                Ok(rows.collect::<rusqlite::Result<(Vec<i64>, Vec<String>)>>()?)
-            });
-            let (ids, texts) = waiting.await?;
-            if ids.is_empty() {
-                break;
-            }
-            let vectors = self
-                .inference
-                .embed_sentences(Role::Passage, &texts)
-                .await?;
-            let stored = self.store.write(move |tx| {
-                // One that was reworded meanwhile stays waiting.
-                let mut set = tx.prepare_cached(
-                    "UPDATE observations SET model = ?, vector = ? WHERE id = ? AND text = ?",
-                )?;
-                for ((id, text), vector) in ids.iter().zip(&texts).zip(&vectors) {
-                    set.execute(params![SENTENCE_MODEL, store::to_blob(vector), id, text])?;
-                }
-                Ok(())
-            });
-            stored.await?;
-        }
-        Ok(())
     }
 }
 

@@ -5,18 +5,20 @@ use rusqlite::{Connection, OptionalExtension, Transaction, params};
 
 use super::{Memory, MemoryState};
 use crate::base::{
-    access::{Asker, Caller, Conversation},
+    access::{Asker, Caller, Conversation, OwnerInPrivate},
+    jobs::{JobFailure, QueueState},
     store::{self, Result},
-    text::shorten,
+    text::{counted, shorten},
 };
 
 const MESSAGE_CHARACTERS: usize = 1500;
 const BATCH: u32 = 10;
-/// Malformed replies that a batch gets before it is passed over.
-const MOST_ATTEMPTS: u32 = 3;
-const RETRY_SECONDS: i64 = 300;
+/// A message that has failed this often goes alone, so that it cannot fail others with it.
+const ALONE_AFTER: u32 = 2;
 /// The profile is written again after this many messages, or this long after the first of them.
 const PROFILE_AFTER: (u32, i64) = (5, 6 * 3600);
+
+const FRESH: &str = "attempts = 0, not_before = 0, is_set_aside = 0, failure = NULL";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Stage {
@@ -52,33 +54,62 @@ impl Memory {
         }
         Ok(())
     }
+
+    /// Makes the messages that wait for a retry due now. Those that are set aside stay so.
+    pub async fn retry_write_back_now(&self) -> Result<()> {
+        let now = "UPDATE sayings SET not_before = 0 WHERE not_before > 0";
+        self.store
+            .write(move |tx| Ok(tx.execute(now, []).map(drop)?))
+            .await
+    }
+
+    /// Gives each failed message a fresh start, and returns the queue as it was before.
+    pub async fn requeue_write_back(&self, _: OwnerInPrivate) -> Result<QueueState> {
+        self.store
+            .write(|tx| {
+                let state = QueueState::read(tx, "SELECT * FROM sayings", ())?;
+                tx.execute(
+                    &format!("UPDATE sayings SET {FRESH} WHERE failure NOT NULL"),
+                    [],
+                )?;
+                Ok(state)
+            })
+            .await
+    }
 }
 
 impl Batch {
-    /// The oldest batch that is due. Messages wait `delay` seconds, so that a run of them is one
-    /// job.
-    pub fn next(db: &Connection, delay: i64, with_guests: bool) -> Result<Option<Self>> {
+    /// The owner's oldest batch that was due before `now`, or else anyone's. Messages wait `delay`
+    /// seconds, so that a run of them is one job. A new message brings forward the retry of those
+    /// before it, so that they are learned in order.
+    pub fn next(db: &Connection, now: i64, delay: i64, with_guests: bool) -> Result<Option<Self>> {
         let mut due = db.prepare_cached(
-            "SELECT person, circle, is_learned FROM sayings WHERE ?1 OR person = 'owner' GROUP BY 1, 2, 3
-             HAVING max(not_before) <= ?2 AND iif(is_learned, max(is_urgent) OR count(*) >= ?3 OR min(at) <= ?2 - ?4, min(at) <= ?2 - ?5)
-             ORDER BY is_learned, min(id) LIMIT 1",
+            "SELECT person, circle, is_learned, iif(attempts < ?6, 0, id) FROM sayings
+             WHERE NOT is_set_aside AND (?1 OR person = 'owner') GROUP BY 1, 2, 3, 4
+             HAVING min(not_before) < ?2 AND (count(failure) OR
+                 iif(is_learned, max(is_urgent) OR count(*) >= ?3 OR min(at) <= ?2 - ?4, min(at) <= ?2 - ?5))
+             ORDER BY is_learned, person != 'owner', min(id) LIMIT 1",
         )?;
         let limits = params![
             with_guests,
-            store::now(),
+            now,
             PROFILE_AFTER.0,
             PROFILE_AFTER.1,
-            delay
+            delay,
+            ALONE_AFTER
         ];
-        let found = due
-            .query_row(limits, |row| Ok((row.get(0)?, row.get(1)?, row.get(2)?)))
-            .optional()?;
-        let Some((person, circle, is_learned)): Option<(String, String, bool)> = found else {
+        let found = due.query_row(limits, |row| row.try_into()).optional()?;
+        let Some((person, circle, is_learned, alone)): Option<(String, String, bool, i64)> = found
+        else {
             return Ok(None);
         };
 
-        let mut waiting = db.prepare_cached("SELECT * FROM sayings WHERE (person, circle, is_learned) = (?, ?, ?) ORDER BY id LIMIT ?")?;
-        let messages = waiting.query_map(params![person, circle, is_learned, BATCH], |row| {
+        let mut waiting = db.prepare_cached(
+            "SELECT * FROM sayings WHERE (person, circle, is_learned, iif(attempts < ?, 0, id)) = (?, ?, ?, ?)
+             AND NOT is_set_aside ORDER BY id LIMIT ?",
+        )?;
+        let group = params![ALONE_AFTER, person, circle, is_learned, alone, BATCH];
+        let messages = waiting.query_map(group, |row| {
             Ok(QueuedMessage {
                 id: row.get("id")?,
                 at: store::time_in(row, "at")?,
@@ -101,16 +132,11 @@ impl Batch {
     /// Moves the batch on to its next stage. `false` if any of it was erased, or taken by another
     /// process, while the model worked: the job's results must then be dropped.
     pub fn finish(&self, tx: &Transaction) -> Result<bool> {
-        let still_waiting: u32 = tx.query_row(
-            &format!("SELECT count(*) FROM sayings WHERE {}", self.rows()),
-            [],
-            |row| row.get(0),
-        )?;
-        if still_waiting as usize != self.messages.len() {
+        if !self.is_waiting(tx)? {
             return Ok(false);
         }
         let advance = match self.stage {
-            Stage::WriteBack => "UPDATE sayings SET is_learned = 1, attempts = 0, not_before = 0",
+            Stage::WriteBack => &format!("UPDATE sayings SET is_learned = 1, {FRESH}"),
             Stage::Profile => "DELETE FROM sayings",
         };
         tx.execute(&format!("{advance} WHERE {}", self.rows()), [])?;
@@ -126,19 +152,42 @@ impl Batch {
         Ok(())
     }
 
-    /// A model that is down uses up no attempt; one that answers nonsense does.
-    pub fn postpone(&self, tx: &Transaction, is_attempt: bool) -> Result<()> {
-        let later = format!(
-            "UPDATE sayings SET not_before = ?, attempts = attempts + ? WHERE {}",
-            self.rows()
-        );
-        tx.execute(&later, params![store::now() + RETRY_SECONDS, is_attempt])?;
+    pub fn is_waiting(&self, db: &Connection) -> Result<bool> {
+        let count = format!("SELECT count(*) FROM sayings WHERE {}", self.rows());
+        let waiting: u32 = db.query_row(&count, [], |row| row.get(0))?;
+        Ok(waiting as usize == self.messages.len())
+    }
+
+    /// Keeps the earlier half of its messages, and returns the later half.
+    pub fn split(&mut self) -> Self {
+        let messages = self.messages.split_off(self.messages.len() / 2);
+        Self {
+            messages,
+            ..self.clone()
+        }
+    }
+
+    /// Counts an attempt against each message, and returns how many that set aside.
+    pub fn fail(&self, tx: &Transaction, failure: &JobFailure) -> Result<u32> {
+        let is_set_aside = |message: &QueuedMessage| failure.record_in(tx, "sayings", message.id);
+        self.messages
+            .iter()
+            .map(|message| is_set_aside(message).map(u32::from))
+            .sum()
+    }
+
+    /// Has all of this person's messages from this circle wait out an outage, at no attempt's cost.
+    pub fn postpone(&self, tx: &Transaction, seconds: i64, cause: &str) -> Result<()> {
         tx.execute(
-            &format!(
-                "DELETE FROM sayings WHERE attempts >= ? AND {}",
-                self.rows()
-            ),
-            [MOST_ATTEMPTS],
+            "UPDATE sayings SET not_before = max(not_before, ?), failure = ?
+             WHERE (person, circle, is_learned) = (?, ?, ?) AND NOT is_set_aside",
+            params![
+                store::now() + seconds,
+                cause,
+                self.person,
+                self.circle,
+                self.stage == Stage::Profile
+            ],
         )?;
         Ok(())
     }
@@ -172,9 +221,17 @@ pub fn forget_conversation(
 
 /// A message that no model ever got to is kept no longer than its conversation, or else a day.
 pub fn expire(tx: &Transaction, oldest_kept: i64) -> Result<()> {
-    tx.execute(
-        "DELETE FROM sayings WHERE at < ?",
+    let were_learned: Vec<bool> = store::column(
+        tx,
+        "DELETE FROM sayings WHERE at < ? RETURNING is_learned",
         [oldest_kept.min(store::now() - 86_400)],
     )?;
+    let unlearned = were_learned.iter().filter(|&&learned| !learned).count();
+    if unlearned > 0 {
+        tracing::warn!(
+            "{} expired before write-back could run",
+            counted(unlearned, "message")
+        );
+    }
     Ok(())
 }

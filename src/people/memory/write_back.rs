@@ -2,16 +2,16 @@
 //!
 //! Each reads, asks the model, and then changes everything in one transaction or nothing at all.
 
-use std::{sync::Arc, time::Duration};
+use std::collections::HashSet;
 
 use rusqlite::Transaction;
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 
 use super::{
-    Memory, Viewpoint,
+    Memory, Viewpoint, fitting,
     observations::{self, Draft, Observation},
-    queue::{Batch, Stage},
+    queue::{Batch, QueuedMessage, Stage},
     summaries::Summary,
 };
 use crate::{
@@ -23,31 +23,49 @@ use crate::{
     },
     engines::{
         inference::Patience,
-        model::{Message, Model, ModelRequest, Part},
+        model::{Bill, Message, Model, ModelError, ModelRequest, Part, Stop, estimate_tokens},
     },
-    people::{guests, persona::PersonaFiles, spending},
+    people::{guests::GuestTurn, persona::Persona, spending::Meter},
 };
 
-const MOST_CANDIDATES: usize = 8;
+const CANDIDATES_A_MESSAGE: usize = 8;
+const CANDIDATES_A_DECISION: usize = 8;
 const SIMILAR_FOR_EACH: usize = 5;
 /// Observations are meant to be under 150 characters; one far over is a model's rambling.
 pub(super) const LONGEST_OBSERVATION: usize = 300;
 const OBSERVATIONS_FOR_PROFILE: u32 = 40;
+/// For a request's fence and keys, and again for one message's number and time.
+const FRAME_TOKENS: u32 = 50;
+/// With less room than this for its input, a request is not worth sending.
+const LEAST_ROOM: u32 = 150;
 
-pub struct Learner {
-    pub memory: Memory,
-    pub model: Arc<Model>,
-    pub persona: PersonaFiles,
-    /// How long a message waits for others to join its batch.
-    pub delay: Duration,
+const EXTRACT: &str = "memory/extract";
+const DECIDE: &str = "memory/decide";
+const PROFILE: &str = "memory/profile";
+
+/// One batch on its way through its stage. Each of its requests is sized to the model's context.
+pub struct Job<'a> {
+    memory: &'a Memory,
+    model: &'a Model,
+    persona: &'a Persona,
+    pub batch: Batch,
+    viewpoint: Viewpoint,
+    context_tokens: u32,
 }
 
 #[derive(Debug, thiserror::Error)]
-enum WriteBackError {
+pub enum WriteBackError {
     #[error("the model's reply was not the JSON that was asked for")]
     Malformed,
+    #[error("the model declined to read the message")]
+    Declined,
+    #[error("the model reached its length limit before its reply was whole")]
+    Unfinished,
+    /// The context is smaller than was thought, and the job can be sized to that.
+    #[error("the request was too long for the model")]
+    Overflow { smaller_context: u32 },
     #[error(transparent)]
-    Model(#[from] crate::engines::model::ModelError),
+    Model(#[from] ModelError),
     #[error(transparent)]
     Store(#[from] StoreError),
 }
@@ -91,91 +109,46 @@ enum Change {
     Delete(Observation),
 }
 
-impl Learner {
-    pub async fn run_for_ever(self) {
-        loop {
-            tokio::time::sleep(
-                (self.delay / 4).clamp(Duration::from_millis(50), Duration::from_secs(15)),
-            )
-            .await;
-            if let Err(error) = self.catch_up().await {
-                tracing::warn!("memory was not updated: {error}");
-            }
-            if let Err(error) = self.memory.embed_waiting().await {
-                tracing::debug!("observations were not embedded: {error}");
-            }
-            self.memory.indexes.release_idle();
+impl<'a> Job<'a> {
+    /// Takes as many of the batch's messages as fit. The others stay in the queue.
+    pub fn new(
+        memory: &'a Memory,
+        model: &'a Model,
+        persona: &'a Persona,
+        batch: Batch,
+        context_tokens: u32,
+    ) -> Self {
+        let mut job = Self {
+            memory,
+            model,
+            persona,
+            viewpoint: Viewpoint::writing_to(&batch.person, &batch.circle),
+            batch,
+            context_tokens,
+        };
+        let fitting = fitting::count(job.messages(str::to_owned), job.room_for_messages());
+        job.batch.messages.truncate(fitting);
+        job
+    }
+
+    pub async fn run(&self) -> Result<(), WriteBackError> {
+        match self.batch.stage {
+            Stage::WriteBack => self.write_back().await,
+            Stage::Profile => self.write_profile().await,
         }
     }
 
-    /// Runs every job that is due, and returns how many. The first failure postpones its job and
-    /// stops.
-    pub async fn catch_up(&self) -> anyhow::Result<u32> {
-        let (store, delay) = (&self.memory.store, self.delay.as_secs() as i64);
-        let (mut done, is_free) = (0, self.model.is_free());
-        while let Some(batch) = store
-            .read(
-                move |db| match !is_free && spending::limit_reached(db)?.is_some() {
-                    true => Ok(None),
-                    false => Batch::next(db, delay, !guests::are_over_cap(db)?),
-                },
-            )
-            .await?
-        {
-            let ended = match batch.stage {
-                Stage::WriteBack => self.write_back(batch.clone()).await,
-                Stage::Profile => self.write_profile(batch.clone()).await,
-            };
-            if let Err(error) = ended {
-                let is_attempt = matches!(error, WriteBackError::Malformed);
-                store
-                    .write(move |tx| batch.postpone(tx, is_attempt))
-                    .await?;
-                return Err(error.into());
-            }
-            done += 1;
+    async fn write_back(&self) -> Result<(), WriteBackError> {
+        let (focus, mut drafts) = self.extract().await?;
+        let mut changes = Vec::new();
+        while !drafts.is_empty() {
+            let fitting = fitting::count(candidates(&drafts), self.room(DECIDE) / 3);
+            let later = drafts.split_off(fitting.min(CANDIDATES_A_DECISION));
+            changes.extend(self.decide(drafts).await?);
+            drafts = later;
         }
-        Ok(done)
-    }
-
-    async fn write_back(&self, batch: Batch) -> Result<(), WriteBackError> {
-        let (store, viewpoint) = (
-            &self.memory.store,
-            Viewpoint::writing_to(&batch.person, &batch.circle),
-        );
-        // Stored memory is not shown here, so that it cannot be extracted a second time.
-        let Extraction { focus, candidates } = self
-            .ask(
-                &batch,
-                "memory/extract",
-                json!({ "messages": messages(&batch) }),
-            )
-            .await?;
-        let drafts = candidates
-            .into_iter()
-            .take(MOST_CANDIDATES)
-            .map(|candidate| {
-                let message = candidate
-                    .message
-                    .and_then(|number| batch.messages.get(number.checked_sub(1)?))
-                    .or(batch.messages.last());
-                let source = message
-                    .map(|message| message.text.clone())
-                    .unwrap_or_default();
-                Ok(Draft {
-                    text: observation_text(&candidate.text)?,
-                    tags: candidate.tags,
-                    source,
-                })
-            });
-        let changes = self
-            .decide(
-                &batch,
-                &viewpoint,
-                drafts.collect::<Result<_, WriteBackError>>()?,
-            )
-            .await?;
-        let applied = store.write(move |tx| {
+        let (batch, viewpoint) = (self.batch.clone(), self.viewpoint.clone());
+        let applied = self.memory.store.write(move |tx| {
             if batch.finish(tx)? {
                 Summary::Focus.write(tx, &batch.person, &batch.circle, &focus)?;
                 changes
@@ -193,54 +166,105 @@ impl Learner {
         Ok(applied.await?)
     }
 
-    async fn decide(
-        &self,
-        batch: &Batch,
-        viewpoint: &Viewpoint,
-        drafts: Vec<Draft>,
-    ) -> Result<Vec<Change>, WriteBackError> {
-        if drafts.is_empty() {
-            return Ok(Vec::new());
+    /// Stored memory is not shown here, so that it cannot be extracted a second time.
+    async fn extract(&self) -> Result<(String, Vec<Draft>), WriteBackError> {
+        let said = &self.batch.messages;
+        let requests = match &said[..] {
+            // A message that does not fit even alone is read in pieces.
+            [only] => fitting::pieces(&only.text, self.room_for_messages() - FRAME_TOKENS)
+                .into_iter()
+                .map(|piece| vec![message(only, 1, piece)])
+                .collect(),
+            _ => vec![self.messages(str::to_owned)],
+        };
+        let (mut focus, mut drafts) = (String::new(), Vec::new());
+        for messages in requests {
+            let most = CANDIDATES_A_MESSAGE * messages.len();
+            let found: Extraction = self.ask(EXTRACT, json!({ "messages": messages })).await?;
+            if found.candidates.len() > most {
+                tracing::warn!(
+                    "write-back weighs the first {most} of {} facts",
+                    found.candidates.len()
+                );
+            }
+            for candidate in found.candidates.into_iter().take(most) {
+                let message = candidate
+                    .message
+                    .and_then(|number| said.get(number.checked_sub(1)?))
+                    .or(said.last());
+                drafts.push(Draft {
+                    text: observation_text(&candidate.text)?,
+                    tags: candidate.tags,
+                    source: message
+                        .map(|message| message.text.clone())
+                        .unwrap_or_default(),
+                });
+            }
+            focus = found.focus;
         }
-        // "Moved to Lisbon" shares no word with "Lives in Porto", so the newest are offered as
-        // well.
-        let view = viewpoint.clone();
-        let mut stored = self
-            .memory
-            .store
-            .read(move |db| observations::newest(db, &view, 10))
-            .await?;
-        for draft in &drafts {
-            let query = format!("{} {}", draft.text, draft.tags.join(" "));
-            stored.extend(
-                self.memory
-                    .recall_in(viewpoint.clone(), &query, SIMILAR_FOR_EACH, Patience::Brief)
-                    .await?,
-            );
-        }
+        Ok((focus, drafts))
+    }
+
+    async fn decide(&self, drafts: Vec<Draft>) -> Result<Vec<Change>, WriteBackError> {
+        let candidates = Value::from(candidates(&drafts));
+        let room = self
+            .room(DECIDE)
+            .saturating_sub(fitting::tokens(&candidates));
+        let shown = |observation: &Observation| json!({ "id": observation.id, "text": observation.dated() });
+        let mut stored = fitting::select(self.related_to(&drafts).await?, room, shown);
         stored.sort_by_key(|observation| observation.id);
-        stored.dedup_by_key(|observation| observation.id);
         if stored.is_empty() {
             return Ok(drafts.into_iter().map(Change::Add).collect());
         }
 
-        let question = json!({
-            "candidates": drafts.iter().zip(1..).map(|(draft, number)| json!({ "candidate": number, "text": draft.text })).collect::<Vec<_>>(),
-            "stored": stored.iter().map(|observation| json!({ "id": observation.id, "text": observation.dated() })).collect::<Vec<_>>(),
-        });
-        let Decisions { decisions } = self.ask(batch, "memory/decide", question).await?;
+        let question =
+            json!({ "candidates": candidates, "stored": Vec::from_iter(stored.iter().map(shown)) });
+        let Decisions { decisions } = match self.ask(DECIDE, question).await {
+            // The provider took the messages, so it objects to a stored fact, and would every time.
+            Err(error) if error.is_refusal() => {
+                tracing::warn!("new facts are stored without being compared with the old: {error}");
+                return Ok(drafts.into_iter().map(Change::Add).collect());
+            }
+            reply => reply?,
+        };
         let changes = decisions
             .into_iter()
-            .take(2 * MOST_CANDIDATES)
+            .take(2 * CANDIDATES_A_DECISION)
             .map(|decision| decision.into_change(&drafts, &stored));
         changes.filter_map(Result::transpose).collect()
     }
 
-    async fn write_profile(&self, batch: Batch) -> Result<(), WriteBackError> {
-        let (store, viewpoint) = (
-            &self.memory.store,
-            Viewpoint::writing_to(&batch.person, &batch.circle),
-        );
+    /// The stored observations that the drafts may replace, likeliest first.
+    async fn related_to(&self, drafts: &[Draft]) -> store::Result<Vec<Observation>> {
+        let mut ranked = Vec::new();
+        for draft in drafts {
+            let query = format!("{} {}", draft.text, draft.tags.join(" "));
+            let similar = self.memory.recall_in(
+                self.viewpoint.clone(),
+                &query,
+                SIMILAR_FOR_EACH,
+                Patience::Brief,
+            );
+            ranked.extend(similar.await?.into_iter().enumerate());
+        }
+        // "Moved to Lisbon" shares no word with "Lives in Porto", so the newest are offered as
+        // well.
+        let view = self.viewpoint.clone();
+        let newest = self
+            .memory
+            .store
+            .read(move |db| observations::newest(db, &view, 10));
+        ranked.extend(newest.await?.into_iter().enumerate());
+        ranked.sort_by_key(|&(rank, _)| rank);
+        let mut seen = HashSet::new();
+        let related = ranked.into_iter().map(|(_, observation)| observation);
+        Ok(related
+            .filter(|observation| seen.insert(observation.id))
+            .collect())
+    }
+
+    async fn write_profile(&self) -> Result<(), WriteBackError> {
+        let (store, viewpoint) = (&self.memory.store, self.viewpoint.clone());
         let known = store.read(move |db| {
             Ok((
                 Summary::Profile.read(db, &viewpoint)?,
@@ -248,9 +272,25 @@ impl Learner {
             ))
         });
         let (earlier, observations) = known.await?;
-        let observations: Vec<_> = observations.iter().map(Observation::dated).collect();
-        let question = json!({ "earlier_profile": earlier, "observations": observations, "messages": messages(&batch) });
-        let Profile { profile } = self.ask(&batch, "memory/profile", question).await?;
+        // Write-back has read each message whole, so here the start of a long one is enough.
+        let messages =
+            self.messages(|text| fitting::start_of(text, self.room_for_messages() - FRAME_TOKENS));
+        let earlier = fitting::start_of(&earlier, self.room(PROFILE) / 2);
+        let bare = json!({ "earlier_profile": earlier, "observations": [], "messages": messages });
+        let room = self.room(PROFILE).saturating_sub(fitting::tokens(&bare));
+        let observations = observations.iter().map(|it| it.dated().into()).collect();
+        let mut question = bare.clone();
+        question["observations"] = fitting::select(observations, room, Value::clone).into();
+
+        let has_observations = question != bare;
+        let Profile { profile } = match self.ask(PROFILE, question).await {
+            Err(error) if error.is_refusal() && has_observations => {
+                tracing::warn!("a profile is written without the stored facts: {error}");
+                self.ask(PROFILE, bare).await?
+            }
+            reply => reply?,
+        };
+        let batch = self.batch.clone();
         let applied = store.write(move |tx| match batch.finish(tx)? {
             true => Summary::Profile.write(tx, &batch.person, &batch.circle, &profile),
             false => Ok(()),
@@ -261,11 +301,10 @@ impl Learner {
     /// A guest's background work counts toward the guests' daily cap.
     async fn ask<T: DeserializeOwned>(
         &self,
-        batch: &Batch,
         prompt: &str,
         question: Value,
     ) -> Result<T, WriteBackError> {
-        let (store, persona) = (&self.memory.store, self.persona.load().await);
+        let store = &self.memory.store;
         egress::record(
             store,
             self.model.host(),
@@ -277,18 +316,60 @@ impl Learner {
             &question.to_string(),
         ))])];
         let request = ModelRequest {
-            system: persona.text(prompt),
+            system: self.persona.text(prompt),
             messages,
             tools: &[],
             may_call_tools: true,
         };
-        let guest_turn = match batch.person == Asker::OWNER_KEY {
+        let guest_turn = match self.batch.person == Asker::OWNER_KEY {
             true => None,
-            false => Some(guests::GuestTurn::for_background_work(store).await?),
+            false => Some(GuestTurn::for_background_work(store).await?),
         };
-        let mut meter = spending::Meter::new(store, guest_turn);
-        let reply = meter.stream(&self.model, request, &mut |_| {}).await??;
-        reply.json().ok_or(WriteBackError::Malformed)
+        let mut meter = Meter::new(store, guest_turn);
+        let reply = match meter.stream(self.model, request, &mut |_| {}).await? {
+            Err(ModelError::ContextOverflow { .. }) if self.room(prompt) > LEAST_ROOM => {
+                let sent = Bill::for_sending(request).usage().input_tokens;
+                let smaller_context = sent.min((self.context_tokens / 4 * 3).into()) as u32;
+                return Err(WriteBackError::Overflow { smaller_context });
+            }
+            reply => reply?,
+        };
+        reply.json().ok_or(match reply.stop {
+            Stop::Finished => WriteBackError::Malformed,
+            Stop::Length => WriteBackError::Unfinished,
+            Stop::Refused => WriteBackError::Declined,
+        })
+    }
+
+    /// The tokens that a request's input may take. A quarter of the context is left for the reply.
+    fn room(&self, prompt: &str) -> u32 {
+        let fixed = estimate_tokens(self.persona.text(prompt)) + FRAME_TOKENS;
+        (self.context_tokens / 4 * 3)
+            .saturating_sub(fixed)
+            .max(LEAST_ROOM)
+    }
+
+    fn room_for_messages(&self) -> u32 {
+        match self.batch.stage {
+            Stage::WriteBack => self.room(EXTRACT),
+            Stage::Profile => self.room(PROFILE) / 2,
+        }
+    }
+
+    fn messages(&self, text_of: impl Fn(&str) -> String) -> Vec<Value> {
+        let numbered = self.batch.messages.iter().zip(1..);
+        numbered
+            .map(|(queued, number)| message(queued, number, &text_of(&queued.text)))
+            .collect()
+    }
+}
+
+impl WriteBackError {
+    fn is_refusal(&self) -> bool {
+        matches!(
+            self,
+            Self::Declined | Self::Model(ModelError::Rejected { .. })
+        )
     }
 }
 
@@ -345,6 +426,7 @@ impl Change {
             Self::Add(draft) | Self::Update(_, draft)
                 if !observations::has_room(tx, &batch.person, draft)? =>
             {
+                tracing::warn!("a guest's memory is full, so a new fact was not stored");
                 Ok(())
             }
             Self::Add(draft) => {
@@ -359,10 +441,16 @@ impl Change {
     }
 }
 
-/// Each with its date, so that "tomorrow" can be stored as one.
-fn messages(batch: &Batch) -> Value {
-    let numbered = batch.messages.iter().zip(1..);
-    numbered.map(|(message, number)| json!({ "message": number, "time": local_time(message.at), "text": message.text })).collect()
+/// With its date, so that "tomorrow" can be stored as one.
+fn message(queued: &QueuedMessage, number: usize, text: &str) -> Value {
+    json!({ "message": number, "time": local_time(queued.at), "text": text })
+}
+
+fn candidates(drafts: &[Draft]) -> Vec<Value> {
+    let numbered = drafts.iter().zip(1..);
+    numbered
+        .map(|(draft, number)| json!({ "candidate": number, "text": draft.text }))
+        .collect()
 }
 
 fn observation_text(text: &str) -> Result<String, WriteBackError> {

@@ -2,8 +2,9 @@
 //!
 //! The queue is the `pictures` table itself: a row waits while it was last seen by another model or
 //! reader than today's. So a kill loses nothing, and a change of model indexes everything again.
+//! A picture that fails keeps waiting, with its failure on record, while the others go ahead.
 
-use std::{collections::HashSet, fs::File, num::NonZero, time::Duration};
+use std::{fmt::Display, fs::File, io::ErrorKind, num::NonZero, time::Duration};
 
 use anyhow::Result;
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -11,16 +12,22 @@ use rusqlite::{Transaction, params};
 
 use super::{Keepsakes, keywords::Index, vectors};
 use crate::{
-    base::store,
+    base::{
+        access::OwnerInPrivate,
+        jobs::{FAILURES_IN_A_ROW, Fault, JobFailure, JobQueue, QueueState, Rest},
+        store,
+    },
     engines::{
         inference::{Inference, InferenceError, PICTURE_MODEL, PICTURE_SIDE},
+        ocr::ReadError,
         picture,
+        picture::PictureError,
     },
 };
 
 const BATCH: u32 = 32;
-/// How often the bot looks for work that another process left, or that failed before.
-const LOOK_AGAIN: Duration = Duration::from_secs(300);
+/// How often the bot looks for work that another process left, or that is due for a retry.
+const LOOK_AGAIN: Duration = Duration::from_secs(15);
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Pass {
@@ -41,8 +48,17 @@ pub enum Pace {
 enum Learned {
     Vector(Vec<f32>),
     Text(String),
-    /// Its file is gone or damaged. It is passed over, so that it cannot block the rest.
-    Nothing,
+    Nothing(JobFailure),
+}
+
+/// What one run of a pass came to.
+#[derive(Default)]
+pub struct Indexed {
+    pub taken: u32,
+    /// The pictures that failed, which this run does not take again.
+    failed: Vec<i64>,
+    pub last_failure: Option<String>,
+    failures_in_a_row: u32,
 }
 
 impl Pass {
@@ -55,7 +71,33 @@ impl Pass {
 
     /// As two ranges, since SQLite uses no index for `!=`.
     fn waiting(self) -> String {
-        format!("FROM pictures WHERE {0} < ?1 OR {0} > ?1", self.column())
+        format!("({0} < ?1 OR {0} > ?1)", self.column())
+    }
+
+    fn queue(self) -> JobQueue {
+        let name = match self {
+            Self::Looks => "picture embedding",
+            Self::Text => "ocr",
+        };
+        JobQueue {
+            name,
+            table: "pictures",
+        }
+    }
+}
+
+impl Indexed {
+    /// An error if so many have failed in a row that the run should stop.
+    fn note(&mut self, picture: i64, failure: Option<JobFailure>) -> Result<()> {
+        let Some(JobFailure { fault, cause }) = failure else {
+            self.failures_in_a_row = 0;
+            return Ok(());
+        };
+        self.failed.push(picture);
+        self.failures_in_a_row += u32::from(fault == Fault::Passing);
+        anyhow::ensure!(self.failures_in_a_row < FAILURES_IN_A_ROW, cause);
+        self.last_failure = Some(cause);
+        Ok(())
     }
 }
 
@@ -65,7 +107,11 @@ impl Keepsakes {
         let Ok(version) = self.version(pass).await else {
             return Ok(0);
         };
-        let count = format!("SELECT count(*) {}", pass.waiting());
+        let count = format!(
+            "SELECT count(*) FROM pictures WHERE {} AND {}",
+            pass.waiting(),
+            pass.queue().is_not_set_aside()
+        );
         self.store
             .read(move |db| {
                 Ok(db
@@ -75,15 +121,48 @@ impl Keepsakes {
             .await
     }
 
-    /// Takes the `most` newest waiting pictures through a pass, calls `on_done` for each, and
-    /// returns how many there were.
+    /// How many pictures one pass or the other has given up on, at the least.
+    pub(super) async fn count_set_aside(&self) -> store::Result<u32> {
+        self.store
+            .read(|db| {
+                let count = |pass: Pass| pass.queue().count_set_aside(db);
+                Ok(count(Pass::Looks)?.max(count(Pass::Text)?))
+            })
+            .await
+    }
+
+    /// Gives each failed picture a fresh start, and returns the queue as it was before.
+    pub async fn requeue(&self, _: OwnerInPrivate, pass: Pass) -> store::Result<QueueState> {
+        // While the pass cannot run, the pictures that it never saw are the ones known to wait.
+        let version = self.version(pass).await.ok();
+        // An import dates a save by its file, so the audit has the time when it was queued.
+        let jobs = format!(
+            "SELECT failure, is_set_aside, (
+                 SELECT min(coalesce(audit.at, keepsakes.at)) FROM keepsakes
+                 LEFT JOIN audit ON keepsake = keepsakes.id WHERE picture = pictures.id
+             ) AS at FROM {} WHERE coalesce({}, {} = '')",
+            pass.queue().with_failures(),
+            pass.waiting(),
+            pass.column()
+        );
+        self.store
+            .write(move |tx| {
+                let state = QueueState::read(tx, &jobs, [&version])?;
+                pass.queue().requeue(tx)?;
+                Ok(state)
+            })
+            .await
+    }
+
+    /// Takes the `most` newest pictures that are due through a pass, and calls `on_done` for each.
+    /// An error is an outage.
     pub async fn index(
         &self,
         pass: Pass,
         pace: Pace,
         most: u32,
         on_done: impl Fn(),
-    ) -> Result<u32> {
+    ) -> Result<Indexed> {
         let version = self.version(pass).await?;
         let turn = File::options()
             .create(true)
@@ -92,53 +171,54 @@ impl Keepsakes {
             .open(self.folder().with_file_name("indexing.lock"))?;
         // The bot leaves the queue to an import, while a command does not wait for the bot.
         if turn.try_lock().is_err() && pace == Pace::Gentle {
-            return Ok(0);
+            return Ok(Indexed::default());
         }
         let at_once = match pace {
             Pace::Full => std::thread::available_parallelism().map_or(1, NonZero::get),
             Pace::Gentle => 1,
         };
-        let mut done = 0;
+        let mut run = Indexed::default();
         loop {
+            let size = BATCH.min(most - run.taken);
             let batch = self
-                .next_batch(pass, version.clone(), BATCH.min(most - done))
+                .next_batch(pass, version.clone(), size, &run.failed)
                 .await?;
             if batch.is_empty() {
-                return Ok(done);
+                return Ok(run);
             }
-            done += batch.len() as u32;
-            let (version, on_done) = (&version, &on_done);
+            run.taken += batch.len() as u32;
+            let version = &version;
             let index_one = |(id, file): (i64, String)| async move {
                 let (learned, version) = (self.learn(pass, &file).await?, version.clone());
-                self.store
-                    .write(move |tx| record(tx, pass, &version, id, learned))
-                    .await?;
-                on_done();
-                anyhow::Ok(())
+                let recorded = self
+                    .store
+                    .write(move |tx| record(tx, pass, &version, id, learned));
+                anyhow::Ok((id, recorded.await?))
             };
-            stream::iter(batch)
-                .map(Ok)
-                .try_for_each_concurrent(at_once, index_one)
-                .await?;
+            let mut ended = stream::iter(batch).map(index_one).buffer_unordered(at_once);
+            while let Some((id, failure)) = ended.try_next().await? {
+                on_done();
+                run.note(id, failure)?;
+            }
         }
     }
 
     /// The bot's background work. A new picture's looks never wait behind a backlog of text.
     pub async fn index_for_ever(self) {
-        let mut reported = HashSet::new();
+        let mut passes = [(Pass::Looks, u32::MAX), (Pass::Text, 4)]
+            .map(|(pass, most)| (pass, most, Rest::default()));
         while !self.inference.is_off() {
-            let mut done = 0;
-            for (pass, most) in [(Pass::Looks, u32::MAX), (Pass::Text, 4)] {
-                match self.index(pass, Pace::Gentle, most, || {}).await {
-                    Ok(count) => done += count,
-                    Err(error) if reported.insert(error.to_string()) => {
-                        tracing::warn!("pictures are not being indexed: {error}");
-                    }
-                    Err(_) => {}
-                }
+            let mut taken = 0;
+            for (pass, most, rest) in &mut passes {
+                let run = rest.run(pass.queue(), self.index(*pass, Pace::Gentle, *most, || {}));
+                taken += run.await.map_or(0, |run| run.taken);
             }
-            if done == 0 {
-                let _ = tokio::time::timeout(LOOK_AGAIN, self.saved.notified()).await;
+            if taken == 0
+                && tokio::time::timeout(LOOK_AGAIN, self.saved.notified())
+                    .await
+                    .is_ok()
+            {
+                passes.iter_mut().for_each(|(.., rest)| rest.end());
             }
         }
     }
@@ -157,16 +237,21 @@ impl Keepsakes {
         pass: Pass,
         version: String,
         size: u32,
+        except: &[i64],
     ) -> store::Result<Vec<(i64, String)>> {
         let newest = format!(
-            "SELECT id, file {} ORDER BY +id DESC LIMIT ?2",
-            pass.waiting()
+            "SELECT id, file FROM pictures WHERE {} AND {} AND id NOT IN (SELECT value FROM json_each(?3))
+             ORDER BY +id DESC LIMIT ?2",
+            pass.waiting(),
+            pass.queue().is_due()
         );
+        let except = serde_json::json!(except).to_string();
         self.store
             .read(move |db| {
                 let mut query = db.prepare_cached(&newest)?;
-                let rows = query
-                    .query_map(params![version, size], |row| Ok((row.get(0)?, row.get(1)?)))?;
+                let rows = query.query_map(params![version, size, except], |row| {
+                    Ok((row.get(0)?, row.get(1)?))
+                })?;
                 Ok(rows.collect::<rusqlite::Result<_>>()?)
             })
             .await
@@ -174,26 +259,49 @@ impl Keepsakes {
 
     /// An error is the engine's, and stops the pass.
     async fn learn(&self, pass: Pass, file: &str) -> Result<Learned> {
-        let original = tokio::fs::read(self.originals.path(file))
-            .await
-            .unwrap_or_default();
-        let learned = match pass {
-            Pass::Looks => embed(&self.inference, original).await?.map(Learned::Vector),
-            Pass::Text => self
-                .ocr
-                .engine()
-                .await?
-                .read(original)
-                .await?
-                .map(Learned::Text),
+        let failed = |fault, cause: &dyn Display| {
+            Learned::Nothing(JobFailure::new(
+                fault,
+                format!("{cause}, for keepsakes/{file}"),
+            ))
         };
-        Ok(learned.unwrap_or_else(|| {
-            tracing::warn!(
-                "keepsakes/{file} could not be read, and is known by its description alone"
-            );
-            Learned::Nothing
-        }))
+        let original = match tokio::fs::read(self.originals.path(file)).await {
+            Ok(original) => original,
+            Err(error) if error.kind() == ErrorKind::NotFound => {
+                return Ok(failed(Fault::Lasting, &"the file is missing"));
+            }
+            Err(error) => {
+                return Ok(failed(
+                    Fault::Passing,
+                    &format!("the file cannot be read ({error})"),
+                ));
+            }
+        };
+        Ok(match pass {
+            Pass::Looks => match embed_or_say_why(&self.inference, original).await {
+                Ok(Ok(vector)) => Learned::Vector(vector),
+                Ok(Err(error)) => failed(fault_of(&error), &format!("the picture {error}")),
+                Err(error @ (InferenceError::Crashed(_) | InferenceError::Hung(_))) => {
+                    failed(Fault::Passing, &error)
+                }
+                Err(outage) => return Err(outage.into()),
+            },
+            Pass::Text => match self.ocr.engine().await?.read(original).await {
+                Ok(text) => Learned::Text(text),
+                Err(error) => match &error {
+                    ReadError::Picture(cause) => failed(fault_of(cause), &error),
+                    ReadError::Killed(_) | ReadError::TimedOut => failed(Fault::Passing, &error),
+                    ReadError::Failed(..) => failed(Fault::Doubtful, &error),
+                    ReadError::Engine(_) => return Err(error.into()),
+                },
+            },
+        })
     }
+}
+
+/// The same bytes decode the same way each time.
+fn fault_of(_: &PictureError) -> Fault {
+    Fault::Lasting
 }
 
 /// `None` if the bytes are not a picture.
@@ -201,24 +309,38 @@ pub async fn embed(
     inference: &Inference,
     original: Vec<u8>,
 ) -> Result<Option<Vec<f32>>, InferenceError> {
+    Ok(embed_or_say_why(inference, original).await?.ok())
+}
+
+async fn embed_or_say_why(
+    inference: &Inference,
+    original: Vec<u8>,
+) -> Result<Result<Vec<f32>, PictureError>, InferenceError> {
     match picture::with_pixels(original, |_, decoded| decoded.square(PICTURE_SIDE)).await {
-        Ok(square) => inference.embed_picture(square.into_raw()).await.map(Some),
-        Err(_) => Ok(None),
+        Ok(square) => inference.embed_picture(square.into_raw()).await.map(Ok),
+        Err(error) => Ok(Err(error)),
     }
 }
 
+/// Returns the failure, if it was one.
 fn record(
     tx: &Transaction,
     pass: Pass,
     version: &str,
     picture: i64,
     learned: Learned,
-) -> store::Result<()> {
+) -> store::Result<Option<JobFailure>> {
+    if let Learned::Nothing(failure) = learned {
+        pass.queue().fail(tx, picture, &failure)?;
+        return Ok(Some(failure));
+    }
+    pass.queue().succeed(tx, picture)?;
     let seen = format!("UPDATE pictures SET {} = ? WHERE id = ?", pass.column());
     // A picture that was forgotten meanwhile must not come back as a vector or as text.
     match (tx.execute(&seen, params![version, picture])?, learned) {
-        (0, _) | (_, Learned::Nothing) => Ok(()),
-        (_, Learned::Vector(vector)) => vectors::store(tx, picture, &vector),
-        (_, Learned::Text(text)) => Index::Printed.set(tx, picture, &text),
+        (0, _) | (_, Learned::Nothing(_)) => {}
+        (_, Learned::Vector(vector)) => vectors::store(tx, picture, &vector)?,
+        (_, Learned::Text(text)) => Index::Printed.set(tx, picture, &text)?,
     }
+    Ok(None)
 }

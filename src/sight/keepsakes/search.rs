@@ -148,7 +148,12 @@ impl Keepsakes {
             None if !is_private => return Ok(None),
             None => match (self.pending(Pass::Looks).await?, self.ocr.engine().await) {
                 (0, Ok(_)) => match self.pending(Pass::Text).await? {
-                    0 => return Ok(None),
+                    0 => match self.count_set_aside().await? {
+                        0 => return Ok(None),
+                        failed => format!(
+                            "I could not index {failed} of the pictures; `magpie doctor` says why."
+                        ),
+                    },
                     unread => format!("I have yet to read the text in {unread} of the pictures."),
                 },
                 (0, Err(cause)) => format!("I did not search the text in pictures, since {cause}."),

@@ -163,6 +163,11 @@ impl ScriptedModel {
         })
     }
 
+    /// Fails every request that holds these words, as a content filter does.
+    pub fn always_fails_on(&self, words: &str, status: u16) {
+        *self.shared.taboo.lock().unwrap() = Some((words.to_owned(), status));
+    }
+
     /// Answers with status 200, and then an error event that says it is overloaded.
     pub fn fails_inside_the_stream(&self) -> &Self {
         self.queue(Step::ErrorEvent)

@@ -48,6 +48,8 @@ pub struct Shared {
     calls_made: AtomicU32,
     pub script: Mutex<VecDeque<Step>>,
     pub habit: Mutex<Option<Habit>>,
+    /// Words that it turns down, and the status that it then gives.
+    pub taboo: Mutex<Option<(String, u16)>>,
     pub seen: watch::Sender<Vec<Seen>>,
 }
 
@@ -59,6 +61,7 @@ impl Shared {
             calls_made: 0.into(),
             script: Mutex::default(),
             habit: Mutex::default(),
+            taboo: Mutex::default(),
             seen: watch::Sender::default(),
         }
     }
@@ -69,6 +72,17 @@ impl Shared {
 
     /// The next step with the holds before it, taken at once so that no other request gets it.
     fn next_step(&self, seen: &Seen) -> (Vec<oneshot::Receiver<()>>, Step) {
+        if let Some((words, status)) = self.taboo.lock().unwrap().clone()
+            && seen.text.contains(&words)
+        {
+            return (
+                Vec::new(),
+                Step::Fail {
+                    status,
+                    retry_after: Some(0),
+                },
+            );
+        }
         let mut script = self.script.lock().unwrap();
         let mut holds = Vec::new();
         loop {

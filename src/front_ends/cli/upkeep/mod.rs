@@ -3,6 +3,7 @@
 mod archive;
 mod autostart;
 mod logon_entries;
+mod queues;
 mod stored;
 
 use std::path::PathBuf;

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use anyhow::{Result, ensure};
 
+use super::queues;
 use crate::{
     app::{config::Config, services::Services},
     base::{
@@ -31,8 +32,10 @@ pub async fn checks(config: &Config, services: Option<&Services>) -> Vec<Check> 
     let skipped = |name, needed| Check::new(name, Status::Skipped, format!("needs {needed}"));
     let Some(services) = services else {
         return ["database", "pictures", "permissions"]
+            .into_iter()
+            .chain(queues::NAMES)
             .map(|name| skipped(name, "a working data folder"))
-            .into();
+            .collect();
     };
     let failed = |name, error: anyhow::Error| Check::new(name, Status::Fail, format!("{error:#}"));
     let permissions = permissions(&services.data_folder, config.env_file());
@@ -49,7 +52,14 @@ pub async fn checks(config: &Config, services: Option<&Services>) -> Vec<Check> 
             skipped("pictures", "a sound database"),
         ),
     };
-    vec![database, pictures, permissions]
+    let queues = match database.status {
+        Status::Fail => queues::NAMES.map(|name| skipped(name, "a sound database")),
+        _ => queues::checks(services).await,
+    };
+    [database, pictures, permissions]
+        .into_iter()
+        .chain(queues)
+        .collect()
 }
 
 async fn database(store: &Store) -> Result<Check> {
@@ -117,10 +127,7 @@ async fn pictures(services: &Services) -> Result<Check> {
             services.keepsakes.folder().display()
         ));
     }
-    let all_well = format!(
-        "checked {} by hash, and every save is indexed",
-        counted(found.whole, "original")
-    );
+    let all_well = format!("checked {} by hash", counted(found.whole, "original"));
     Ok(findings.into_check("pictures", &all_well))
 }
 

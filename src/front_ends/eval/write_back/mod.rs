@@ -171,7 +171,11 @@ impl<'a> WriteBack<'a> {
             model: Arc::clone(&self.learner.model),
             ..services.learner(Duration::ZERO).context(NO_MODEL)?
         };
-        learner.catch_up().await.context("write-back")?;
+        let progress = learner.catch_up().await.context("write-back")?;
+        anyhow::ensure!(
+            progress.set_aside == 0,
+            "write-back could not learn from a message; the log says why"
+        );
         services.memory.embed_waiting().await?;
         let stored = services.memory.all_in_view(caller).await?;
         let in_force = stored.observations.into_iter().filter(|it| !it.retired);

@@ -1,0 +1,102 @@
+//! `doctor`'s rows for the background queues. It requeues each job that has failed.
+
+use crate::{
+    app::services::{NO_MODEL, Services},
+    base::{
+        access::identity::terminal_owner,
+        jobs::QueueState,
+        store,
+        text::{counted, local_time},
+    },
+    engines::inference::InferenceError,
+    front_ends::cli::checks::{Check, Status},
+    sight::keepsakes::Pass,
+};
+
+pub const NAMES: [&str; 4] = ["write-back", "OCR queue", "picture queue", "fact queue"];
+
+pub async fn checks(services: &Services) -> [Check; 4] {
+    let (owner, memory, keepsakes) = (terminal_owner(), &services.memory, &services.keepsakes);
+    let no_model = services
+        .learner(Default::default())
+        .is_none()
+        .then(|| NO_MODEL.to_owned());
+    let off = services
+        .inference
+        .is_off()
+        .then(|| InferenceError::Off.to_string());
+    let no_reader = off.clone().or(services
+        .ocr
+        .engine()
+        .await
+        .err()
+        .map(|error| error.to_string()));
+    let [write_back, ocr, pictures, facts] = NAMES;
+    [
+        check(
+            write_back,
+            ("message", "write-back or the profile"),
+            memory.requeue_write_back(owner).await,
+            no_model,
+        ),
+        check(
+            ocr,
+            ("picture", "OCR"),
+            keepsakes.requeue(owner, Pass::Text).await,
+            no_reader,
+        ),
+        check(
+            pictures,
+            ("picture", "embedding"),
+            keepsakes.requeue(owner, Pass::Looks).await,
+            off.clone(),
+        ),
+        check(
+            facts,
+            ("fact", "embedding"),
+            memory.requeue_embedding(owner).await,
+            off,
+        ),
+    ]
+}
+
+/// `stopped_by` is why the queue cannot run at all.
+fn check(
+    name: &'static str,
+    (job, work): (&str, &str),
+    state: store::Result<QueueState>,
+    stopped_by: Option<String>,
+) -> Check {
+    let state = match state {
+        Ok(state) => state,
+        Err(error) => return Check::new(name, Status::Fail, error),
+    };
+    let mut found = vec![format!(
+        "{} waiting for {work}",
+        counted(state.depth as usize, job)
+    )];
+    found.extend(
+        state
+            .oldest
+            .map(|oldest| format!("the oldest since {}", local_time(oldest))),
+    );
+    if state.failed > 0 {
+        found.push(format!(
+            "requeued {} that had failed, of which {} had been set aside: {}",
+            state.failed,
+            state.set_aside,
+            state.causes.join(" | ")
+        ));
+    }
+    let stopped_by = stopped_by.filter(|_| state.depth > 0);
+    let status = match state.failed > 0 || stopped_by.is_some() {
+        true => Status::Warn,
+        false => Status::Ok,
+    };
+    found.extend(stopped_by);
+    let check = Check::new(name, status, found.join("; "));
+    Check {
+        queue: Some(state),
+        ..check
+    }
+}
