@@ -15,6 +15,7 @@ mod library;
 mod lookups;
 mod memory;
 mod models;
+mod money;
 mod own_words;
 mod persona;
 mod real_model;
