@@ -82,6 +82,30 @@ async fn format_3_opens_whole() {
 }
 
 #[tokio::test]
+async fn format_4_opens_whole() {
+    let magpie = with_fixture(4).await;
+
+    assert_eq!(magpie.json(&["memory", "search", "kite"]).await[0]["id"], 1);
+    assert_eq!(magpie.recalled("kite").await, ["a green kite"]);
+    assert_eq!(magpie.json(&["memory", "learn"]).await["jobs"], 0);
+    magpie.json(&["export", "all.zip"]).await;
+    fs::remove_dir_all(magpie.path("data")).unwrap();
+    // A database that has only been opened is no obstacle to a restore.
+    magpie.json(&["settings"]).await;
+    magpie.json(&["restore", "all.zip"]).await;
+
+    assert_eq!(magpie.count("clock"), 1);
+    assert_holds!(
+        magpie.upkeep().await,
+        "database ok",
+        "write-back warn: 1 message waiting",
+        "rejected the request",
+        "OCR queue warn: 1 picture waiting",
+        "Tesseract was killed"
+    );
+}
+
+#[tokio::test]
 async fn a_database_from_a_newer_magpie_is_refused_untouched() {
     let magpie = with_fixture(1).await;
     magpie
