@@ -207,6 +207,22 @@ async fn the_bot_tries_a_passing_failure_again_by_itself() {
     magpie.until(|| magpie.learned() == 1).await;
 }
 
+#[tokio::test]
+async fn the_owners_write_back_does_not_wait_for_a_guests_that_hangs() {
+    let mut magpie = Magpie::learning_with(Traits::default()).await;
+    magpie.set("MAGPIE_MEMORY_DELAY", 0);
+    let _never = magpie.memory_model.holds();
+    let magpie = magpie.serving().await;
+    magpie.guest().says("fact1").await;
+    magpie.memory_model.wait_for_requests(1).await;
+
+    magpie.owner().says("fact2").await;
+
+    magpie
+        .until(|| magpie.count("observations WHERE person = 'owner'") == 1)
+        .await;
+}
+
 #[cfg(target_os = "linux")]
 mod indexing {
     use std::{fs, os::unix::fs::PermissionsExt, process::Stdio};

@@ -6,7 +6,7 @@ use anyhow::Result;
 
 use super::{
     Memory, embedding,
-    queue::Batch,
+    queue::{Batch, Whose},
     write_back::{Job, WriteBackError},
 };
 use crate::{
@@ -43,13 +43,20 @@ pub struct Progress {
 }
 
 impl Learner {
-    /// Write-back and embedding run side by side, so that a stall in one does not stop the other.
+    /// The owner's write-back, the guests' and embedding run side by side, so that a stall in one
+    /// does not stop the others.
     pub async fn run_for_ever(self) {
         let pause = (self.delay / 4).clamp(Duration::from_millis(50), Duration::from_secs(15));
-        let write_back = async {
+        let write_back = async |owner: bool| {
             loop {
                 tokio::time::sleep(pause).await;
-                if let Err(error) = self.catch_up().await {
+                if let Err(error) = self
+                    .run_due(Whose {
+                        owner,
+                        guests: !owner,
+                    })
+                    .await
+                {
                     tracing::warn!("memory was not updated, and will be tried again: {error}");
                 }
             }
@@ -63,18 +70,27 @@ impl Learner {
                 self.memory.indexes.release_idle();
             }
         };
-        tokio::join!(write_back, embed);
+        tokio::join!(write_back(true), write_back(false), embed);
     }
 
     /// Runs every job that is due. A failure stops no other job. If a job was left for a retry, its
     /// failure is returned at the end.
     pub async fn catch_up(&self) -> Result<Progress> {
+        self.run_due(Whose {
+            owner: true,
+            guests: true,
+        })
+        .await
+    }
+
+    async fn run_due(&self, whose: Whose) -> Result<Progress> {
         let (started, delay) = (store::now(), self.delay.as_secs() as i64);
         let mut progress = Progress::default();
         let next = move |db: &_| {
             // A job that fails in this run is not due in it again, even if the clock is set back.
             let now = started.min(store::now());
-            Batch::next(db, now, delay, !guests::are_over_cap(db)?)
+            let guests = whose.guests && !guests::are_over_cap(db)?;
+            Batch::next(db, now, delay, Whose { guests, ..whose })
         };
         while progress.spending_limit.is_none()
             && let Some(batch) = self.memory.store.read(next).await?

@@ -26,6 +26,13 @@ pub enum Stage {
     Profile,
 }
 
+/// Whose messages a run of the queue takes.
+#[derive(Clone, Copy)]
+pub struct Whose {
+    pub owner: bool,
+    pub guests: bool,
+}
+
 /// One person's waiting messages from one circle.
 #[derive(Clone)]
 pub struct Batch {
@@ -82,21 +89,22 @@ impl Batch {
     /// The owner's oldest batch that was due before `now`, or else anyone's. Messages wait `delay`
     /// seconds, so that a run of them is one job. A new message brings forward the retry of those
     /// before it, so that they are learned in order.
-    pub fn next(db: &Connection, now: i64, delay: i64, with_guests: bool) -> Result<Option<Self>> {
+    pub fn next(db: &Connection, now: i64, delay: i64, whose: Whose) -> Result<Option<Self>> {
         let mut due = db.prepare_cached(
             "SELECT person, circle, is_learned, iif(attempts < ?6, 0, id) FROM sayings
-             WHERE NOT is_set_aside AND (?1 OR person = 'owner') GROUP BY 1, 2, 3, 4
+             WHERE NOT is_set_aside AND iif(person = 'owner', ?7, ?1) GROUP BY 1, 2, 3, 4
              HAVING min(not_before) < ?2 AND (count(failure) OR
                  iif(is_learned, max(is_urgent) OR count(*) >= ?3 OR min(at) <= ?2 - ?4, min(at) <= ?2 - ?5))
              ORDER BY is_learned, person != 'owner', min(id) LIMIT 1",
         )?;
         let limits = params![
-            with_guests,
+            whose.guests,
             now,
             PROFILE_AFTER.0,
             PROFILE_AFTER.1,
             delay,
-            ALONE_AFTER
+            ALONE_AFTER,
+            whose.owner
         ];
         let found = due.query_row(limits, |row| row.try_into()).optional()?;
         let Some((person, circle, is_learned, alone)): Option<(String, String, bool, i64)> = found
