@@ -10,6 +10,7 @@ pub mod heap;
 pub mod jobs;
 pub mod limits;
 pub mod net;
+pub mod priority;
 pub mod program;
 #[cfg(test)]
 pub mod seeded;

@@ -1,31 +1,142 @@
-//! Other people's programs, which she runs over pipes.
+//! Programs that she runs over pipes: other people's, and her own workers. None gets a token or key.
 
 use std::{
+    env,
+    ffi::OsStr,
     io,
     path::PathBuf,
     process::{Output, Stdio},
+    time::Duration,
 };
 
-use tokio::{io::AsyncWriteExt, process::Command};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt, BufReader},
+    process::{Child, ChildStdin, ChildStdout, Command},
+    time::timeout,
+};
+
+use crate::base::priority::Priority;
+
+/// The variables that a program inherits. A secret can have any name, so what is safe is listed.
+const INHERITED: &str = "PATH HOME USER LOGNAME LANG LANGUAGE TZ TMPDIR TEMP TMP DISPLAY XAUTHORITY \
+    WINDOWID DESKTOP_SESSION SYSTEMROOT SYSTEMDRIVE WINDIR COMSPEC PATHEXT USERNAME USERPROFILE \
+    APPDATA LOCALAPPDATA PROGRAMDATA PROGRAMFILES PROGRAMFILES(X86)";
+/// The same for families: the locale, the loader, the desktop, sound, and the programs' own settings.
+const INHERITED_PREFIXES: &str = "LC_ LD_ DYLD_ NIX_LD XDG_ WAYLAND_ DBUS_ VR_ ALSA_ PULSE_ \
+    PIPEWIRE_ SPA_ TESSDATA_ ESPEAK_ OMP_ RAYON_ RTEN_";
+const EXIT_LIMIT: Duration = Duration::from_secs(1);
+const LAST_WORDS_BYTES: u64 = 1000;
 
 /// Windows installers do not add themselves to the path, so `in_program_files` is tried first.
 pub fn find(name: &str, in_program_files: &str) -> PathBuf {
-    let installed = std::env::var_os("ProgramFiles").map(PathBuf::from);
+    let installed = env::var_os("ProgramFiles").map(PathBuf::from);
     let installed = installed.map(|folder| folder.join(in_program_files));
     installed.filter(|it| it.exists()).unwrap_or(name.into())
 }
 
+/// A command whose environment holds only what a program needs.
+pub fn command(program: impl AsRef<OsStr>) -> Command {
+    let mut command = Command::new(program);
+    let inherited = env::vars_os().filter(|(name, _)| is_inherited(name));
+    command.env_clear().envs(inherited);
+    command
+}
+
+fn is_inherited(name: &OsStr) -> bool {
+    // Windows ignores the case of names.
+    let name = name.to_string_lossy().to_uppercase();
+    INHERITED.split(' ').any(|listed| name == listed)
+        || INHERITED_PREFIXES.split(' ').any(|prefix| {
+            name.starts_with(prefix) && !name.contains("TOKEN") && !name.contains("KEY")
+        })
+}
+
+/// Her own binary, with one argument.
+pub fn herself(subcommand: &str) -> io::Result<Command> {
+    let mut program = env::current_exe()?;
+    // Once an upgrade has replaced the file, Linux reports a path that does not exist.
+    if cfg!(target_os = "linux") && !program.exists() {
+        program = PathBuf::from("/proc/self/exe");
+    }
+    let mut command = command(program);
+    command.arg(subcommand);
+    Ok(command)
+}
+
 /// The program is killed if this is dropped.
 pub async fn feed(command: &mut Command, input: &[u8]) -> io::Result<Output> {
-    let mut child = command
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .kill_on_drop(true)
-        .spawn()?;
+    let mut child = start(command.stderr(Stdio::piped()))?;
     if let Some(mut stdin) = child.stdin.take() {
         // If it has died, its own words say more than the broken pipe.
         let _ = stdin.write_all(input).await;
     }
     child.wait_with_output().await
+}
+
+/// Unless it is the owner's work, the program gives way to others for the processor.
+fn start(command: &mut Command) -> io::Result<Child> {
+    let gives_way = Priority::current() != Priority::Owner;
+    #[cfg(windows)]
+    if gives_way {
+        const BELOW_NORMAL_PRIORITY_CLASS: u32 = 0x4000;
+        command.creation_flags(BELOW_NORMAL_PRIORITY_CLASS);
+    }
+    let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped());
+    let child = piped.kill_on_drop(true).spawn()?;
+    #[cfg(unix)]
+    if gives_way && let Some(id) = child.id() {
+        // This leaves it a tenth of a busy core. With less, it would miss its deadline in a game.
+        const NICENESS: i32 = 10;
+        // SAFETY: it takes three integers.
+        #[allow(unsafe_code)]
+        unsafe {
+            libc::setpriority(libc::PRIO_PROCESS, id, NICENESS);
+        }
+    }
+    Ok(child)
+}
+
+/// A program that answers one request after another. It is killed if this is dropped.
+pub struct Worker {
+    process: Child,
+    pub requests: ChildStdin,
+    pub replies: BufReader<ChildStdout>,
+}
+
+impl Worker {
+    pub fn start(mut command: Command) -> io::Result<Self> {
+        let mut process = start(&mut command)?;
+        let pipes = process.stdin.take().zip(process.stdout.take());
+        let (requests, replies) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
+        Ok(Self {
+            process,
+            requests,
+            replies: BufReader::new(replies),
+        })
+    }
+
+    pub fn if_running(mut self) -> Option<Self> {
+        matches!(self.process.try_wait(), Ok(None)).then_some(self)
+    }
+
+    /// Closes its input, and kills it if that is not enough. If it failed by itself, tells how it
+    /// ended, and what it wrote to a piped standard error.
+    pub async fn end(self) -> Option<String> {
+        let Self {
+            mut process,
+            requests,
+            ..
+        } = self;
+        drop(requests);
+        let mut said = Vec::new();
+        let ended = async {
+            if let Some(errors) = process.stderr.take() {
+                errors.take(LAST_WORDS_BYTES).read_to_end(&mut said).await?;
+            }
+            process.wait().await
+        };
+        let status = timeout(EXIT_LIMIT, ended).await.ok()?.ok()?;
+        let ending = format!("{status} {}", String::from_utf8_lossy(&said));
+        (!status.success()).then(|| crate::base::text::one_line(&ending))
+    }
 }

@@ -95,7 +95,7 @@ impl Inference {
         self.store.progress()
     }
 
-    /// A vector of unit length for a square of [`PICTURE_SIDE`] pixels. Queries go first.
+    /// A vector of unit length for a square of [`PICTURE_SIDE`] pixels.
     pub async fn embed_picture(&self, rgb: Vec<u8>) -> Result<Vec<f32>, InferenceError> {
         let pixels = Pixels(
             rgb.try_into()
@@ -105,7 +105,7 @@ impl Inference {
             .embed(
                 &siglip::CHECKPOINT,
                 Input::Picture(pixels),
-                Urgency::Background,
+                Urgency::Awaited,
             )
             .await?
             .concat())

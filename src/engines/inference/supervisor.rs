@@ -5,16 +5,14 @@
 //! unread.
 
 use std::{
-    env, io,
-    path::PathBuf,
-    process::Stdio,
+    io,
     sync::{Arc, Mutex},
     time::Duration,
 };
 
 use tokio::{
-    io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
-    process::{Child, ChildStdin, ChildStdout, Command},
+    io::{AsyncBufReadExt, AsyncWriteExt},
+    process::Command,
     sync::{
         mpsc::{self, UnboundedReceiver, UnboundedSender},
         oneshot,
@@ -23,15 +21,19 @@ use tokio::{
 };
 
 use super::{InferenceError, protocol::InferenceReply, worker::WORKER_SUBCOMMAND};
+use crate::base::{
+    priority::Priority,
+    program::{self, Worker},
+};
 
 const IDLE_LIMIT: Duration = Duration::from_secs(60);
 /// Long enough to load a tower from a slow disk on a busy machine.
 const ANSWER_LIMIT: Duration = Duration::from_secs(60);
-const EXIT_LIMIT: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy)]
 pub enum Urgency {
-    /// Someone is waiting: it goes before all background work that has not started.
+    /// Someone is waiting: it goes before all background work that has not started, and the
+    /// owner's goes before a guest's.
     Awaited,
     Background,
 }
@@ -44,7 +46,8 @@ struct Job {
 
 #[derive(Clone)]
 pub struct Supervisor {
-    awaited: UnboundedSender<Job>,
+    owner: UnboundedSender<Job>,
+    guests: UnboundedSender<Job>,
     background: UnboundedSender<Job>,
     /// Started by the first request, so that making a supervisor needs no runtime.
     unstarted: Arc<Mutex<Option<Dispatcher>>>,
@@ -52,21 +55,25 @@ pub struct Supervisor {
 
 impl Supervisor {
     pub fn new() -> Self {
-        Self::with(Box::new(worker_command), IDLE_LIMIT, ANSWER_LIMIT)
+        let command = || program::herself(WORKER_SUBCOMMAND);
+        Self::with(Box::new(command), IDLE_LIMIT, ANSWER_LIMIT)
     }
 
     fn with(command: MakeCommand, idle_limit: Duration, answer_limit: Duration) -> Self {
-        let (awaited, awaited_jobs) = mpsc::unbounded_channel();
+        let (owner, owner_jobs) = mpsc::unbounded_channel();
+        let (guests, guest_jobs) = mpsc::unbounded_channel();
         let (background, background_jobs) = mpsc::unbounded_channel();
         let dispatcher = Dispatcher {
-            awaited_jobs,
+            owner_jobs,
+            guest_jobs,
             background_jobs,
             command,
             idle_limit,
             answer_limit,
         };
         Self {
-            awaited,
+            owner,
+            guests,
             background,
             unstarted: Arc::new(Mutex::new(Some(dispatcher))),
         }
@@ -87,9 +94,10 @@ impl Supervisor {
         {
             tokio::spawn(dispatcher.run());
         }
-        let queue = match urgency {
-            Urgency::Awaited => &self.awaited,
-            Urgency::Background => &self.background,
+        let queue = match (urgency, Priority::current()) {
+            (Urgency::Awaited, Priority::Owner) => &self.owner,
+            (Urgency::Awaited, Priority::Guest) => &self.guests,
+            (Urgency::Background, _) | (_, Priority::Background) => &self.background,
         };
         let (reply, answer) = oneshot::channel();
         queue
@@ -103,21 +111,11 @@ impl Supervisor {
     }
 }
 
-fn worker_command() -> io::Result<Command> {
-    let mut program = env::current_exe()?;
-    // Once an upgrade has replaced the file, Linux reports a path that does not exist.
-    if cfg!(target_os = "linux") && !program.exists() {
-        program = PathBuf::from("/proc/self/exe");
-    }
-    let mut command = Command::new(program);
-    command.arg(WORKER_SUBCOMMAND);
-    Ok(command)
-}
-
 type MakeCommand = Box<dyn Fn() -> io::Result<Command> + Send + Sync>;
 
 struct Dispatcher {
-    awaited_jobs: UnboundedReceiver<Job>,
+    owner_jobs: UnboundedReceiver<Job>,
+    guest_jobs: UnboundedReceiver<Job>,
     background_jobs: UnboundedReceiver<Job>,
     command: MakeCommand,
     idle_limit: Duration,
@@ -130,7 +128,8 @@ impl Dispatcher {
         loop {
             let job = tokio::select! {
                 biased;
-                job = self.awaited_jobs.recv() => job,
+                job = self.owner_jobs.recv() => job,
+                job = self.guest_jobs.recv() => job,
                 job = self.background_jobs.recv() => job,
                 () = sleep(self.idle_limit), if worker.is_some() => {
                     if let Some(idle) = worker.take() {
@@ -169,7 +168,7 @@ impl Dispatcher {
                 .and_then(Worker::start)
                 .map_err(|error| InferenceError::Start(error.to_string()))?,
         };
-        match timeout(limit, worker.exchange(line)).await {
+        match timeout(limit, exchange(&mut worker, line)).await {
             Ok(Ok(reply)) => {
                 *slot = Some(worker);
                 Ok(reply)
@@ -185,52 +184,12 @@ impl Dispatcher {
     }
 }
 
-struct Worker {
-    process: Child,
-    requests: ChildStdin,
-    replies: BufReader<ChildStdout>,
-}
-
-impl Worker {
-    fn start(mut command: Command) -> io::Result<Self> {
-        let mut process = command
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .kill_on_drop(true)
-            .spawn()?;
-        let pipes = process.stdin.take().zip(process.stdout.take());
-        let (requests, replies) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
-        Ok(Self {
-            process,
-            requests,
-            replies: BufReader::new(replies),
-        })
-    }
-
-    fn if_running(mut self) -> Option<Self> {
-        matches!(self.process.try_wait(), Ok(None)).then_some(self)
-    }
-
-    async fn exchange(&mut self, line: &[u8]) -> io::Result<InferenceReply> {
-        self.requests.write_all(line).await?;
-        self.requests.flush().await?;
-        let mut reply = Vec::new();
-        self.replies.read_until(b'\n', &mut reply).await?;
-        Ok(serde_json::from_slice(&reply)?)
-    }
-
-    /// Closes its input, and kills it if that is not enough. Tells how it ended if it failed by
-    /// itself.
-    async fn end(self) -> Option<String> {
-        let Self {
-            mut process,
-            requests,
-            ..
-        } = self;
-        drop(requests);
-        let status = timeout(EXIT_LIMIT, process.wait()).await.ok()?.ok()?;
-        (!status.success()).then(|| status.to_string())
-    }
+async fn exchange(worker: &mut Worker, line: &[u8]) -> io::Result<InferenceReply> {
+    worker.requests.write_all(line).await?;
+    worker.requests.flush().await?;
+    let mut reply = Vec::new();
+    worker.replies.read_until(b'\n', &mut reply).await?;
+    Ok(serde_json::from_slice(&reply)?)
 }
 
 #[cfg(all(test, unix))]
@@ -334,6 +293,15 @@ mod tests {
         };
         let (.., answer) = tokio::join!(background(), background(), background(), query);
         assert_eq!(answer.unwrap().1, "query 2");
+    }
+
+    #[tokio::test]
+    async fn the_owners_query_overtakes_guests_that_asked_first() {
+        let supervisor = supervisor(LONG, LONG);
+        let guest = || Priority::Guest.scope(ask(&supervisor, "guest", Urgency::Awaited));
+        let owner = ask(&supervisor, "owner", Urgency::Awaited);
+        let (.., answer) = tokio::join!(guest(), guest(), owner);
+        assert_eq!(answer.unwrap().1, "owner 1");
     }
 
     #[tokio::test]

@@ -5,7 +5,7 @@ use std::{io, path::PathBuf, time::Duration};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
 use regex_lite::{Captures, Regex};
-use tokio::{process::Command, time::timeout};
+use tokio::time::timeout;
 
 use super::{VoiceError, sentences::ends_sentence};
 use crate::base::{
@@ -52,7 +52,7 @@ impl Phonemiser {
 
     async fn clause(&self, words: String, language: &str) -> Result<String, VoiceError> {
         let run = async {
-            let mut command = Command::new(&self.0);
+            let mut command = program::command(&self.0);
             command.args(["-q", "--ipa", "-b", "1", "--stdin", "-v", language]);
             let output = program::feed(&mut command, format!("{words}\n").as_bytes()).await?;
             if !output.status.success() {

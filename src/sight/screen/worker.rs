@@ -4,12 +4,11 @@ use std::{io, path::Path, process::Stdio, time::Duration};
 
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
-    process::Command,
     time::timeout,
 };
 
 use super::protocol::{Answer, Masked, Order};
-use crate::base::text;
+use crate::base::{program, text};
 
 /// For the system to give a picture, which is where a worker hangs.
 const TO_ANSWER: Duration = Duration::from_secs(5);
@@ -41,7 +40,7 @@ pub enum CaptureError {
 
 /// The worker's answer, and the bytes that follow it.
 pub async fn run(worker: &Path, order: &Order) -> Result<(Answer, Vec<u8>), CaptureError> {
-    let mut child = Command::new(worker)
+    let mut child = program::command(worker)
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())
         .stderr(Stdio::piped())

@@ -8,10 +8,10 @@ use std::{io, path::Path, process::Stdio, time::Duration};
 use anyhow::{Context, Result, anyhow};
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
-    process::{Child, ChildStdout, Command},
+    process::{Child, ChildStdout},
 };
 
-use crate::base::text::one_line;
+use crate::base::{program, text::one_line};
 
 const OPENING_TIMEOUT: Duration = Duration::from_secs(15);
 
@@ -24,7 +24,7 @@ pub struct Device {
 
 impl Device {
     pub async fn open(worker: &Path, order: &str) -> Result<Self> {
-        let mut worker = Command::new(worker)
+        let mut worker = program::command(worker)
             .arg(order)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
