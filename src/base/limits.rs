@@ -1,11 +1,19 @@
 //! How much she takes. Each is above what people really bring, and `docs/reference/limits.md` states them.
 
+use std::time::Duration;
+
 /// One file. A phone's largest photo has about 40 MiB.
 pub const UPLOAD_BYTES: usize = 100 << 20;
 /// All the files of one message, which are in memory together.
 pub const MESSAGE_UPLOAD_BYTES: usize = 200 << 20;
 /// Above the 108 megapixels of a phone's largest usual mode.
 pub const PIXELS: u64 = 120_000_000;
+/// The pictures of one guest's message, with those that it quotes. Ten 24-megapixel photos fit.
+pub const GUEST_PIXELS: u64 = 300_000_000;
+/// The scaled copies of those pictures, which are what the model gets. One takes about 400 KiB.
+pub const GUEST_PREVIEW_BYTES: usize = 6 << 20;
+/// The scaled copies in all guests' running turns. A request to the model holds each five times.
+pub const ALL_GUESTS_PREVIEW_BYTES: usize = 3 * GUEST_PREVIEW_BYTES;
 /// Discord allows ten, and the message may reply to ten more that forward another ten.
 pub const PICTURES_A_MESSAGE: usize = 30;
 /// Leaves room for a `data:` URL at its own limit.
@@ -19,6 +27,27 @@ pub const NOTE_CHARACTERS: usize = 2000;
 pub const TOOL_RESULT_BYTES: usize = 4 << 20;
 /// The facts of one guest: some 2,500 of the usual length.
 pub const GUEST_MEMORY_BYTES: usize = 256 << 10;
+
+/// What a decoding child may use for one picture or recording.
+#[derive(Clone, Copy)]
+pub struct DecoderLimits {
+    pub memory_bytes: u64,
+    pub time: Duration,
+    pub reply_bytes: u64,
+}
+
+/// A picture of [`PIXELS`] with 16 bits a channel takes about 2 GiB.
+pub const DECODER: DecoderLimits = DecoderLimits {
+    memory_bytes: 3 << 30,
+    time: Duration::from_secs(180),
+    reply_bytes: 512 << 20,
+};
+/// A JPEG or a phone's HEIC of [`PIXELS`] fits.
+pub const GUEST_DECODER: DecoderLimits = DecoderLimits {
+    memory_bytes: 1 << 30,
+    time: Duration::from_secs(60),
+    reply_bytes: 48 << 20,
+};
 
 /// Turns a guest an hour, until the owner sets `guest-rate`.
 pub const GUEST_RATE: u32 = 20;

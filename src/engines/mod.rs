@@ -1,5 +1,6 @@
 //! Models, search services and codecs. They know no person.
 
+pub mod decoding;
 pub mod download;
 pub mod inference;
 pub mod lookup;

@@ -17,7 +17,7 @@ use serde_json::Value;
 
 use crate::{
     app::services::Services,
-    base::{access::identity::terminal_caller, egress, fence, text::quoted},
+    base::{access::identity::terminal_caller, egress, fence, priority::Priority, text::quoted},
     engines::{picture, picture::Fit},
     people::audit::Outcome,
     tools::{
@@ -37,7 +37,7 @@ struct Server {
 
 /// Serves on stdin and stdout until the client leaves.
 pub async fn serve(services: Arc<Services>) -> Result<()> {
-    tokio::spawn(services.keepsakes.clone().index_for_ever());
+    tokio::spawn(Priority::Background.scope(services.keepsakes.clone().index_for_ever()));
     let server = Server {
         instructions: services.persona.load().await.text("mcp").to_owned(),
         services,
@@ -141,7 +141,7 @@ fn said(outcome: Outcome, text: &str) -> ContentBlock {
 /// It is bound for a model, so it is small and has no EXIF.
 async fn scaled_copy(hit: &Recalled) -> Result<ContentBlock> {
     let original = tokio::fs::read(&hit.keepsake.path).await?;
-    let jpeg = picture::with_pixels(original, |_, decoded| decoded.render(Fit::MODEL)).await?;
+    let jpeg = picture::scaled(&original, Fit::MODEL).await?;
     let encoded = BASE64_STANDARD.encode(jpeg.bytes);
     Ok(ContentBlock::image(encoded, "image/jpeg"))
 }

@@ -6,11 +6,12 @@ use super::Context;
 use crate::{
     base::{
         access::Conversation,
+        priority::Priority,
         text::{local_time, one_line, quoted, shorten},
     },
     engines::{
-        model,
-        picture::{self, Fit, Jpeg},
+        decoding, model,
+        picture::{self, Fit, Jpeg, PictureError},
     },
     sight::keepsakes::Keepsake,
 };
@@ -24,6 +25,8 @@ pub struct Recalled {
     printed: Option<String>,
     /// `None` if its file could not be read; it is then a note with no picture.
     pub copies: Option<Copies>,
+    /// Why it has none, if asking again may help.
+    setback: Option<PictureError>,
 }
 
 #[derive(Clone)]
@@ -51,7 +54,8 @@ impl Recalled {
         keepsakes: impl IntoIterator<Item = Keepsake>,
     ) -> Vec<Self> {
         let load = async |(rank, keepsake): (usize, Keepsake)| {
-            let copies = copies(context, &keepsake, rank == 0).await;
+            let priority = Priority::of(context.caller.asker);
+            let copies = priority.scope(copies(context, &keepsake, rank == 0)).await;
             let copies = copies
                 .inspect_err(|error| tracing::warn!("kept picture #{}: {error}", keepsake.id));
             let printed = context
@@ -60,7 +64,12 @@ impl Recalled {
                 .text_in(&keepsake)
                 .await
                 .unwrap_or_default();
+            let error = copies
+                .as_ref()
+                .err()
+                .and_then(|error| error.downcast_ref::<PictureError>());
             Self {
+                setback: error.filter(|error| error.is_passing()).cloned(),
                 copies: copies.ok(),
                 printed,
                 keepsake,
@@ -83,10 +92,11 @@ impl Recalled {
             .as_deref()
             .map(|note| format!(" · {}", quoted(note)));
         format!(
-            "#{id} {}{} · {}",
+            "#{id} {}{} · {}{}",
             quoted(&description.about),
             note.unwrap_or_default(),
-            local_time(*kept_at)
+            local_time(*kept_at),
+            self.setback()
         )
     }
 
@@ -112,10 +122,16 @@ impl Recalled {
             .into_iter()
             .filter_map(|(label, value)| Some(format!("; {label}: {}", one_line(value?))));
         format!(
-            "#{id}, from {}{}",
+            "#{id}, from {}{}{}",
             local_time(*kept_at),
-            fields.collect::<String>()
+            fields.collect::<String>(),
+            self.setback()
         )
+    }
+
+    fn setback(&self) -> String {
+        let clause = |error| format!(" · its picture {error}");
+        self.setback.as_ref().map(clause).unwrap_or_default()
     }
 
     pub(super) fn for_model(&self) -> &[model::Image] {
@@ -125,41 +141,31 @@ impl Recalled {
 
 /// Only the best hit is worth the tokens of being shown in pages.
 async fn copies(context: &Context, keepsake: &Keepsake, is_best: bool) -> anyhow::Result<Copies> {
+    let _slot = decoding::file_slot().await;
     let original = tokio::fs::read(&keepsake.path).await?;
-    let (id, model_sees, has_room) = (keepsake.id, context.model_sees(), context.model_has_room());
+    let (model_sees, has_room) = (context.model_sees(), context.model_has_room());
     let wants_upload = context.caller.conversation != Conversation::Terminal;
     // Anyone else gets a fresh copy, since the original's EXIF may say where it was taken.
-    let may_have_original = context.caller.owner_in_private().is_ok();
+    let may_have_original = wants_upload && context.caller.owner_in_private().is_ok();
+    let as_it_is = picture::extension_in_discord(&original)
+        .filter(|_| may_have_original && original.len() <= Upload::MAX_BYTES);
 
-    let copies = picture::with_pixels(original, move |original, decoded| {
-        let mut for_model = if model_sees && has_room && is_best {
-            decoded.pages_if_tall()?
-        } else {
-            Vec::new()
-        };
-        if model_sees && for_model.is_empty() {
-            for_model.push(decoded.render(if has_room { Fit::MODEL } else { Fit::GLANCE })?);
-        }
-        let named = |extension: &str, bytes| {
-            Some(Upload {
-                name: format!("kept-{id}.{extension}"),
-                bytes,
-            })
-        };
-        let upload = if !wants_upload {
-            None
-        } else if may_have_original
-            && decoded.format.shows_in_discord()
-            && original.len() <= Upload::MAX_BYTES
-        {
-            named(decoded.format.extension(), original)
-        } else {
-            named("jpg", decoded.render_within(Upload::MAX_BYTES)?.bytes)
-        };
-        Ok(Copies {
-            for_model: for_model.iter().map(Jpeg::for_model).collect(),
-            upload,
-        })
-    });
-    Ok(copies.await?)
+    let shown = picture::shown(
+        &original,
+        model_sees.then_some(if has_room { Fit::MODEL } else { Fit::GLANCE }),
+        model_sees && has_room && is_best,
+        (wants_upload && as_it_is.is_none()).then_some(Upload::MAX_BYTES),
+    );
+    let shown = shown.await?;
+    let upload = match as_it_is {
+        Some(extension) => Some((extension, original)),
+        None => shown.for_posting.map(|jpeg| ("jpg", jpeg.bytes)),
+    };
+    Ok(Copies {
+        for_model: shown.for_model.iter().map(Jpeg::for_model).collect(),
+        upload: upload.map(|(extension, bytes)| Upload {
+            name: format!("kept-{}.{extension}", keepsake.id),
+            bytes,
+        }),
+    })
 }

@@ -8,19 +8,20 @@ use image::{
 };
 use jiff::civil::DateTime;
 use moxcms::ColorProfile;
+use serde::{Deserialize, Serialize};
 
 use super::{
     Fit, Format, Jpeg,
     colour::{self, Alpha},
     exif, heif, jpeg, render, tiff,
 };
-use crate::base::limits;
+use crate::{base::limits, engines::decoding::DecoderError};
 
 /// Four channels of 16 bits.
 pub(super) const MAX_ALLOCATION: u64 = limits::PIXELS * 8;
 
 /// Each message continues a sentence that starts with the file's name.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug, Deserialize, Serialize, thiserror::Error)]
 pub enum PictureError {
     #[error("is not a picture that I can read; use JPEG, PNG, HEIC, AVIF, WebP, GIF, BMP or TIFF")]
     NotAPicture,
@@ -33,9 +34,22 @@ pub enum PictureError {
         limit = limits::PIXELS / 1_000_000
     )]
     TooManyPixels(u32, u32),
+    #[error(
+        "would take this message over a guest's limit of {} megapixels; send it in another message",
+        limits::GUEST_PIXELS / 1_000_000
+    )]
+    OverBudget,
+    #[error(transparent)]
+    #[serde(skip)]
+    Decoder(#[from] DecoderError),
 }
 
 impl PictureError {
+    /// The decoding child died or overran, so the same bytes may do better another time.
+    pub fn is_passing(&self) -> bool {
+        matches!(self, Self::Decoder(_))
+    }
+
     pub(super) fn damaged(cause: impl ToString) -> Self {
         let cause = crate::base::text::one_line(&cause.to_string());
         Self::Damaged(crate::base::text::shorten(&cause, 100))
@@ -61,10 +75,9 @@ impl From<ImageError> for PictureError {
 
 /// Pixels as they are stored. Turning them upright waits until they are scaled, when it is cheap.
 pub struct Decoded {
-    pub format: Format,
     pub(super) pixels: RgbImage,
     pub(super) orientation: Orientation,
-    taken_at: Option<DateTime>,
+    pub(super) taken_at: Option<DateTime>,
 }
 
 impl Decoded {
@@ -77,25 +90,46 @@ impl Decoded {
         }
     }
 
-    /// When the shutter was pressed, by the camera's own clock.
-    pub fn taken_at(&self) -> Option<DateTime> {
-        self.taken_at
-    }
-
-    pub fn render(&self, fit: Fit) -> Result<Jpeg, PictureError> {
-        render(&self.pixels, self.orientation, fit)
-    }
-
-    /// A copy for a person to look at, as large as fits in `bytes`.
-    pub fn render_within(&self, bytes: usize) -> Result<Jpeg, PictureError> {
-        let mut fit = Fit::PERSON;
+    /// A copy within `fit`, as large as fits in `bytes`.
+    pub fn render_within(&self, mut fit: Fit, bytes: usize) -> Result<Jpeg, PictureError> {
         loop {
-            let jpeg = self.render(fit)?;
-            if jpeg.bytes.len() <= bytes {
-                return Ok(jpeg);
+            let jpeg = render(&self.pixels, self.orientation, fit)?;
+            match fit.halved(&jpeg) {
+                Some(smaller) if jpeg.bytes.len() > bytes => fit = smaller,
+                _ => return Ok(jpeg),
             }
-            fit = fit.halved();
         }
+    }
+}
+
+/// The pixels that may still be decoded.
+#[derive(Clone, Copy, Deserialize, Serialize, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct PixelBudget(u64);
+
+impl PixelBudget {
+    pub fn endless() -> Self {
+        Self(u64::MAX)
+    }
+
+    pub fn for_guest() -> Self {
+        Self(limits::GUEST_PIXELS)
+    }
+
+    /// Every reader calls this with the size that a header declares, before it decodes.
+    pub fn spend(&mut self, width: u32, height: u32) -> Result<(), PictureError> {
+        check_size(width, height)?;
+        self.spend_unchecked(u64::from(width) * u64::from(height))
+    }
+
+    /// For pixels that are not those of one picture, such as a grid's tiles.
+    pub fn spend_unchecked(&mut self, pixels: u64) -> Result<(), PictureError> {
+        self.0 = self.0.checked_sub(pixels).ok_or(PictureError::OverBudget)?;
+        Ok(())
+    }
+
+    /// A picture that ended the child counts as the largest there is, so few can follow it.
+    pub fn spend_most(&mut self) {
+        self.0 = self.0.saturating_sub(limits::PIXELS);
     }
 }
 
@@ -118,31 +152,21 @@ impl Stored {
     }
 }
 
-pub fn decode(bytes: &[u8]) -> Result<Decoded, PictureError> {
-    if bytes.len() > limits::UPLOAD_BYTES {
-        return Err(PictureError::TooManyBytes);
-    }
-    let format = Format::of(bytes).ok_or(PictureError::NotAPicture)?;
-    std::panic::catch_unwind(|| decode_as(bytes, format))
-        .unwrap_or_else(|_| Err(PictureError::damaged("the decoder gave up")))
-}
-
-fn decode_as(bytes: &[u8], format: Format) -> Result<Decoded, PictureError> {
-    let mut stored = match format {
-        Format::Jpeg => jpeg::read(bytes),
-        Format::Heic | Format::Avif => heif::read(bytes),
-        Format::Tiff => tiff::read(bytes),
-        Format::Png => read(bytes, ImageFormat::Png),
+pub(super) fn decode(bytes: &[u8], budget: &mut PixelBudget) -> Result<Decoded, PictureError> {
+    let mut stored = match Format::of(bytes).ok_or(PictureError::NotAPicture)? {
+        Format::Jpeg => jpeg::read(bytes, budget),
+        Format::Heic | Format::Avif => heif::read(bytes, budget),
+        Format::Tiff => tiff::read(bytes, budget),
+        Format::Png => read(bytes, ImageFormat::Png, budget),
         Format::WebP if !webp_has_end(bytes) => Err(PictureError::missing_end()),
-        Format::WebP => read(bytes, ImageFormat::WebP),
-        Format::Gif => read(bytes, ImageFormat::Gif),
-        Format::Bmp => read(bytes, ImageFormat::Bmp),
+        Format::WebP => read(bytes, ImageFormat::WebP, budget),
+        Format::Gif => read(bytes, ImageFormat::Gif, budget),
+        Format::Bmp => read(bytes, ImageFormat::Bmp, budget),
     }?;
     if let Some(profile) = &stored.profile {
         colour::to_srgb(&mut stored.pixels, profile);
     }
     Ok(Decoded {
-        format,
         pixels: stored.pixels,
         orientation: stored.orientation,
         taken_at: stored.taken_at,
@@ -161,8 +185,14 @@ fn webp_has_end(bytes: &[u8]) -> bool {
 }
 
 /// Of an animation, this is the first frame.
-fn read(bytes: &[u8], format: ImageFormat) -> Result<Stored, PictureError> {
+fn read(
+    bytes: &[u8],
+    format: ImageFormat,
+    budget: &mut PixelBudget,
+) -> Result<Stored, PictureError> {
     let mut decoder = open(bytes, format)?;
+    let (width, height) = decoder.dimensions();
+    budget.spend(width, height)?;
     // Broken metadata is common and does not spoil the pixels.
     let exif_block = decoder.exif_metadata().ok().flatten();
     let icc = decoder.icc_profile().ok().flatten();
@@ -184,7 +214,6 @@ pub(super) fn open(bytes: &[u8], format: ImageFormat) -> Result<impl ImageDecode
     Ok(decoder)
 }
 
-/// Every reader calls this with the size that a header declares, before it decodes.
 pub(super) fn check_size(width: u32, height: u32) -> Result<(), PictureError> {
     match u64::from(width) * u64::from(height) {
         0 => Err(PictureError::damaged("it has no pixels")),

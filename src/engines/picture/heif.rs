@@ -16,7 +16,7 @@ use moxcms::ColorProfile;
 use super::{
     PictureError, av1,
     colour::{self, Alpha},
-    decode::{Stored, check_size},
+    decode::{PixelBudget, Stored, check_size},
     exif,
 };
 
@@ -33,14 +33,14 @@ impl From<heifer_isobmff::Error> for PictureError {
     }
 }
 
-pub fn read(bytes: &[u8]) -> Result<Stored, PictureError> {
+pub fn read(bytes: &[u8], budget: &mut PixelBudget) -> Result<Stored, PictureError> {
     let file = HeifFile::parse(bytes)?;
     let primary = Item {
         file: &file,
         id: file.primary_id,
     };
-    let mut pixels = primary.pixels()?;
-    primary.lay_on_white(&mut pixels)?;
+    let mut pixels = primary.pixels(budget)?;
+    primary.lay_on_white(&mut pixels, budget)?;
     // The container's own turns are binding. EXIF's orientation only repeats them.
     let (pixels, orientation) = primary.framed(pixels)?;
     let exif_block = file.exif(primary.id).ok().flatten();
@@ -70,10 +70,14 @@ impl<'a> Item<'a> {
         Ok((width, height))
     }
 
-    fn pixels(self) -> Result<RgbImage, PictureError> {
+    fn pixels(self, budget: &mut PixelBudget) -> Result<RgbImage, PictureError> {
         match &self.file.item(self.id)?.item_type.0 {
-            b"grid" => self.grid(),
-            _ => self.frame(None),
+            b"grid" => self.grid(budget),
+            _ => {
+                let (width, height) = self.size()?;
+                budget.spend(width, height)?;
+                self.frame(None)
+            }
         }
     }
 
@@ -104,7 +108,7 @@ impl<'a> Item<'a> {
         RgbImage::from_raw(width, height, rgb).ok_or_else(PictureError::missing_pixels)
     }
 
-    fn grid(self) -> Result<RgbImage, PictureError> {
+    fn grid(self, budget: &mut PixelBudget) -> Result<RgbImage, PictureError> {
         let grid = self.file.grid(self.id)?;
         let (width, height) = (grid.output_width, grid.output_height);
         check_size(width, height)?;
@@ -121,6 +125,8 @@ impl<'a> Item<'a> {
         {
             return Err(PictureError::damaged("its tiles do not fit together"));
         }
+        // Tiles are decoded whole, however little of them shows.
+        budget.spend_unchecked(u64::from(tile_width * tile_height) * tiles.len() as u64)?;
 
         let canvas = Mutex::new(RgbImage::new(width, height));
         on_all_cores(tiles.len(), |index| {
@@ -164,12 +170,16 @@ impl<'a> Item<'a> {
         })
     }
 
-    fn lay_on_white(self, pixels: &mut RgbImage) -> Result<(), PictureError> {
+    fn lay_on_white(
+        self,
+        pixels: &mut RgbImage,
+        budget: &mut PixelBudget,
+    ) -> Result<(), PictureError> {
         let ids = self.file.referencing_items(self.id, b"auxl").into_iter();
         let Some(mask) = ids.map(|id| Self { id, ..self }).find(Self::is_alpha) else {
             return Ok(());
         };
-        let mut mask = mask.pixels()?;
+        let mut mask = mask.pixels(budget)?;
         if mask.dimensions() != pixels.dimensions() {
             mask = DynamicImage::from(mask)
                 .thumbnail_exact(pixels.width(), pixels.height())
@@ -267,7 +277,6 @@ fn paste(canvas: &mut RgbImage, tile: &RgbImage, left: u32, top: u32) {
     }
 }
 
-/// Not on rayon's threads, for which a search waits while it holds the database.
 fn on_all_cores(
     jobs: usize,
     work: impl Fn(usize) -> Result<(), PictureError> + Sync,

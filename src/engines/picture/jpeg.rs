@@ -8,10 +8,10 @@ use zune_jpeg::{
 
 use super::{
     PictureError, colour,
-    decode::{Stored, check_size},
+    decode::{PixelBudget, Stored},
 };
 
-pub fn read(bytes: &[u8]) -> Result<Stored, PictureError> {
+pub fn read(bytes: &[u8], budget: &mut PixelBudget) -> Result<Stored, PictureError> {
     if !has_end(bytes) {
         return Err(PictureError::missing_end());
     }
@@ -24,7 +24,7 @@ pub fn read(bytes: &[u8]) -> Result<Stored, PictureError> {
     decoder.decode_headers().map_err(PictureError::damaged)?;
     let (width, height) = decoder.dimensions().unwrap_or_default();
     let (width, height) = (width as u32, height as u32);
-    check_size(width, height)?;
+    budget.spend(width, height)?;
 
     let output = match decoder.input_colorspace() {
         Some(ColorSpace::Luma) => ColorSpace::Luma,

@@ -1,11 +1,15 @@
 //! Pictures: judged by content, decoded within limits, and made upright, small and free of EXIF.
+//!
+//! Her own process reads only a file's first bytes. The rest is parsed in the decoding child.
 
 mod av1;
 mod colour;
+mod copies;
 mod decode;
 mod exif;
 mod format;
 mod heif;
+mod job;
 mod jpeg;
 mod pages;
 mod region;
@@ -16,91 +20,153 @@ use std::{io::Read, sync::Arc};
 
 use jiff::{Timestamp, tz::TimeZone};
 use sha2::{Digest, Sha256};
-use tokio::sync::Semaphore;
 
-pub use decode::{Decoded, PictureError};
-pub use format::{Format, looks_like_picture};
-pub use pages::Pages;
+pub use copies::{
+    extension_in_discord, for_posting, ocr_pages, scaled, scaled_within, shown, square,
+};
+pub use decode::PictureError;
+use decode::PixelBudget;
+use format::Format;
+pub use format::looks_like_picture;
+pub use job::PictureJob;
+use job::{Facts, Rendering};
 pub use region::Region;
 pub use render::{Fit, Jpeg, render};
 
-use crate::base::blocking::blocking;
-
-/// A decoded photo takes hundreds of megabytes, so only this many exist at once.
-static DECODERS: Semaphore = Semaphore::const_new(2);
+use crate::base::{blocking::blocking, limits};
 
 /// A file that is known to be a whole picture. Cheap to clone.
 #[derive(Clone)]
-pub struct Picture(Arc<Opened>);
+pub struct Picture {
+    opened: Arc<Opened>,
+    original: Option<Arc<Vec<u8>>>,
+}
 
 struct Opened {
     name: String,
-    original: Vec<u8>,
     hash: String,
     format: Format,
-    upright_size: (u32, u32),
-    taken_at: Option<Timestamp>,
+    facts: Facts,
+    has_her_mark: bool,
     preview: Jpeg,
     /// Empty unless it is too tall for its text to be read in the preview.
     pages: Vec<Jpeg>,
 }
 
+/// What the pictures of one message may cost.
+#[derive(Clone, Copy)]
+pub struct Budget {
+    pixels: PixelBudget,
+    /// For each picture. A preview that would be larger is scaled down further.
+    preview_bytes: usize,
+}
+
+impl Budget {
+    pub fn endless() -> Self {
+        Self {
+            pixels: PixelBudget::endless(),
+            preview_bytes: usize::MAX,
+        }
+    }
+
+    /// For a guest's message that has this many files, with those that it quotes.
+    pub fn for_guest(files: usize) -> Self {
+        Self {
+            pixels: PixelBudget::for_guest(),
+            preview_bytes: limits::GUEST_PREVIEW_BYTES / files.max(1),
+        }
+    }
+}
+
 impl Picture {
     pub async fn open(name: String, original: Vec<u8>) -> Result<Self, PictureError> {
-        with_pixels(original, |original, decoded| {
-            Ok(Self(Arc::new(Opened {
+        Self::open_within(name, original, &mut Budget::endless()).await
+    }
+
+    pub async fn open_within(
+        name: String,
+        original: Vec<u8>,
+        budget: &mut Budget,
+    ) -> Result<Self, PictureError> {
+        let format = job::check(&original)?;
+        let original = Arc::new(original);
+        let wanted = [
+            Rendering::Scaled(Fit::MODEL, budget.preview_bytes),
+            Rendering::TallPages(budget.preview_bytes),
+        ];
+        // The hash names a file, so it is not left to the child.
+        let hashed = Arc::clone(&original);
+        let (rendered, hash) = tokio::join!(
+            job::run(&original, wanted, &mut budget.pixels),
+            blocking(move || hash(&hashed))
+        );
+        let rendered = rendered?;
+        let [preview, pages] = rendered.renderings;
+        Ok(Self {
+            opened: Arc::new(Opened {
                 name,
-                hash: hash(&original),
-                format: decoded.format,
-                upright_size: decoded.upright_size(),
-                taken_at: decoded
-                    .taken_at()
-                    .and_then(|time| TimeZone::system().to_timestamp(time).ok()),
-                preview: decoded.render(Fit::MODEL)?,
-                pages: decoded.pages_if_tall()?,
-                original,
-            })))
+                hash,
+                format,
+                facts: rendered.facts,
+                has_her_mark: copies::has_her_mark(&original),
+                preview: job::only(preview)?,
+                pages,
+            }),
+            original: Some(original),
         })
-        .await
     }
 
     pub fn name(&self) -> &str {
-        &self.0.name
+        &self.opened.name
     }
 
+    /// The preview stands in for an original that was dropped.
     pub fn original(&self) -> &[u8] {
-        &self.0.original
+        self.original
+            .as_deref()
+            .unwrap_or(&self.opened.preview.bytes)
+    }
+
+    /// Frees the original of a picture that will be neither kept nor cut, as a guest's.
+    pub fn drop_original(&mut self) {
+        self.original = None;
     }
 
     /// SHA-256 of the original, in hex.
     pub fn hash(&self) -> &str {
-        &self.0.hash
+        &self.opened.hash
     }
 
     /// The extension that its content calls for, whatever its name says.
     pub fn extension(&self) -> &'static str {
-        self.0.format.extension()
+        self.opened.format.extension()
     }
 
     pub fn upright_size(&self) -> (u32, u32) {
-        self.0.upright_size
+        self.opened.facts.upright_size
     }
 
     /// Latitude and longitude, from its EXIF.
     pub fn location(&self) -> Option<(f64, f64)> {
-        exif::location(&self.0.original)
+        self.opened.facts.location
     }
 
     /// From its EXIF.
     pub fn taken_at(&self) -> Option<Timestamp> {
-        self.0.taken_at
+        let by_the_camera = self.opened.facts.taken_at?;
+        TimeZone::system().to_timestamp(by_the_camera).ok()
+    }
+
+    /// Whether it is a copy that she made for posting.
+    pub fn has_her_mark(&self) -> bool {
+        self.opened.has_her_mark
     }
 
     /// What a model is shown: a tall picture in pages, top first, if its context has room for them.
     pub fn previews(&self, has_room: bool) -> &[Jpeg] {
-        match &self.0.pages[..] {
+        match &self.opened.pages[..] {
             pages @ [_, ..] if has_room => pages,
-            _ => std::slice::from_ref(&self.0.preview),
+            _ => std::slice::from_ref(&self.opened.preview),
         }
     }
 }
@@ -110,24 +176,10 @@ pub fn hash(original: &[u8]) -> String {
     format!("{:x}", Sha256::digest(original))
 }
 
-/// Decodes `original` off the async thread and hands both to `work`.
-pub async fn with_pixels<T: Send + 'static>(
-    original: Vec<u8>,
-    work: impl FnOnce(Vec<u8>, Decoded) -> Result<T, PictureError> + Send + 'static,
-) -> Result<T, PictureError> {
-    let permit = DECODERS.acquire().await;
-    blocking(move || {
-        let _permit = permit;
-        let decoded = decode::decode(&original)?;
-        work(original, decoded)
-    })
-    .await
-}
-
 /// Reads one byte more than a picture may have, so that a huge file is refused quickly.
 pub fn read_bounded(file: impl Read) -> std::io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
-    file.take(crate::base::limits::UPLOAD_BYTES as u64 + 1)
+    file.take(limits::UPLOAD_BYTES as u64 + 1)
         .read_to_end(&mut bytes)?;
     Ok(bytes)
 }

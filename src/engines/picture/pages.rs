@@ -4,7 +4,8 @@ use fast_image_resize::FilterType;
 use image::{GenericImageView, RgbImage, metadata::Orientation};
 
 use super::{
-    Decoded, Fit, Jpeg, PictureError,
+    Fit, Jpeg, PictureError,
+    decode::Decoded,
     render::{render, scale, upright},
 };
 

@@ -1,13 +1,11 @@
 //! The part of a picture that someone is asking about.
 
-use std::{borrow::Cow, str::FromStr};
-
-use image::{GenericImageView, metadata::Orientation};
+use std::str::FromStr;
 
 use super::{
-    Fit, Picture,
-    render::{render, upright},
-    with_pixels,
+    Picture,
+    copies::rendered,
+    job::{Rendering, only},
 };
 
 /// Left, top, width and height, in the upright picture.
@@ -69,14 +67,11 @@ impl Picture {
             wide > 0 && high > 0,
             "the region is empty, or lies outside the picture's {width}×{height} pixels"
         );
-        let cut = with_pixels(self.original().to_vec(), move |_, decoded| {
-            let whole = upright(Cow::Borrowed(&decoded.pixels), decoded.orientation);
-            render(
-                &whole.view(left, top, wide, high).to_image(),
-                Orientation::NoTransforms,
-                Fit::MODEL,
-            )
-        });
-        Ok(Self::open("region".to_owned(), cut.await?.bytes).await?)
+        let cut = async {
+            let cut = rendered(self.original(), Rendering::Region([left, top, wide, high]));
+            Self::open("region".to_owned(), only(cut.await?)?.bytes).await
+        };
+        cut.await
+            .map_err(|error| anyhow::anyhow!("{} {error}", crate::base::text::quoted(self.name())))
     }
 }

@@ -9,12 +9,13 @@ use fast_image_resize::{
 };
 use image::{DynamicImage, RgbImage, metadata::Orientation};
 use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
+use serde::{Deserialize, Serialize};
 
 use super::PictureError;
 use crate::engines::model;
 
 /// Bounds that a picture is scaled down to. It is never scaled up.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Deserialize, Serialize)]
 pub struct Fit {
     pixels: u32,
     edge: u32,
@@ -41,11 +42,10 @@ impl Fit {
         quality: 88,
     };
 
-    pub(super) fn halved(self) -> Self {
-        Self {
-            pixels: self.pixels / 2,
-            ..self
-        }
+    /// Half the pixels of a copy that was too large. `None` once it is as small as can be.
+    pub(super) fn halved(self, copy: &Jpeg) -> Option<Self> {
+        let pixels = self.pixels.min(copy.width * copy.height) / 2;
+        (pixels > 0).then_some(Self { pixels, ..self })
     }
 
     fn size(self, width: u32, height: u32) -> (u32, u32) {
@@ -63,6 +63,9 @@ pub struct Jpeg {
     pub width: u32,
     pub height: u32,
 }
+
+/// An image whose bytes are in the format that was asked for.
+pub(super) type Raster = Jpeg;
 
 impl Jpeg {
     pub fn for_model(&self) -> model::Image {

@@ -12,7 +12,7 @@ use tiff::{
 use super::{
     PictureError,
     colour::{self, Alpha},
-    decode::{MAX_ALLOCATION, Stored, check_size, open},
+    decode::{MAX_ALLOCATION, PixelBudget, Stored, open},
 };
 
 type Tiff<'a> = Decoder<Cursor<&'a [u8]>>;
@@ -22,10 +22,10 @@ const GREY_WITH_ALPHA: ColorType = ColorType::Multiband {
     num_samples: 2,
 };
 
-pub fn read(bytes: &[u8]) -> Result<Stored, PictureError> {
+pub fn read(bytes: &[u8], budget: &mut PixelBudget) -> Result<Stored, PictureError> {
     let mut tiff = parse(bytes)?;
     let (width, height) = tiff.dimensions().map_err(refusal)?;
-    check_size(width, height)?;
+    budget.spend(width, height)?;
     let alpha = match tiff.get_tag_u16_vec(Tag::ExtraSamples).as_deref() {
         Ok([1, ..]) => Alpha::Premultiplied,
         _ => Alpha::Straight,

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use tokio::sync::OnceCell;
 use url::{Position, Url};
 
-use super::{Audio, VoiceError, wav};
+use super::{Audio, SoundJob, VoiceError, wav};
 use crate::{
     base::{
         blocking::blocking,
@@ -185,7 +185,7 @@ impl Route<'_> {
         let request = self.api.post("audio/speech").await?;
         let request = request.json(&body).timeout(TIMEOUT);
         let bytes = self.send(store, "a sentence to speak", request).await?;
-        let audio = blocking(move || wav::decode(bytes)).await;
+        let audio = SoundJob::Wav.decode(&bytes).await?;
         audio.map_err(|error| self.odd(format!("sent no WAV sound ({error})")))
     }
 

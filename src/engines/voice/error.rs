@@ -5,7 +5,10 @@ use std::{io, path::PathBuf};
 use super::{LONGEST_CLIP, phonemes::INSTALL};
 use crate::{
     base::{access::Caller, store::StoreError},
-    engines::inference::{InferenceError, PIPER_VOICES},
+    engines::{
+        decoding::DecoderError,
+        inference::{InferenceError, PIPER_VOICES},
+    },
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -18,6 +21,8 @@ pub enum VoiceError {
     NotOpus,
     #[error("the recording could not be downloaded ({0}); send it again")]
     NotDownloaded(String),
+    #[error("the recording {0}")]
+    Decoder(#[from] DecoderError),
     #[error(
         "eSpeak NG cannot be run ({0}); install it with `{INSTALL}`, or set MAGPIE_ESPEAK to its path"
     )]
@@ -44,9 +49,11 @@ impl VoiceError {
     /// What anyone may read. Hosts and paths are for the owner, in private.
     pub fn in_public(&self) -> String {
         match self {
-            Self::NothingHeard | Self::TooLong | Self::NotOpus | Self::NotDownloaded(_) => {
-                self.to_string()
-            }
+            Self::NothingHeard
+            | Self::TooLong
+            | Self::NotOpus
+            | Self::NotDownloaded(_)
+            | Self::Decoder(_) => self.to_string(),
             _ => "speech is not working on my owner's machine; `magpie doctor` names the cause"
                 .to_owned(),
         }

@@ -3,6 +3,7 @@
 mod api;
 mod audio;
 mod error;
+mod job;
 mod ogg_opus;
 mod phonemes;
 mod readiness;
@@ -16,6 +17,7 @@ use std::{path::Path, sync::Arc};
 pub use api::SpeechApi;
 pub use audio::{Audio, LONGEST_CLIP};
 pub use error::VoiceError;
+pub use job::SoundJob;
 pub use phonemes::Phonemiser;
 pub use sentences::Sentences;
 use speaker::Speaker;

@@ -1,11 +1,11 @@
 //! Opus in Ogg (RFC 7845), which is what a voice message holds.
 
-use std::{io::Cursor, panic::catch_unwind};
+use std::io::Cursor;
 
 use ogg::{PacketReader, PacketWriteEndInfo, PacketWriter};
 use ropus::{Application, Bitrate, Channels, DecodeMode, Decoder, Encoder};
 
-use super::{Audio, LONGEST_CLIP, VoiceError};
+use super::{Audio, LONGEST_CLIP};
 use crate::engines::inference::WHISPER_RATE;
 
 /// Positions in the stream count at this rate, whatever the sound's own.
@@ -17,16 +17,6 @@ const LARGEST_PACKET: usize = 1275;
 const STREAM: u32 = 1;
 
 impl Audio {
-    /// Stereo is mixed down. Whatever precedes damage in the file is kept.
-    pub fn from_ogg_opus(bytes: &[u8]) -> Result<Self, VoiceError> {
-        let audio = catch_unwind(|| decode(bytes)).ok().flatten();
-        let audio = audio.ok_or(VoiceError::NotOpus)?;
-        if audio.duration() > LONGEST_CLIP {
-            return Err(VoiceError::TooLong);
-        }
-        Ok(audio)
-    }
-
     pub fn to_ogg_opus(&self) -> Vec<u8> {
         encode(self.resampled(RATE).samples)
             .expect("the format is fixed, and memory takes every write")
@@ -34,7 +24,7 @@ impl Audio {
 }
 
 /// Stops just past the longest clip.
-fn decode(bytes: &[u8]) -> Option<Audio> {
+pub fn decode(bytes: &[u8]) -> Option<Audio> {
     let mut packets = PacketReader::new(Cursor::new(bytes));
     let mut packets = std::iter::from_fn(|| packets.read_packet().ok()?);
     let head = packets.next()?.data;
@@ -127,9 +117,9 @@ mod tests {
     }
 
     #[test]
-    fn a_small_file_of_endless_sound_is_too_long() {
+    fn a_small_file_of_endless_sound_is_cut_just_past_the_limit() {
         let sixty_milliseconds = vec![0b0001_1000];
-        let decoded = Audio::from_ogg_opus(&file_of(vec![sixty_milliseconds; 6000]));
-        assert!(matches!(decoded, Err(VoiceError::TooLong)));
+        let decoded = decode(&file_of(vec![sixty_milliseconds; 6000])).unwrap();
+        assert_eq!(decoded.duration().as_secs(), LONGEST_CLIP.as_secs() + 1);
     }
 }

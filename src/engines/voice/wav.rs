@@ -1,6 +1,6 @@
 //! WAV, which every speech server reads and writes.
 
-use std::io::Cursor;
+use std::{io::Cursor, ops::RangeInclusive};
 
 use hound::{Error, SampleFormat, WavReader, WavSpec, WavWriter};
 
@@ -8,6 +8,7 @@ use super::Audio;
 
 /// A whole number of frames in any mono or stereo format.
 const WHOLE_FRAMES: usize = 24;
+pub const RATES: RangeInclusive<u32> = 8_000..=192_000;
 
 pub fn encode(audio: &Audio) -> Vec<u8> {
     let spec = WavSpec {
@@ -32,7 +33,7 @@ pub fn decode(mut bytes: Vec<u8>) -> Result<Audio, Error> {
     mend_length(&mut bytes);
     let reader = WavReader::new(bytes.as_slice())?;
     let spec = reader.spec();
-    if !(8_000..=192_000).contains(&spec.sample_rate) {
+    if !RATES.contains(&spec.sample_rate) {
         return Err(Error::FormatError("an odd sample rate"));
     }
     let full_scale = 2f32.powi(i32::from(spec.bits_per_sample) - 1);

@@ -38,7 +38,12 @@ use crate::{
         store::folder,
         text::{self, one_line},
     },
-    engines::{inference, picture::Region},
+    engines::{
+        decoding::{self, Handler},
+        inference,
+        picture::{PictureJob, Region},
+        voice::SoundJob,
+    },
     front_ends::{commands, discord, mcp, terminal},
     tools::RememberArguments,
 };
@@ -50,6 +55,10 @@ pub fn run() -> ExitCode {
     // It reads no configuration, so a mistake made there since its parent started is no matter.
     if std::env::args_os().nth(1) == Some(inference::WORKER_SUBCOMMAND.into()) {
         return exit_code(inference::serve_worker().map_err(Into::into));
+    }
+    if std::env::args_os().nth(1) == Some(decoding::WORKER_SUBCOMMAND.into()) {
+        let jobs = [Handler::of::<PictureJob>(), Handler::of::<SoundJob>()];
+        return exit_code(decoding::serve_worker(&jobs));
     }
     let arguments = match Arguments::try_parse() {
         Ok(arguments) => arguments,

@@ -10,7 +10,10 @@ use super::Bot;
 use crate::{
     agent::Answer,
     base::blocking::blocking,
-    engines::voice::{Audio, LONGEST_CLIP, Sentences, VoiceError},
+    engines::{
+        decoding,
+        voice::{Audio, LONGEST_CLIP, Sentences, VoiceError},
+    },
     tools::Upload,
 };
 
@@ -37,9 +40,13 @@ pub async fn hear(bot: &Bot, recording: &Attachment) -> Result<String, VoiceErro
     if recording.duration_secs > Some(LONGEST_CLIP.as_secs_f64()) {
         return Err(VoiceError::TooLong);
     }
-    let bytes = bot.rest.attachment(&recording.url).await;
-    let bytes = bytes.map_err(|error| VoiceError::NotDownloaded(error.to_string()))?;
-    let audio = blocking(move || Audio::from_ogg_opus(&bytes)).await?;
+    let audio = {
+        let _slot = decoding::file_slot().await;
+        decoding::warm_up();
+        let bytes = bot.rest.attachment(&recording.url).await;
+        let bytes = bytes.map_err(|error| VoiceError::NotDownloaded(error.to_string()))?;
+        Audio::from_ogg_opus(&bytes).await?
+    };
     let heard = bot.services.voice.transcribe(audio).await;
     heard.inspect_err(|error| tracing::warn!("a voice message was not transcribed: {error}"))
 }

@@ -80,8 +80,7 @@ impl Graphics {
         let room = (screen.text_width().max(1) as u32, rows as u32);
         let draw = async {
             let original = tokio::fs::read(path).await?;
-            let small = picture::with_pixels(original, |_, whole| whole.render(Fit::GLANCE));
-            let small = small.await?;
+            let small = picture::scaled(&original, Fit::GLANCE).await?;
             blocking(move || self.encode(&small, room, cell_size())).await
         };
         let drawn = draw.await;

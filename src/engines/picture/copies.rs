@@ -1,0 +1,96 @@
+//! Copies of a picture for each purpose, all made in the decoding child.
+
+use super::{
+    Fit, Format, Jpeg, PictureError,
+    decode::PixelBudget,
+    job::{self, Rendering, only},
+    render::Raster,
+};
+
+/// A JPEG comment in each copy that she posts, by which she knows it again under any name.
+const HER_MARK: &[u8] = b"\xFF\xFE\0\x12Posted by Magpie";
+/// The JFIF segment that starts each of her JPEGs ends here, and must stay first.
+const JFIF_END: usize = 20;
+
+/// What is needed to show a kept picture.
+pub struct Shown {
+    pub for_model: Vec<Jpeg>,
+    pub for_posting: Option<Jpeg>,
+}
+
+/// One decoding makes all of it. `in_pages` applies to a tall picture only.
+pub async fn shown(
+    original: &[u8],
+    for_model: Option<Fit>,
+    in_pages: bool,
+    posted_bytes: Option<usize>,
+) -> Result<Shown, PictureError> {
+    let wanted = [
+        for_model.map_or(Rendering::Nothing, |fit| Rendering::Scaled(fit, usize::MAX)),
+        match in_pages {
+            true => Rendering::TallPages(usize::MAX),
+            false => Rendering::Nothing,
+        },
+        posted_bytes.map_or(Rendering::Nothing, |bytes| {
+            Rendering::Scaled(Fit::PERSON, bytes - HER_MARK.len())
+        }),
+    ];
+    let rendered = job::run(original, wanted, &mut PixelBudget::endless()).await?;
+    let [whole, pages, posted] = rendered.renderings;
+    Ok(Shown {
+        for_model: if pages.is_empty() { whole } else { pages },
+        for_posting: posted.into_iter().next().map(marked),
+    })
+}
+
+/// A copy for people to look at, as large as fits in `bytes`.
+pub async fn for_posting(original: &[u8], bytes: usize) -> Result<Jpeg, PictureError> {
+    let copy = scaled_within(original, Fit::PERSON, bytes - HER_MARK.len());
+    Ok(marked(copy.await?))
+}
+
+pub async fn scaled(original: &[u8], fit: Fit) -> Result<Jpeg, PictureError> {
+    scaled_within(original, fit, usize::MAX).await
+}
+
+pub async fn scaled_within(original: &[u8], fit: Fit, bytes: usize) -> Result<Jpeg, PictureError> {
+    only(rendered(original, Rendering::Scaled(fit, bytes)).await?)
+}
+
+/// PGM files, top first.
+pub async fn ocr_pages(original: &[u8]) -> Result<Vec<Vec<u8>>, PictureError> {
+    let pages = rendered(original, Rendering::ForOcr).await?;
+    Ok(pages.into_iter().map(|page| page.bytes).collect())
+}
+
+/// Rows of red, green and blue bytes, for the embedding model.
+pub async fn square(original: &[u8], side: u32) -> Result<Vec<u8>, PictureError> {
+    Ok(only(rendered(original, Rendering::Square(side)).await?)?.bytes)
+}
+
+/// Its extension, if Discord shows such a file as it is.
+pub fn extension_in_discord(original: &[u8]) -> Option<&'static str> {
+    let format = Format::of(original).filter(|format| format.shows_in_discord());
+    format.map(Format::extension)
+}
+
+pub(super) async fn rendered(
+    original: &[u8],
+    wanted: Rendering,
+) -> Result<Vec<Raster>, PictureError> {
+    let rendered = job::run(original, [wanted], &mut PixelBudget::endless()).await?;
+    let [parts] = rendered.renderings;
+    Ok(parts)
+}
+
+fn marked(mut jpeg: Jpeg) -> Jpeg {
+    let at = JFIF_END.min(jpeg.bytes.len());
+    jpeg.bytes.splice(at..at, HER_MARK.iter().copied());
+    jpeg
+}
+
+/// Other programs may put segments of their own before the mark.
+pub(super) fn has_her_mark(original: &[u8]) -> bool {
+    let start = &original[..original.len().min(4096)];
+    start.windows(HER_MARK.len()).any(|it| it == HER_MARK)
+}
