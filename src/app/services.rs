@@ -10,6 +10,7 @@ use crate::{
         access::{Caller, Owner},
         activity::Activity,
         disk::create_private_folder,
+        priority::Priority,
         store,
         store::{Erasure, Store},
     },
@@ -119,7 +120,7 @@ impl Services {
                 .newest_names
                 .follow(&services.data_folder, &settings);
         });
-        tokio::spawn(self.keepsakes.clone().index_for_ever());
+        tokio::spawn(Priority::Background.scope(self.keepsakes.clone().index_for_ever()));
         tokio::spawn(self.keepsakes.clone().finish_erasures_for_ever());
         tokio::spawn(retention::expire_hourly(self.store.clone()));
         tokio::spawn(

@@ -8,15 +8,14 @@ use std::{
     time::Duration,
 };
 
-use image::{GrayImage, RgbImage};
-use tokio::{process::Command, sync::OnceCell};
+use tokio::sync::OnceCell;
 
 use crate::{
     base::{
         program,
         text::{one_line, shorten},
     },
-    engines::picture::{self, Pages, PictureError},
+    engines::picture::{self, PictureError},
 };
 
 const TIMEOUT: Duration = Duration::from_secs(120);
@@ -89,7 +88,7 @@ impl Ocr {
     }
 
     async fn find(&self) -> Result<Engine, OcrError> {
-        let listing = Command::new(&self.program)
+        let listing = program::command(&self.program)
             .arg("--list-langs")
             .stdin(Stdio::null())
             .kill_on_drop(true)
@@ -129,13 +128,7 @@ impl Engine {
     }
 
     pub async fn read(&self, original: Vec<u8>) -> Result<String, ReadError> {
-        let pages = picture::with_pixels(original, |_, decoded| {
-            Ok(decoded
-                .pages(Pages::FOR_OCR)?
-                .iter()
-                .map(as_pgm)
-                .collect::<Vec<_>>())
-        });
+        let pages = picture::ocr_pages(&original);
         let mut text = String::new();
         for page in pages.await.map_err(ReadError::Picture)? {
             let words = tokio::time::timeout(TIMEOUT, self.read_page(page)).await;
@@ -145,7 +138,7 @@ impl Engine {
     }
 
     async fn read_page(&self, page: Vec<u8>) -> Result<String, ReadError> {
-        let mut command = Command::new(&self.program);
+        let mut command = program::command(&self.program);
         command.args([
             "stdin",
             "stdout",
@@ -168,15 +161,6 @@ impl Engine {
             None => Err(ReadError::Killed(output.status)),
         }
     }
-}
-
-fn as_pgm(page: &RgbImage) -> Vec<u8> {
-    let grey: GrayImage = image::buffer::ConvertBuffer::convert(page);
-    [
-        format!("P5 {} {} 255\n", grey.width(), grey.height()).as_bytes(),
-        grey.as_raw(),
-    ]
-    .concat()
 }
 
 /// The last two columns of Tesseract's table are a word's confidence and the word.

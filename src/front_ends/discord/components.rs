@@ -114,27 +114,25 @@ async fn share(interaction: &Interaction<'_>, id: i64) -> Result<()> {
         .respond(Response::MessageToFollow, json!({}))
         .await?;
 
-    let copy = picture::with_pixels(original, |_, decoded| {
-        decoded.render_within(Upload::MAX_BYTES)
-    })
-    .await;
+    let copy = picture::for_posting(&original, Upload::MAX_BYTES).await;
     let (content, files) = match copy {
         Ok(jpeg) => (
-            "-# Shared by my owner",
+            "-# Shared by my owner".to_owned(),
             vec![Upload {
                 name: "shared.jpg".to_owned(),
                 bytes: jpeg.bytes,
             }],
         ),
+        Err(error) if error.is_passing() => (format!("That picture {error}."), Vec::new()),
         Err(_) => (
-            "That picture's file is damaged, so it was not shared.",
+            "That picture's file is damaged, so it was not shared.".to_owned(),
             Vec::new(),
         ),
     };
     let mut outlet = Outlet::new(interaction.bot, interaction.destination(false));
     Ok(outlet
         .show(
-            &[content.to_owned()],
+            &[content],
             &Extras {
                 files,
                 buttons: Vec::new(),

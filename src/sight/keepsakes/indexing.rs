@@ -316,8 +316,8 @@ async fn embed_or_say_why(
     inference: &Inference,
     original: Vec<u8>,
 ) -> Result<Result<Vec<f32>, PictureError>, InferenceError> {
-    match picture::with_pixels(original, |_, decoded| decoded.square(PICTURE_SIDE)).await {
-        Ok(square) => inference.embed_picture(square.into_raw()).await.map(Ok),
+    match picture::square(&original, PICTURE_SIDE).await {
+        Ok(square) => inference.embed_picture(square).await.map(Ok),
         Err(error) => Ok(Err(error)),
     }
 }
