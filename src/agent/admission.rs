@@ -80,7 +80,7 @@ impl Agent {
         request: &TurnRequest,
     ) -> Result<Option<Admission>, TurnError> {
         let (asker, arrival) = (request.caller.asker, &request.arrival);
-        let mut in_order = self.queue.join(Lane::Admission(asker));
+        let mut in_order = self.queue.join(Lane::Admission(asker), asker);
         in_order.wait().await;
 
         let is_addressed = arrival.address != Address::Overheard;

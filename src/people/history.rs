@@ -138,6 +138,16 @@ pub fn append(tx: &Transaction, turn: &NewTurn) -> Result<()> {
     Ok(())
 }
 
+/// At most how many bytes of pictures [`load`] returns.
+pub async fn preview_bytes(store: &Store, conversation: Conversation) -> Result<u32> {
+    let sum = "SELECT coalesce(sum(length(preview)), 0) FROM recent_pictures WHERE turn IN
+               (SELECT id FROM turns WHERE conversation = ? ORDER BY id DESC LIMIT ?)";
+    let keys = (conversation.key(), TURNS_WITH_PICTURES as u32);
+    store
+        .read(move |db| Ok(db.prepare_cached(sum)?.query_row(keys, |row| row.get(0))?))
+        .await
+}
+
 /// The names and bytes of the pictures that the owner last shared in this conversation.
 pub async fn latest_originals(
     store: &Store,
