@@ -3,6 +3,7 @@ use serenity::all::Attachment;
 
 use crate::{
     agent::File,
+    base::priority::Priority,
     engines::inference::Patience,
     front_ends::discord::{self, CommandContext, Gallery, Interaction},
     tools::{RecallArguments, RecallImage},
@@ -19,7 +20,7 @@ pub async fn recall(
 ) -> Result<()> {
     let interaction = Interaction::begin(context).await?;
     interaction.count_turn().await?;
-    let shared = discord::files(interaction.bot, image.as_slice())
+    let shared = discord::files(&interaction, image.as_slice())
         .await
         .into_iter()
         .map(File::into_picture);
@@ -46,6 +47,7 @@ pub async fn recall(
         to,
         like_shared: Some(image.is_some()),
     };
-    let found = RecallImage::search(&tools, arguments, Gallery::MOST_HITS, Patience::Brief).await?;
+    let search = RecallImage::search(&tools, arguments, Gallery::MOST_HITS, Patience::Brief);
+    let found = Priority::of(interaction.caller.asker).scope(search).await?;
     Gallery::open(&interaction, found, &notes).await
 }

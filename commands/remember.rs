@@ -36,7 +36,7 @@ pub async fn remember(
         return Ok(());
     };
     interaction.owner()?;
-    let files = discord::files(interaction.bot, &[image]).await;
+    let files = discord::files(&interaction, &[image]).await;
     keep_all(
         &interaction,
         files,

@@ -59,7 +59,7 @@ pub async fn remember_this(context: CommandContext<'_>, message: Message) -> Res
     };
     super::remember::keep_all(
         &interaction,
-        discord::files(interaction.bot, &attachments).await,
+        discord::files(&interaction, &attachments).await,
         arguments,
     )
     .await;

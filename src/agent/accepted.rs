@@ -1,25 +1,32 @@
 //! A message on its way to an answer: admitted, queued, run, and perhaps moved to the DM.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use super::{
     Agent, Event, Events, Responder, TurnError, TurnRequest,
     cancellation::CancelSignal,
     queue::{Lane, Ticket},
+    reservation::Reservation,
     turn,
 };
-use crate::base::access::{Caller, Denied};
+use crate::base::{
+    access::{Caller, Denied},
+    priority::Priority,
+};
 
 const SERVER_OPENED: &str = "-# Friends in this server can now talk to me. /settings changes that.";
 const SWITCHED_SINCE: &str = "You have switched screen pictures since, so I left them as they are.";
 const MOVED: &str = "That is private, so I am answering in your DM.";
 const NOT_MOVED: &str = "That is private, and I could not DM you, so I did nothing. Allow DMs from this server, or use /ask.";
+/// A guest's files may take this long before the owner's later messages go ahead of them.
+const GUEST_HEAD_START: Duration = Duration::from_millis(200);
 
 pub struct AcceptedTurn {
     agent: Arc<Agent>,
     request: TurnRequest,
     ticket: Ticket,
     signal: CancelSignal,
+    reservation: Reservation,
 }
 
 /// A turn that is over. Its conversation waits until this is dropped, so answers go out in order.
@@ -27,6 +34,7 @@ struct EndedTurn {
     request: TurnRequest,
     ended: Result<(), TurnError>,
     _ticket: Option<Ticket>,
+    _reservation: Reservation,
 }
 
 impl Agent {
@@ -34,7 +42,8 @@ impl Agent {
     pub fn accept(self: &Arc<Self>, request: TurnRequest) -> AcceptedTurn {
         AcceptedTurn {
             agent: Arc::clone(self),
-            ticket: self.queue.join(Lane::of(&request)),
+            ticket: self.queue.join(Lane::of(&request), request.caller.asker),
+            reservation: Reservation::default(),
             signal: self.open_turns.open(&request),
             request,
         }
@@ -63,7 +72,12 @@ impl Agent {
 
 impl AcceptedTurn {
     /// Ends in one answer or one explanation, unless the message was not meant for her.
-    pub async fn answer(mut self, responder: &mut impl Responder) {
+    pub async fn answer(self, responder: &mut impl Responder) {
+        let priority = Priority::of(self.request.caller.asker);
+        priority.scope(self.admit_and_run(responder)).await;
+    }
+
+    async fn admit_and_run(mut self, responder: &mut impl Responder) {
         let prepared = match self.agent.admit(&self.request).await {
             Ok(None) => return,
             Ok(Some(admission)) => {
@@ -83,37 +97,36 @@ impl AcceptedTurn {
         }
     }
 
-    /// Reads a voice message as if it had been typed, and fetches the message's files.
+    /// Waits for the message's place, and only then fetches its files.
     async fn prepare(&mut self, responder: &mut impl Responder) -> Result<(), TurnError> {
         let Self {
             agent,
             request,
             ticket,
             signal,
+            reservation,
         } = self;
         let prepare = async {
-            let heard = responder.transcribe(request.caller).await?;
-            let was_heard = heard.is_some();
-            if let Some(words) = heard {
-                request.set_spoken_words(&words);
+            if request.caller.owner().is_ok() {
+                return prepare_for_owner(agent, request, ticket, responder).await;
             }
-            if request.screen_switch().is_none() {
-                return responder.enclose(request).await;
-            }
-            let is_latest = request
-                .arrival
-                .id
-                .is_none_or(|id| agent.is_latest_switch(id));
-            if was_heard {
-                if !is_latest {
-                    return Err(TurnError::Plainly(SWITCHED_SINCE.to_owned()));
-                }
-                // Its lane is known only now that its words are.
-                *ticket = agent.queue.join(Lane::ScreenSwitch);
-            }
-            Ok(())
+            ticket.wait().await;
+            let fetch = async {
+                let (store, has_files) = (&agent.services.store, responder.has_files());
+                *reservation = Reservation::wait(store, request, has_files).await?;
+                listen(request, responder).await?;
+                responder.enclose(request).await?;
+                reservation.settle(request);
+                Ok(())
+            };
+            ticket.giving_way_after(GUEST_HEAD_START, fetch).await
         };
-        signal.interrupt(prepare).await
+        tokio::select! {
+            biased;
+            // The turn itself then explains that she is shutting down.
+            () = agent.services.activity.time_is_up() => Ok(()),
+            prepared = signal.interrupt(prepare) => prepared,
+        }
     }
 
     /// Even a refusal waits for its place, so that it does not come before an earlier answer.
@@ -127,6 +140,7 @@ impl AcceptedTurn {
             request,
             mut ticket,
             mut signal,
+            reservation,
         } = self;
         let wait = async {
             ticket.wait().await;
@@ -137,6 +151,7 @@ impl AcceptedTurn {
                 request,
                 ended: Err(error),
                 _ticket: Some(ticket),
+                _reservation: reservation,
             };
         }
         let (events, receiver) = Events::channel();
@@ -163,8 +178,46 @@ impl AcceptedTurn {
             request,
             ended,
             _ticket: ticket,
+            _reservation: reservation,
         }
     }
+}
+
+/// The owner's recording is heard before the wait, since it may be an order that must not wait.
+async fn prepare_for_owner(
+    agent: &Agent,
+    request: &mut TurnRequest,
+    ticket: &mut Ticket,
+    responder: &mut impl Responder,
+) -> Result<(), TurnError> {
+    let was_heard = listen(request, responder).await?;
+    if request.screen_switch().is_none() {
+        ticket.wait().await;
+        return responder.enclose(request).await;
+    }
+    let is_latest = request
+        .arrival
+        .id
+        .is_none_or(|id| agent.is_latest_switch(id));
+    if was_heard {
+        if !is_latest {
+            return Err(TurnError::Plainly(SWITCHED_SINCE.to_owned()));
+        }
+        // Its lane is known only now that its words are.
+        *ticket = agent.queue.join(Lane::ScreenSwitch, request.caller.asker);
+    }
+    Ok(())
+}
+
+/// Reads a voice message as if it had been typed, and returns whether it was one.
+async fn listen(
+    request: &mut TurnRequest,
+    responder: &mut impl Responder,
+) -> Result<bool, TurnError> {
+    let heard = responder.transcribe(request.caller).await?;
+    Ok(heard
+        .map(|words| request.set_spoken_words(&words))
+        .is_some())
 }
 
 impl EndedTurn {

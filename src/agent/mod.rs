@@ -19,6 +19,7 @@ mod phrase;
 mod prompt;
 mod queue;
 mod request;
+mod reservation;
 mod responder;
 mod rounds;
 mod turn;

@@ -13,7 +13,7 @@ use crate::{
     },
     engines::{
         picture,
-        picture::{Picture, Region},
+        picture::{Budget, Picture, Region},
     },
 };
 
@@ -51,7 +51,7 @@ pub struct TurnRequest {
 pub struct Quote {
     /// Such as "a message from Ada".
     pub source: String,
-    /// It is her own earlier message.
+    /// It is her own earlier message, or a forward that may be.
     pub is_hers: bool,
     /// The asker wrote it, so it may follow the turn to their DM.
     pub is_askers: bool,
@@ -72,7 +72,7 @@ pub enum File {
 
 impl File {
     /// Judges a file by its content, never by its name.
-    pub async fn read(name: String, bytes: Vec<u8>) -> Self {
+    pub async fn read(name: String, bytes: Vec<u8>, budget: &mut Budget) -> Self {
         if bytes.is_empty() {
             return Self::unread(&name, "is empty; save or download it again");
         }
@@ -82,7 +82,7 @@ impl File {
         {
             return Self::Text { name, text };
         }
-        match Picture::open(name.clone(), bytes).await {
+        match Picture::open_within(name.clone(), bytes, budget).await {
             Ok(picture) => Self::Picture(picture),
             Err(error @ picture::PictureError::NotAPicture) => Self::unread(
                 &name,
@@ -196,7 +196,9 @@ impl TurnRequest {
             .iter()
             .filter(|quote| quote.is_hers)
             .flat_map(|quote| &quote.files);
-        !hers.any(|file| matches!(file, File::Picture(shown) if shown.hash() == picture.hash()))
+        !picture.has_her_mark()
+            && !hers
+                .any(|file| matches!(file, File::Picture(shown) if shown.hash() == picture.hash()))
     }
 
     /// `Some(true)` if the message is the order to turn screen pictures on, `Some(false)` for off.
@@ -218,6 +220,22 @@ impl TurnRequest {
         self.all_files()
             .filter_map(|file| file.clone().into_picture().ok())
             .collect()
+    }
+
+    /// The size of the scaled copies that this turn holds.
+    pub(super) fn preview_bytes(&self) -> usize {
+        let pictures = self
+            .shared_pictures()
+            .into_iter()
+            .chain(self.region.clone());
+        let bytes = |picture: Picture| {
+            picture
+                .previews(true)
+                .iter()
+                .map(|it| it.bytes.len())
+                .sum::<usize>()
+        };
+        pictures.map(bytes).sum()
     }
 
     pub(super) fn problems(&self) -> impl Iterator<Item = &str> {

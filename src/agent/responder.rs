@@ -11,6 +11,11 @@ pub trait Responder: Sized {
         Ok(None)
     }
 
+    /// Whether there is anything to download.
+    fn has_files(&self) -> bool {
+        false
+    }
+
     /// Adds the files and quoted messages that the request does not hold yet.
     async fn enclose(&mut self, _: &mut TurnRequest) -> Result<(), TurnError> {
         Ok(())

@@ -18,6 +18,7 @@ mod models;
 mod money;
 mod own_words;
 mod persona;
+mod posted_pictures;
 mod real_model;
 mod setup;
 mod stored_data;
@@ -25,6 +26,8 @@ mod stored_data;
 // These lean on an X server, a Unix shell or other programs that `scripts/test` installs.
 #[cfg(target_os = "linux")]
 mod configuration;
+#[cfg(target_os = "linux")]
+mod decoding;
 #[cfg(target_os = "linux")]
 mod erasing;
 #[cfg(target_os = "linux")]

@@ -13,6 +13,7 @@ mod markdown;
 mod messages;
 mod missed;
 mod outlet;
+mod quotes;
 mod recent;
 mod reply;
 mod responder;

@@ -4,7 +4,8 @@ use serenity::all::{Attachment, Message};
 use tokio::sync::mpsc::UnboundedReceiver;
 
 use super::{
-    attachments, outlet::Destination, reply::DiscordReply, rest::RestError, voice_message,
+    attachments::Reader, outlet::Destination, quotes, reply::DiscordReply, rest::RestError,
+    voice_message,
 };
 use crate::{
     agent::{Event, Responder, TurnError, TurnRequest},
@@ -31,6 +32,27 @@ pub enum Enclosures<'a> {
     Quoted(&'a Message),
 }
 
+impl Enclosures<'_> {
+    /// How many files there may be to download, with those of quoted messages.
+    fn file_count(&self) -> usize {
+        let on = |message: &Message| {
+            let forwarded = message.message_snapshots.iter();
+            message.attachments.len() + forwarded.map(|it| it.attachments.len()).sum::<usize>()
+        };
+        match self {
+            Self::Nothing => 0,
+            Self::Message { message, earlier } => {
+                match on(message) + message.referenced_message.as_deref().map_or(0, on) {
+                    0 => earlier.len(),
+                    count => count,
+                }
+            }
+            Self::Files(files, _) => files.len(),
+            Self::Quoted(message) => on(message),
+        }
+    }
+}
+
 impl Responder for DiscordResponder<'_> {
     async fn transcribe(&mut self, caller: Caller) -> Result<Option<String>, TurnError> {
         let Enclosures::Message { message, .. } = self.enclosures else {
@@ -45,23 +67,24 @@ impl Responder for DiscordResponder<'_> {
         Ok(Some(words))
     }
 
+    fn has_files(&self) -> bool {
+        self.enclosures.file_count() > 0
+    }
+
     async fn enclose(&mut self, request: &mut TurnRequest) -> Result<(), TurnError> {
-        let bot = self.reply.bot;
+        let count = self.enclosures.file_count();
+        let reader = Reader::new(self.reply.bot, request.caller.asker, count);
         match &self.enclosures {
             Enclosures::Nothing => {}
             Enclosures::Message { message, earlier } => {
-                attachments::enclose(bot, message, earlier, request).await;
+                quotes::enclose(&reader, message, earlier, request).await;
             }
-            Enclosures::Files(files, region) => {
-                request.files = attachments::files(bot, files).await;
-                if let Some(region) = *region {
-                    let focused = request.focus_on(region).await;
-                    focused.map_err(|error| TurnError::Plainly(error.to_string()))?;
-                }
+            Enclosures::Files(files, None) => request.files = reader.files(files).await,
+            Enclosures::Files(files, Some(region)) => {
+                let focused = reader.focus(files.first(), *region, request).await;
+                focused.map_err(|error| TurnError::Plainly(error.to_string()))?;
             }
-            Enclosures::Quoted(message) => {
-                request.quotes = attachments::quotes_in(bot, message).await
-            }
+            Enclosures::Quoted(message) => request.quotes = quotes::of(&reader, message).await,
         }
         Ok(())
     }
