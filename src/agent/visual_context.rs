@@ -16,7 +16,7 @@ use crate::{
     engines::{
         inference::Patience,
         lookup::MAX_REVERSE_IMAGE_BYTES,
-        picture::{Picture, with_pixels},
+        picture::{self, Fit, Picture},
     },
     people::persona::Persona,
     sight::{keepsakes, labels},
@@ -35,8 +35,10 @@ pub async fn gather(services: &Arc<Services>, request: &TurnRequest, persona: &P
     let Some(picture) = request.shared_pictures().into_iter().next() else {
         return String::new();
     };
-    // One that she herself recalled may be a capture, and the screen is never uploaded.
-    let may_upload = request.is_from_a_person(&picture);
+    // One that she herself posted may be a capture, and the screen is never uploaded.
+    let may_upload = services.lookups.reverse_image_host().is_some()
+        && request.is_from_a_person(&picture)
+        && !is_kept(services, &picture).await;
     let subjects = [
         Some(("The picture", &picture)),
         request
@@ -69,6 +71,13 @@ pub fn best_guess(visual_context: &str) -> Option<&str> {
     })
 }
 
+/// She posts a kept original unmarked, so these bytes may have come from her.
+async fn is_kept(services: &Services, picture: &Picture) -> bool {
+    let file = format!("{}.{}", picture.hash(), picture.extension());
+    let exists = tokio::fs::try_exists(services.keepsakes.folder().join(file));
+    exists.await.unwrap_or(true)
+}
+
 type Clues = [(&'static str, Vec<String>); 3];
 
 async fn reverse_search(services: &Services, picture: &Picture, may_upload: bool) -> Option<Clues> {
@@ -83,10 +92,11 @@ async fn reverse_search(services: &Services, picture: &Picture, may_upload: bool
     )
     .await
     .ok()?;
-    let small = with_pixels(picture.previews(false)[0].bytes.clone(), |_, decoded| {
-        decoded.render_within(MAX_REVERSE_IMAGE_BYTES)
-    });
-    let small = small.await.ok()?;
+    let mut small = picture.previews(false)[0].clone();
+    if small.bytes.len() > MAX_REVERSE_IMAGE_BYTES {
+        let smaller = picture::scaled_within(&small.bytes, Fit::MODEL, MAX_REVERSE_IMAGE_BYTES);
+        small = smaller.await.ok()?;
+    }
     let sighting = tokio::time::timeout(
         REVERSE_SEARCH_DEADLINE,
         services.lookups.reverse_image(&small.bytes),
