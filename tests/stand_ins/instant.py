@@ -9,7 +9,8 @@ import itertools
 import json
 import re
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
+from contextlib import suppress
 
 from aiohttp import WSMsgType, web
 
@@ -42,6 +43,8 @@ class World:
         self.answered = defaultdict(list)
         self.messages_sent = 0
         self.photo = b""
+        self.files = {}
+        self.downloads = Counter()
         self.last_request = b""
         self.padding = ""
 
@@ -61,7 +64,7 @@ class World:
     async def __aexit__(self, *_):
         await self.runner.cleanup()
 
-    async def say(self, person=OWNER, with_photo=False):
+    async def say(self, person=OWNER, with_photo=False, extra=None):
         """Sends a DM. Returns its ticket, and a future of the seconds that its answer took."""
         ticket = next(self.ids)
         message = self.message(ticket, person + 1000, person, f"What about this? T{ticket}T")
@@ -73,7 +76,7 @@ class World:
             ]
         answer = asyncio.get_running_loop().create_future()
         self.waiting[ticket] = (time.perf_counter(), answer)
-        await self.dispatch("MESSAGE_CREATE", message)
+        await self.dispatch("MESSAGE_CREATE", message | (extra or {}))
         return ticket, answer
 
     def message(self, number, channel, author, content):
@@ -108,8 +111,20 @@ class World:
                 await self.dispatch("READY", ready)
         return socket
 
-    async def attachment(self, _):
-        return web.Response(body=self.photo, content_type="image/jpeg")
+    async def attachment(self, request):
+        name = request.match_info["name"]
+        self.downloads[name] += 1
+        if name not in self.files:
+            return web.Response(body=self.photo, content_type="image/jpeg")
+        # In pieces, so that a large file does not hold up the other requests.
+        response, file = web.StreamResponse(), memoryview(self.files[name])
+        response.content_length = len(file)
+        await response.prepare(request)
+        with suppress(ConnectionError):
+            for start in range(0, len(file), 1 << 18):
+                await response.write(file[start : start + (1 << 18)])
+                await asyncio.sleep(0)
+        return response
 
     async def rest(self, request):
         match [request.method, *request.match_info["route"].split("/")]:
