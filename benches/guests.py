@@ -33,7 +33,7 @@ MOST_MEGABYTES = 300
 LARGEST = (12_000, 10_000)
 HEAVIEST = 100 << 20
 USUAL_TURNS = 9
-FIXTURES = Path(__file__).parent.parent / "tests/fixtures/pictures"
+FIXTURES = Path(__file__).parent.parent / "tests/fixtures"
 BETWEEN_TURNS_SECONDS = 0.05
 
 

@@ -36,10 +36,11 @@ pub struct DecoderLimits {
     pub reply_bytes: u64,
 }
 
-/// A picture of [`PIXELS`] with 16 bits a channel takes about 2 GiB.
+/// A picture of [`PIXELS`] with 16 bits a channel takes about 2 GiB, and an AVIF of that size takes
+/// minutes on a slow machine.
 pub const DECODER: DecoderLimits = DecoderLimits {
     memory_bytes: 3 << 30,
-    time: Duration::from_secs(180),
+    time: Duration::from_secs(600),
     reply_bytes: 512 << 20,
 };
 /// A JPEG or a phone's HEIC of [`PIXELS`] fits.

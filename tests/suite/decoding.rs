@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// One colour, 12,000 by 10,000. It takes seconds to decode even in a release build.
-const FLAT_AVIF: &[u8] = include_bytes!("../fixtures/pictures/120-megapixels.avif");
+const FLAT_AVIF: &[u8] = include_bytes!("../fixtures/120-megapixels.avif");
 const MIB: usize = 1 << 20;
 
 /// A running bot, as Linux sees it.
@@ -90,11 +90,11 @@ fn sends(chatter: &Chatter, files: impl IntoIterator<Item = Attachment>) -> u64 
     post.send()
 }
 
-/// A photo with padding after its end.
+/// A small picture with padding after its end.
 fn heavy_photo() -> Attachment {
-    let mut padded = photo(1);
+    let mut padded = encode(RgbImage::new(8, 8), ImageFormat::Bmp);
     padded.resize(98 * MIB, 0);
-    Attachment::new("heavy.jpg", padded)
+    Attachment::new("heavy.bmp", padded)
 }
 
 /// Its header promises 120 megapixels, and decoding soon finds them missing.
@@ -172,7 +172,8 @@ async fn several_guests_heavy_files_are_not_in_memory_together() {
     magpie.model.wait_for_requests(held.len()).await;
 
     assert!(bot.peak_megabytes() < 300, "{} MB", bot.peak_megabytes());
-    assert_eq!(magpie.model.pictures_seen(), 3);
+    let requests = magpie.model.requests();
+    assert!(requests.iter().all(|it| it.pictures.len() == 1));
 }
 
 #[tokio::test]
