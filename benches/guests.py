@@ -46,6 +46,8 @@ class Attack:
     fields: dict[str, Any] = field(default_factory=dict)
     # The file is filled up with zeros to this size.
     size: int = 0
+    # It is watched this many times as long, since its cost comes when the model is asked.
+    patience: int = 1
 
 
 def encoded(picture: Image.Image, kind: str, **options: Any) -> bytes:
@@ -104,8 +106,8 @@ def attacks() -> Iterator[Attack]:
     for kind, make in largest.items():
         yield Attack(f"{kind}, most pixels", make())
         yield Attack(f"{kind}, most bytes", encoded(small, kind), copies=2, size=HEAVIEST)
-    yield Attack("Noise", encoded(noise((1238, 928)), "PNG", compress_level=0))
-    yield Attack("Tall noise", encoded(noise((1000, 9000)), "JPEG", quality=90))
+    yield Attack("Noise", encoded(noise((1238, 928)), "PNG", compress_level=0), patience=5)
+    yield Attack("Tall noise", encoded(noise((1000, 9000)), "JPEG", quality=90), patience=3)
     yield Attack("Ogg Opus", longest_recording(), fields={"waveform": "AAAA", "duration_secs": 1})
 
 
@@ -144,7 +146,7 @@ async def under_attack(bot: Bot, attack: Attack, guests: int, seconds: float) ->
     """The owner's turns, until the guests have their answers or the time is up."""
     bot.world.files["guest"] = attack.file.ljust(attack.size, b"\0")
     answers = [await send(bot.world, FIRST_GUEST + number, attack) for number in range(guests)]
-    until, times = time.monotonic() + seconds, [await photo_turn(bot)]
+    until, times = time.monotonic() + seconds * attack.patience, [await photo_turn(bot)]
     while time.monotonic() < until and not all(answer.done() for answer in answers):
         times.append(await photo_turn(bot))
     if not bot.world.downloads["guest"]:
@@ -156,7 +158,7 @@ async def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("magpie", type=Path)
     parser.add_argument("--guests", type=int, default=4, help="who send at once, each in a DM")
-    parser.add_argument("--seconds", type=float, default=5, help="for each kind of message")
+    parser.add_argument("--seconds", type=float, default=4, help="for each kind of message")
     parser.add_argument("--only", default="", help="the kinds whose names hold this")
     arguments = parser.parse_args()
     pillow_heif.register_heif_opener()

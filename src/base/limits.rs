@@ -43,7 +43,7 @@ pub const DECODER: DecoderLimits = DecoderLimits {
     time: Duration::from_secs(600),
     reply_bytes: 512 << 20,
 };
-/// A JPEG or a phone's HEIC of [`PIXELS`] fits.
+/// A phone's JPEG or HEIC of [`PIXELS`] fits.
 pub const GUEST_DECODER: DecoderLimits = DecoderLimits {
     memory_bytes: 1 << 30,
     time: Duration::from_secs(60),

@@ -85,12 +85,13 @@ fn start(command: &mut Command) -> io::Result<Child> {
     let child = piped.kill_on_drop(true).spawn()?;
     #[cfg(unix)]
     if gives_way && let Some(id) = child.id() {
-        // This leaves it a tenth of a busy core. With less, it would miss its deadline in a game.
-        const NICENESS: i32 = 10;
-        // SAFETY: it takes three integers.
+        // This leaves it a quarter of a busy core. With less, a guest's tool calls would time out.
+        const NICER_BY: i32 = 5;
+        // SAFETY: both calls take only integers.
         #[allow(unsafe_code)]
         unsafe {
-            libc::setpriority(libc::PRIO_PROCESS, id, NICENESS);
+            let own = libc::getpriority(libc::PRIO_PROCESS, 0);
+            libc::setpriority(libc::PRIO_PROCESS, id, own + NICER_BY);
         }
     }
     Ok(child)

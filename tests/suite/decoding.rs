@@ -236,7 +236,7 @@ async fn a_guests_decoder_is_confined_and_is_replaced_when_it_dies() {
     assert!(!environment.contains(TOKEN) && !environment.contains(ScriptedModel::KEY));
     assert_holds!(about(&decoder, "limits"), "1073741824");
     let niceness = |id: &str| about(id, "stat").split(' ').nth(18)?.parse::<i32>().ok();
-    assert!(niceness(&decoder) >= niceness(&bot.id()).max(Some(10)));
+    assert!(niceness(&decoder) > niceness(&bot.id()).min(Some(18)));
     let mut kill = Command::new("sh");
     kill.args(["-c", &format!("kill -KILL {decoder}")]);
     assert!(kill.status().await.unwrap().success());
