@@ -299,9 +299,12 @@ impl Keepsakes {
     }
 }
 
-/// The same bytes decode the same way each time.
-fn fault_of(_: &PictureError) -> Fault {
-    Fault::Lasting
+/// The same bytes decode the same way each time, unless the decoder died or overran.
+fn fault_of(error: &PictureError) -> Fault {
+    match error.is_passing() {
+        true => Fault::Passing,
+        false => Fault::Lasting,
+    }
 }
 
 /// `None` if the bytes are not a picture.
