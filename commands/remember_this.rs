@@ -2,10 +2,8 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use serde_json::json;
-use serenity::all::{
-    CreateActionRow, CreateInputText, CreateModal, InputTextStyle, Message,
-    ModalInteractionCollector,
-};
+use serenity::all::{CreateActionRow, CreateInputText, CreateModal, InputTextStyle, Message};
+use tokio::time::timeout;
 
 use crate::{
     base::text,
@@ -42,13 +40,11 @@ pub async fn remember_this(context: CommandContext<'_>, message: Message) -> Res
     }
     let form =
         CreateModal::new(&id, "Remember this").components(vec![CreateActionRow::InputText(about)]);
-    let submitted = ModalInteractionCollector::new(context.serenity_context()).custom_ids(vec![id]);
-    let (submitted, shown) = tokio::join!(
-        submitted.timeout(TIME_TO_TYPE).next(),
-        interaction.show_form(json!(form))
-    );
-    shown?;
-    let Some(form) = submitted else { return Ok(()) };
+    let submitted = interaction.bot.forms.expect(id);
+    interaction.show_form(json!(form)).await?;
+    let Ok(Ok(form)) = timeout(TIME_TO_TYPE, submitted).await else {
+        return Ok(());
+    };
 
     let interaction = interaction.through_form(&form);
     interaction.defer().await?;

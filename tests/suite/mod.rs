@@ -27,6 +27,8 @@ mod stored_data;
 #[cfg(target_os = "linux")]
 mod configuration;
 #[cfg(target_os = "linux")]
+mod connection;
+#[cfg(target_os = "linux")]
 mod decoding;
 #[cfg(target_os = "linux")]
 mod erasing;

@@ -5,10 +5,13 @@ use std::{
     sync::{Mutex, MutexGuard, PoisonError},
 };
 
+use serde::Deserialize;
+use serde_json::Value;
 use serenity::all::{
-    ChannelType, FullEvent, GuildChannel, GuildId, PermissionOverwriteType, RoleId,
+    ChannelType, GuildChannel, GuildId, PermissionOverwriteType, Role, RoleId, UnavailableGuild,
 };
 
+use super::parse::parse;
 use crate::base::access::{ChannelId, ServerId, UserId, Venue};
 
 #[derive(Default)]
@@ -35,51 +38,60 @@ enum Readers {
     AsIn(ChannelId),
 }
 
+/// The part of a server that she reads, so that no other field can make it unreadable.
+#[derive(Deserialize)]
+struct Guild {
+    id: GuildId,
+    name: String,
+    roles: Vec<Role>,
+    channels: Vec<GuildChannel>,
+    #[serde(default)]
+    threads: Vec<GuildChannel>,
+}
+
+#[derive(Deserialize)]
+struct RoleUpdate {
+    guild_id: GuildId,
+    role: Role,
+}
+
 impl Directory {
-    pub fn learn(&self, event: &FullEvent, her: UserId) {
+    /// Returns whether this is an event that she learns from.
+    pub fn learn(&self, event: &str, data: Value, her: UserId) -> bool {
         match event {
-            FullEvent::GuildCreate { guild, .. } => {
-                let own_role = guild
-                    .roles
-                    .values()
-                    .find(|role| role.tags.bot_id.is_some_and(|bot| bot == her.0));
-                let everyone = guild.roles.get(&guild.id.everyone_role());
-                let server = Server {
-                    name: guild.name.clone(),
-                    own_role: own_role.map(|role| role.id),
-                    everyone_sees_channels: everyone
-                        .is_some_and(|role| role.permissions.view_channel()),
-                    channels: guild
-                        .channels
-                        .values()
-                        .chain(&guild.threads)
-                        .map(|channel| describe(guild.id, channel))
-                        .collect(),
-                };
-                self.lock().insert(ServerId(guild.id.get()), server);
+            // The server is in an outage, and she keeps what she knew of it.
+            "GUILD_CREATE" | "GUILD_DELETE" if data["unavailable"] == true => {}
+            "GUILD_CREATE" => {
+                if let Some(guild) = parse::<Guild>(event, data) {
+                    self.lock()
+                        .insert(ServerId(guild.id.get()), Server::new(guild, her));
+                }
             }
-            FullEvent::GuildDelete { incomplete, .. } if !incomplete.unavailable => {
-                self.lock().remove(&ServerId(incomplete.id.get()));
+            "GUILD_DELETE" => {
+                if let Some(UnavailableGuild { id, .. }) = parse(event, data) {
+                    self.lock().remove(&ServerId(id.get()));
+                }
             }
-            FullEvent::ChannelCreate { channel }
-            | FullEvent::ChannelUpdate { new: channel, .. }
-            | FullEvent::ThreadCreate { thread: channel }
-            | FullEvent::ThreadUpdate { new: channel, .. } => {
-                self.change(channel.guild_id, |server| {
-                    server
-                        .channels
-                        .extend([describe(channel.guild_id, channel)])
-                });
+            "CHANNEL_CREATE" | "CHANNEL_UPDATE" | "THREAD_CREATE" | "THREAD_UPDATE" => {
+                if let Some(channel) = parse::<GuildChannel>(event, data) {
+                    let described = describe(channel.guild_id, &channel);
+                    self.change(channel.guild_id, |server| {
+                        server.channels.extend([described])
+                    });
+                }
             }
-            FullEvent::GuildRoleUpdate { new: role, .. }
-                if role.id == role.guild_id.everyone_role() =>
-            {
-                self.change(role.guild_id, |server| {
-                    server.everyone_sees_channels = role.permissions.view_channel()
-                });
+            "GUILD_ROLE_UPDATE" => {
+                if let Some(RoleUpdate { guild_id, role }) = parse(event, data)
+                    && role.id == guild_id.everyone_role()
+                {
+                    self.change(guild_id, |server| {
+                        server.everyone_sees_channels = role.permissions.view_channel()
+                    });
+                }
             }
-            _ => {}
+            _ => return false,
         }
+        true
     }
 
     /// A channel that she knows nothing of is not taken to be open.
@@ -128,6 +140,19 @@ impl Directory {
 }
 
 impl Server {
+    fn new(guild: Guild, her: UserId) -> Self {
+        let is_hers = |role: &&Role| role.tags.bot_id.is_some_and(|bot| bot == her.0);
+        let lets_everyone_see =
+            |role: &Role| role.id == guild.id.everyone_role() && role.permissions.view_channel();
+        let channels = guild.channels.iter().chain(&guild.threads);
+        Self {
+            own_role: guild.roles.iter().find(is_hers).map(|role| role.id),
+            everyone_sees_channels: guild.roles.iter().any(lets_everyone_see),
+            channels: channels.map(|it| describe(guild.id, it)).collect(),
+            name: guild.name,
+        }
+    }
+
     fn is_open(&self, channel: ChannelId) -> bool {
         match self.channels.get(&channel).map(|channel| &channel.readers) {
             Some(Readers::Everyone) => true,

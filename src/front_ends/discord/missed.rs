@@ -36,8 +36,7 @@ async fn acknowledge_from(bot: &Bot, account: UserId, owner: Owner) -> Result<()
         .rest
         .get(&format!("/channels/{channel}/messages"))
         .await?;
-    // As text, so that serenity's parser is not built a second time for `Value`.
-    let newest_first: Vec<Message> = serde_json::from_str(&listed.to_string())?;
+    let newest_first: Vec<Message> = serde_json::from_value(listed)?;
     tokio::time::sleep(SETTLE).await;
 
     let unseen = newest_first.iter().filter(|it| !bot.recent.has_seen(it.id));

@@ -2,17 +2,25 @@
 
 mod application;
 mod attachments;
+mod backoff;
 mod cards;
+mod close_codes;
 mod components;
 mod courier;
 mod directory;
+mod dispatch;
+mod forms;
+mod framework;
 mod gallery;
+mod gateway;
 mod interaction;
 mod layout;
+mod logins;
 mod markdown;
 mod messages;
 mod missed;
 mod outlet;
+mod parse;
 mod quotes;
 mod recent;
 mod reply;
@@ -24,12 +32,10 @@ mod voice_message;
 
 use std::sync::Arc;
 
-use anyhow::{Context as _, Result, anyhow};
+use anyhow::Result;
 use reqwest::Method;
 use serde_json::json;
-use serenity::all::{
-    ClientBuilder, FullEvent, GatewayError, GatewayIntents, InstallationContext, InteractionContext,
-};
+use serenity::all::{GatewayIntents, InstallationContext, InteractionContext};
 
 pub use application::{Application, MESSAGE_CONTENT_FIX};
 pub use attachments::files;
@@ -52,6 +58,7 @@ pub struct Bot {
     pub agent: Arc<Agent>,
     pub application: Application,
     pub rest: Rest,
+    pub forms: forms::Forms,
     owners: Owners,
     directory: directory::Directory,
     recent: recent::Recent,
@@ -68,10 +75,9 @@ pub async fn serve(
     on_start: impl FnOnce(&Application),
 ) -> Result<()> {
     let rest = Rest::new(&config)?;
-    let (application, gateway) = tokio::try_join!(Application::fetch(&rest), rest.get("/gateway"))?;
-    let gateway = gateway["url"]
-        .as_str()
-        .context("Discord named no gateway; check MAGPIE_DISCORD_API")?;
+    let introduction =
+        || async { tokio::try_join!(Application::fetch(&rest), rest.get("/gateway/bot")) };
+    let (application, details) = rest::outlast_outage("she waits to start", introduction).await?;
     on_start(&application);
 
     let mut intents =
@@ -83,6 +89,7 @@ pub async fn serve(
             "in servers she can read only messages that mention her; {MESSAGE_CONTENT_FIX}"
         );
     }
+    let gateway = gateway::Gateway::new(&config, &details, intents)?;
     let owners = if config.owners.is_empty() {
         [application.owner].into()
     } else {
@@ -93,6 +100,7 @@ pub async fn serve(
         services,
         application,
         rest,
+        forms: forms::Forms::default(),
         owners: Owners::new(owners),
         directory: directory::Directory::default(),
         recent: recent::Recent::default(),
@@ -104,92 +112,8 @@ pub async fn serve(
     ));
     bot.services.start_background_work();
 
-    let builder = ClientBuilder::new_with_http(bot.rest.for_serenity(), intents);
-    let mut client = builder.framework(Dispatch::new(bot, commands)).await?;
-    // Serenity asked again, and would fall back to Discord's own gateway had that failed.
-    *client.ws_url.lock().await = gateway.to_owned();
-    client
-        .start_autosharded()
-        .await
-        .map_err(|error| match error {
-            serenity::Error::Gateway(GatewayError::InvalidAuthentication) => {
-                anyhow!(rest::RestError::BadToken)
-            }
-            serenity::Error::Gateway(GatewayError::DisallowedGatewayIntents) => {
-                anyhow!("Discord refused her intents; {MESSAGE_CONTENT_FIX}")
-            }
-            other => anyhow!(
-                "the connection to Discord ended ({other}); check the network and start her again"
-            ),
-        })
-}
-
-/// Hands commands to poise and all else to her own handlers.
-///
-/// Poise's own `Framework` makes early events sleep until its set-up has run, which can reorder
-/// them. Here a message takes its place in line before anything is awaited.
-struct Dispatch {
-    bot: Arc<Bot>,
-    options: poise::FrameworkOptions<Arc<Bot>, anyhow::Error>,
-    shards: Option<Arc<serenity::all::ShardManager>>,
-}
-
-impl Dispatch {
-    fn new(bot: Arc<Bot>, commands: Vec<Command>) -> Self {
-        let options = poise::FrameworkOptions {
-            commands,
-            on_error: |error| Box::pin(interaction::explain_failure(error)),
-            ..Default::default()
-        };
-        Self {
-            bot,
-            options,
-            shards: None,
-        }
-    }
-}
-
-#[serenity::async_trait]
-impl serenity::all::Framework for Dispatch {
-    async fn init(&mut self, client: &serenity::Client) {
-        self.shards = Some(Arc::clone(&client.shard_manager));
-    }
-
-    async fn dispatch(&self, context: serenity::all::Context, event: FullEvent) {
-        let bot = &self.bot;
-        let _busy = bot.services.activity.begin();
-        match &event {
-            FullEvent::Ready { .. } => {
-                tracing::info!("connected to Discord as {}", bot.application.name);
-                missed::acknowledge(bot).await;
-            }
-            FullEvent::Message { new_message } => messages::receive(bot, new_message).await,
-            FullEvent::InteractionCreate {
-                interaction: serenity::all::Interaction::Component(click),
-            } => {
-                components::receive_click(bot, click).await;
-            }
-            FullEvent::InteractionCreate {
-                interaction: serenity::all::Interaction::Modal(form),
-            } => {
-                components::receive_form(bot, form).await;
-            }
-            FullEvent::InteractionCreate { .. } => {
-                let Some(shard_manager) = &self.shards else {
-                    return;
-                };
-                let framework = poise::FrameworkContext {
-                    serenity_context: &context,
-                    bot_id: bot.application.user.0.into(),
-                    options: &self.options,
-                    user_data: bot,
-                    shard_manager,
-                };
-                poise::dispatch_event(framework, event).await;
-            }
-            other => bot.directory.learn(other, bot.application.user),
-        }
-    }
+    let mut dispatch = dispatch::Dispatch::new(bot, commands);
+    Err(gateway.run(|name, data| dispatch.receive(name, data)).await)
 }
 
 /// Discord rejects the whole list if it offers user install to an application that has it off.
@@ -209,7 +133,8 @@ fn installable(mut commands: Vec<Command>, allows_user_install: bool) -> Vec<Com
 
 async fn register(bot: Arc<Bot>, commands: serde_json::Value) {
     let route = format!("/applications/{}/commands", bot.application.id);
-    if let Err(error) = bot.rest.send(Method::PUT, &route, commands, &[]).await {
+    let put = || bot.rest.send(Method::PUT, &route, commands.clone(), &[]);
+    if let Err(error) = rest::outlast_outage("her slash commands wait", put).await {
         tracing::error!("her slash commands were not registered: {error}");
     }
 }

@@ -15,7 +15,7 @@ use std::{
 
 use jiff::fmt::rfc2822::DateTimeParser;
 use reqwest::{
-    Client, Method, Response, StatusCode,
+    Client, Method, RequestBuilder, Response, StatusCode,
     multipart::{Form, Part},
     redirect::Policy,
 };
@@ -24,6 +24,7 @@ use serde_json::{Value, json};
 use tokio::time::Instant;
 use url::Url;
 
+use super::backoff::Backoff;
 use crate::{
     app::config::DiscordConfig,
     base::{
@@ -42,11 +43,17 @@ const USER_AGENT: &str = concat!(
     env!("CARGO_PKG_VERSION"),
     ")"
 );
+/// For a request that carries a file.
 const TIMEOUT: Duration = Duration::from_secs(60);
+/// For the first try of any other, since a connection that died in an outage shows only by its
+/// silence. It doubles with each try, so that a slow Discord still gets through.
+const SHORT_TIMEOUT: Duration = Duration::from_secs(15);
 /// Tries after a lost connection or a 5xx. Waiting out a 429 is bounded by `LONGEST_WAIT` instead.
 const MOST_RETRIES: u32 = 3;
-/// An answer is worth waiting a minute and a half for, since nothing else can explain its loss.
-const MOST_RETRIES_OF_A_MESSAGE: u32 = 9;
+/// A message is tried for this long instead, since nothing else can explain its loss. Discord
+/// remembers a nonce for a few minutes. While no connection can be made at all, there is no limit.
+const MESSAGE_PATIENCE: Duration = Duration::from_secs(300);
+const DM_CHANNELS: &str = "/users/@me/channels";
 const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
 #[derive(Debug, thiserror::Error)]
@@ -67,6 +74,38 @@ pub enum RestError {
     },
     #[error("Discord's answer lacks {0}; check MAGPIE_DISCORD_API")]
     Lacks(&'static str),
+}
+
+impl RestError {
+    /// Whether the same request may well succeed later.
+    pub fn is_passing(&self) -> bool {
+        match self {
+            Self::Rejected { status, .. } => {
+                status.is_server_error() || *status == StatusCode::TOO_MANY_REQUESTS
+            }
+            Self::Unreachable { .. } => true,
+            Self::BadToken | Self::Lacks(_) => false,
+        }
+    }
+}
+
+/// Repeats a request for as long as Discord is out of reach, and says so once with `meanwhile`.
+pub async fn outlast_outage<T, Request: Future<Output = Result<T, RestError>>>(
+    meanwhile: &str,
+    request: impl Fn() -> Request,
+) -> Result<T, RestError> {
+    let mut backoff = Backoff::default();
+    loop {
+        match request().await {
+            Err(error) if error.is_passing() => {
+                if backoff.failures() == 0 {
+                    tracing::warn!("{meanwhile} until Discord answers: {error}");
+                }
+                backoff.wait().await;
+            }
+            ended => return ended,
+        }
+    }
 }
 
 pub struct Rest {
@@ -119,7 +158,7 @@ impl Rest {
         store::now() + self.clock_lead.load(Ordering::Relaxed)
     }
 
-    /// Serenity's client, which the gateway and poise's autocomplete need.
+    /// Serenity's client, which poise's autocomplete needs.
     pub fn for_serenity(&self) -> serenity::http::Http {
         let http = serenity::http::HttpBuilder::new(self.token.expose_secret())
             .client(self.client.clone());
@@ -142,7 +181,7 @@ impl Rest {
 
     pub async fn dm_with(&self, user: UserId) -> Result<ChannelId, RestError> {
         let recipient = json!({ "recipient_id": user });
-        id_of(&self.post("/users/@me/channels", recipient).await?).map(ChannelId)
+        id_of(&self.post(DM_CHANNELS, recipient).await?).map(ChannelId)
     }
 
     pub async fn send(
@@ -153,33 +192,39 @@ impl Rest {
         files: &[Upload],
     ) -> Result<Value, RestError> {
         // A POST that failed may still have been applied; only its nonce makes it safe to repeat.
-        let is_repeatable = method != Method::POST || body.get("nonce").is_some();
-        let most_retries = if body.get("content").is_some() {
-            MOST_RETRIES_OF_A_MESSAGE
-        } else {
-            MOST_RETRIES
-        };
-        let (deadline, mut retries) = (Instant::now() + LONGEST_WAIT, 0);
+        let has_nonce = body.get("nonce").is_some();
+        let is_repeatable = method != Method::POST || has_nonce || route == DM_CHANNELS;
+        let is_message = has_nonce || body.get("content").is_some();
+        let (mut since, mut backoff) = (Instant::now(), Backoff::default());
         loop {
             self.wait_for_bucket(route).await;
-            let (error, asked_wait) = match self.attempt(method.clone(), route, &body, files).await
-            {
+            let timeout = match files {
+                [] => TIMEOUT.min(SHORT_TIMEOUT * (1 << backoff.failures().min(2))),
+                _ => TIMEOUT,
+            };
+            let request = self.request(method.clone(), route, &body, files);
+            let (error, asked_wait) = match request.timeout(timeout).send().await {
                 Ok(response) => match self.read(route, response).await {
                     Ok(value) => return Ok(value),
                     Err(failure) => failure,
                 },
+                // Nothing was sent, so the message can wait for the network however long it takes.
+                Err(error) if is_message && error.is_connect() => {
+                    backoff.wait().await;
+                    since = Instant::now();
+                    continue;
+                }
                 Err(error) => (self.unreachable(error), None),
             };
-            let is_passing = match &error {
-                RestError::Rejected { status, .. } => status.is_server_error(),
-                other => matches!(other, RestError::Unreachable { .. }),
+            let has_patience = match is_message {
+                true => since.elapsed() < MESSAGE_PATIENCE,
+                false => backoff.failures() < MOST_RETRIES,
             };
             match asked_wait {
-                Some(wait) if Instant::now() + wait < deadline => tokio::time::sleep(wait).await,
-                None if is_passing && is_repeatable && retries < most_retries => {
-                    tokio::time::sleep(Duration::from_millis(200) * 2u32.pow(retries)).await;
-                    retries += 1;
+                Some(wait) if since.elapsed() + wait < LONGEST_WAIT => {
+                    tokio::time::sleep(wait).await;
                 }
+                None if error.is_passing() && is_repeatable && has_patience => backoff.wait().await,
                 _ => return Err(error),
             }
         }
@@ -200,13 +245,13 @@ impl Rest {
         download::body(self.client.get(url).send().await?).await
     }
 
-    async fn attempt(
+    fn request(
         &self,
         method: Method,
         route: &str,
         body: &Value,
         files: &[Upload],
-    ) -> reqwest::Result<Response> {
+    ) -> RequestBuilder {
         let url = format!(
             "{}/api/v10{route}",
             self.origin.as_str().trim_end_matches('/')
@@ -216,13 +261,12 @@ impl Rest {
             "authorization",
             format!("Bot {}", self.token.expose_secret()),
         );
-        let request = match (body, files) {
+        match (body, files) {
             (Value::Null, _) if method == Method::GET => request,
             (Value::Null, _) => request.header("content-length", 0),
             (_, []) => request.json(body),
             _ => request.multipart(form(body.clone(), files)),
-        };
-        request.send().await
+        }
     }
 
     /// The body, or the error and the wait that a 429 asks for.
@@ -253,7 +297,9 @@ impl Rest {
                 .insert(route.to_owned(), Instant::now() + rest.min(LONGEST_WAIT));
         }
         let (status, retry_after) = (response.status(), header("retry-after"));
-        let body: Value = response.json().await.unwrap_or_default();
+        let bytes = response.bytes().await;
+        let bytes = bytes.map_err(|error| (self.unreachable(error), None))?;
+        let body: Value = serde_json::from_slice(&bytes).unwrap_or_default();
         if status.is_success() {
             return Ok(body);
         }

@@ -2,6 +2,7 @@
 
 use axum::extract::ws::{CloseFrame, Message as Frame, WebSocket};
 use axum::extract::{self, WebSocketUpgrade};
+use axum::http::Uri;
 use axum::response::Response;
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{self, UnboundedSender};
@@ -21,6 +22,12 @@ type Socket = UnboundedSender<Frame>;
 #[derive(Default)]
 pub(super) struct Gateway {
     pub newly_connected: bool,
+    /// In milliseconds, if not Discord's usual.
+    pub heartbeat_interval: Option<u64>,
+    /// How many of the next heartbeats go unacknowledged.
+    pub acks_to_drop: usize,
+    /// Every login or resume is closed with this code.
+    pub turns_away_with: Option<u16>,
     session: Option<String>,
     socket: Option<Socket>,
     intents: u64,
@@ -42,9 +49,28 @@ impl Gateway {
     }
 
     pub fn close(&mut self, code: u16) {
+        // These say that the session is over. 4003 may or may not.
+        if matches!(code, 4007 | 4009) {
+            self.session = None;
+        }
         if let Some(socket) = self.socket.take() {
             close(&socket, code, "Closed.");
         }
+    }
+
+    pub fn send_raw(&self, text: &str) {
+        if let Some(socket) = &self.socket {
+            socket.send(Frame::text(text)).ok();
+        }
+    }
+
+    /// Leaves the socket open, and sends nothing more on it.
+    pub fn go_silent(&mut self) {
+        self.socket = None;
+    }
+
+    pub fn forget_session(&mut self) {
+        self.session = None;
     }
 
     pub fn end_session(&mut self) {
@@ -56,6 +82,12 @@ impl Gateway {
         self.hang_up();
         self.socket = Some(socket.clone());
         self.newly_connected = true;
+    }
+
+    fn is_attached(&self, socket: &Socket) -> bool {
+        self.socket
+            .as_ref()
+            .is_some_and(|it| it.same_channel(socket))
     }
 
     fn wants(&self, intents: u64) -> bool {
@@ -79,22 +111,29 @@ fn close(socket: &Socket, code: u16, reason: &str) {
 
 pub(super) async fn upgrade(
     extract::State(shared): extract::State<Shared>,
+    address: Uri,
     request: WebSocketUpgrade,
 ) -> Response {
+    shared.change(|state| state.connections.push(address.to_string()));
     request.on_upgrade(|connection| converse(shared, connection))
 }
 
 async fn converse(shared: Shared, mut connection: WebSocket) {
     let (socket, mut outgoing) = mpsc::unbounded_channel();
+    let interval = shared.read(|state| state.gateway.heartbeat_interval.unwrap_or(41_250));
     send(
         &socket,
-        &json!({ "op": 10, "d": { "heartbeat_interval": 41_250 } }),
+        &json!({ "op": 10, "d": { "heartbeat_interval": interval } }),
     );
     loop {
         tokio::select! {
             Some(frame) = outgoing.recv() => drop(connection.send(frame).await),
             incoming = connection.recv() => match incoming {
                 Some(Ok(Frame::Text(text))) => shared.change(|state| state.receive(&socket, &text)),
+                // A client that closes with one of these ends its session.
+                Some(Ok(Frame::Close(Some(CloseFrame { code: 1000 | 1001, .. })))) => {
+                    shared.change(|state| state.gateway.forget_session());
+                }
                 Some(Ok(_)) => {}
                 _ => return,
             },
@@ -114,9 +153,15 @@ impl State {
             .as_str()
             .map(|token| token.trim_start_matches("Bot "));
         match payload["op"].as_u64() {
-            Some(1) => send(socket, &json!({ "op": 11 })),
+            Some(1) if self.gateway.acks_to_drop > 0 => self.gateway.acks_to_drop -= 1,
+            Some(1) if self.gateway.is_attached(socket) => send(socket, &json!({ "op": 11 })),
+            Some(1) => {}
             Some(2 | 6) if token != Some(TOKEN) => {
                 self.refuse(socket, 4004, "Authentication failed.")
+            }
+            Some(opcode @ (2 | 6)) if let Some(code) = self.gateway.turns_away_with => {
+                self.identifies += usize::from(opcode == 2);
+                close(socket, code, "Turned away.");
             }
             Some(2) => self.identify(socket, data),
             Some(6) => self.resume(socket, data),
@@ -150,7 +195,7 @@ impl State {
         self.gateway.session = Some(format!("session-{}", self.identifies));
         let ready = json!({
             "v": 10, "user": user_json(BOT), "shard": data["shard"],
-            "session_id": self.gateway.session, "resume_gateway_url": self.gateway_url(),
+            "session_id": self.gateway.session, "resume_gateway_url": self.gateway_url() + "/resume",
             "guilds": JOINED_SERVERS.map(|id| json!({ "id": snowflake(id), "unavailable": true })),
             "application": { "id": snowflake(BOT), "flags": application_json(self.options)["flags"] },
         });

@@ -6,6 +6,7 @@ mod gateway;
 mod interactions;
 mod limits;
 mod messages;
+mod network;
 mod people;
 mod rejection;
 mod rejects;
@@ -20,6 +21,7 @@ use axum::{Router, extract::DefaultBodyLimit, routing::get};
 use tokio::{net::TcpListener, sync::watch, task::JoinHandle};
 
 pub use messages::{Attachment, Message};
+pub use network::{Network, Outage};
 pub use people::{Argument, Interaction, Person, Post};
 pub use rejection::Rejection;
 pub use state::{Fault, State};
@@ -90,6 +92,7 @@ impl Discord {
         let shared = Shared(Arc::new(watch::Sender::new(State::new(options, origin))));
         let routes = Router::new()
             .route("/", get(gateway::upgrade))
+            .route("/resume", get(gateway::upgrade))
             .fallback(rest::serve)
             .layer(DefaultBodyLimit::disable())
             .with_state(shared.clone());
@@ -139,6 +142,41 @@ impl Discord {
 
     pub fn close_gateway(&self, code: u16) {
         self.shared.change(|state| state.gateway.close(code));
+    }
+
+    /// The socket stays as it is, but the session can no longer be resumed.
+    pub fn forget_session(&self) {
+        self.shared.change(|state| state.gateway.forget_session());
+    }
+
+    /// The socket stays open, and brings neither events nor acknowledgements.
+    pub fn go_silent(&self) {
+        self.shared.change(|state| state.gateway.go_silent());
+    }
+
+    /// For the connections that follow.
+    pub fn ask_for_heartbeats_every(&self, milliseconds: u64) {
+        self.shared
+            .change(|state| state.gateway.heartbeat_interval = Some(milliseconds));
+    }
+
+    pub fn drop_next_ack(&self) {
+        self.shared.change(|state| state.gateway.acks_to_drop = 1);
+    }
+
+    /// Closes every login and resume with this code, until it is `None` again.
+    pub fn turn_away_with(&self, code: Option<u16>) {
+        self.shared
+            .change(|state| state.gateway.turns_away_with = code);
+    }
+
+    pub fn send_frame(&self, text: &str) {
+        self.shared.read(|state| state.gateway.send_raw(text));
+    }
+
+    pub fn dispatch(&self, event: &str, data: serde_json::Value) {
+        self.shared
+            .change(|state| state.gateway.dispatch(event, data));
     }
 
     pub fn redeliver(&self, message: u64) {

@@ -27,6 +27,8 @@ pub struct State {
     pub commands: Vec<Value>,
     pub identifies: usize,
     pub resumes: usize,
+    /// The path and query of each connection to the gateway.
+    pub connections: Vec<String>,
     pub downloads: usize,
     pub(super) options: Options,
     pub(super) origin: String,
