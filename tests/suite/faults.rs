@@ -254,9 +254,12 @@ async fn after_a_sleep_missed_dms_are_acknowledged_once_and_take_no_picture() {
         .await;
 
     magpie.discord.end_session();
-    let asked = magpie.owner().writes("take a picture").send();
-    magpie.owner().writes("what is on my screen?").send();
-    magpie.owner().writes("stop looking at my screen").send();
+    let [asked, ..] = [
+        "take a picture",
+        "what is on my screen?",
+        "stop looking at my screen",
+    ]
+    .map(|text| magpie.owner().writes(text).minutes_ago(3).send());
     magpie
         .owner()
         .expecting("I was away")
@@ -269,7 +272,7 @@ async fn after_a_sleep_missed_dms_are_acknowledged_once_and_take_no_picture() {
 
     // A start is a new session too, and what was acknowledged is not counted again.
     magpie.discord.end_session();
-    let asked = magpie.owner().writes("still there?").send();
+    let asked = magpie.owner().writes("still there?").minutes_ago(3).send();
     magpie.restart().await;
     magpie
         .owner()

@@ -17,6 +17,7 @@ mod memory;
 mod models;
 mod money;
 mod own_words;
+mod permissions;
 mod persona;
 mod posted_pictures;
 mod real_model;
@@ -24,6 +25,8 @@ mod setup;
 mod stored_data;
 
 // These lean on an X server, a Unix shell or other programs that `scripts/test` installs.
+#[cfg(target_os = "linux")]
+mod catch_up;
 #[cfg(target_os = "linux")]
 mod configuration;
 #[cfg(target_os = "linux")]

@@ -5,11 +5,25 @@ use serenity::all::{CreateEmbed, CreateEmbedFooter};
 use super::markdown::literal;
 use crate::{
     agent::{Card, CardKind},
-    base::text::shorten,
+    base::text::{one_line, shorten},
 };
 
 /// Discord's limit on a link in an embed.
 const LONGEST_LINK: usize = 2048;
+const LONGEST_TEXT_LINK: usize = 500;
+
+/// A card for a channel where she may not embed. It fits one message.
+pub fn text(card: &Card) -> String {
+    let plain = |text: &str, limit| literal(&shorten(&one_line(text), limit));
+    let mut lines = vec![format!("**{}**", plain(&card.title, 120))];
+    let link = card.url.as_ref().or(card.image.as_ref());
+    let link = link.filter(|link| link.as_str().len() <= LONGEST_TEXT_LINK);
+    lines.extend(link.map(|link| format!("<{link}>")));
+    let facts = card.facts.iter().filter(|(_, value)| !value.is_empty());
+    lines.extend(facts.map(|(name, value)| format!("{}: {}", plain(name, 30), plain(value, 150))));
+    lines.push(format!("-# {}", plain(&card.source, 120)));
+    shorten(&lines.join("\n"), 1000)
+}
 
 /// Cut short enough that four cards stay under Discord's 6,000 characters for a message's embeds.
 pub fn embed(card: &Card) -> CreateEmbed {

@@ -12,7 +12,10 @@ use serenity::all::{
 };
 
 use super::parse::parse;
-use crate::base::access::{ChannelId, ServerId, UserId, Venue};
+use crate::base::{
+    access::{ChannelId, ServerId, UserId, Venue},
+    text::quoted,
+};
 
 #[derive(Default)]
 pub struct Directory(Mutex<BTreeMap<ServerId, Server>>);
@@ -114,6 +117,15 @@ impl Directory {
             .collect()
     }
 
+    pub fn knows(&self, server: ServerId) -> bool {
+        self.lock().contains_key(&server)
+    }
+
+    pub fn server_of(&self, channel: ChannelId) -> Option<ServerId> {
+        let holds_it = |(&id, server): (_, &Server)| server.channels.get(&channel).map(|_| id);
+        self.lock().iter().find_map(holds_it)
+    }
+
     pub fn own_role(&self, server: ServerId) -> Option<RoleId> {
         self.lock().get(&server)?.own_role
     }
@@ -126,6 +138,14 @@ impl Directory {
                 server.name
             ))
         })
+    }
+
+    /// A link to the channel, with its name for an owner who cannot see it.
+    pub fn describe_place(&self, channel: ChannelId) -> String {
+        match self.channel_name(channel) {
+            Some(name) => format!("<#{channel}> ({})", quoted(&name)),
+            None => format!("<#{channel}>"),
+        }
     }
 
     fn change(&self, server: GuildId, change: impl FnOnce(&mut Server)) {

@@ -3,9 +3,9 @@
 use std::{collections::HashSet, sync::Arc};
 
 use serde_json::Value;
-use serenity::all::{Interaction, Message};
+use serenity::all::Interaction;
 
-use super::{Bot, Command, components, framework::Framework, messages, missed, parse::parse};
+use super::{Bot, Command, catch_up, components, framework::Framework, messages, parse::parse};
 use crate::base::text::quoted;
 
 pub struct Dispatch {
@@ -24,26 +24,22 @@ impl Dispatch {
         }
     }
 
-    /// Tasks start in the order that they are spawned, since there is one async thread.
     pub fn receive(&mut self, name: &str, data: Value) {
         let bot = Arc::clone(&self.bot);
-        let busy = bot.services.activity.begin();
         match name {
             "READY" => {
                 tracing::info!("connected to Discord as {}", bot.application.name);
-                tokio::spawn(async move { missed::acknowledge(&bot).await });
+                catch_up::start(bot, &data);
             }
             "RESUMED" => tracing::info!("connected to Discord again, with nothing missed"),
             "MESSAGE_CREATE" => {
-                if let Some(message) = parse::<Message>(name, data) {
-                    tokio::spawn(async move {
-                        messages::receive(&bot, &message).await;
-                        drop(busy);
-                    });
+                if let Some(message) = parse(name, data).and_then(|it| bot.held.hold(it)) {
+                    messages::spawn(&bot, message);
                 }
             }
             "INTERACTION_CREATE" => {
-                let framework = Arc::clone(&self.framework);
+                let (framework, busy) =
+                    (Arc::clone(&self.framework), bot.services.activity.begin());
                 if let Some(interaction) = parse(name, data) {
                     tokio::spawn(async move {
                         interact(&bot, &framework, interaction).await;

@@ -1,10 +1,12 @@
 //! Ordinary messages: who wrote one, whether it is for her, and its words.
 
+use std::sync::Arc;
+
 use serenity::all::{Message, MessageType};
 
 use super::{
-    Bot, Enclosures, MESSAGE_CONTENT_FIX, outlet::Destination, reply::DiscordReply,
-    responder::DiscordResponder,
+    Bot, Enclosures, MESSAGE_CONTENT_FIX, answer_log::Channel, outlet::Destination,
+    reply::DiscordReply, responder::DiscordResponder,
 };
 use crate::{
     agent::{Address, Arrival, TurnRequest},
@@ -13,7 +15,8 @@ use crate::{
 
 /// A resumed session replays what came while the computer slept. None lasts a day, so an older date
 /// is no delay but a wrong clock.
-const LATE_SECONDS: std::ops::Range<i64> = 120..86_400;
+pub const LATE_SECONDS: std::ops::Range<i64> = 120..86_400;
+const SWITCHED_SINCE: &str = "You have switched screen pictures since, so I left them as they are.";
 
 struct Incoming<'a> {
     bot: &'a Bot,
@@ -25,21 +28,48 @@ struct Incoming<'a> {
     her_mentions: Vec<String>,
 }
 
+/// Tasks start in the order that they are spawned, since there is one async thread.
+pub fn spawn(bot: &Arc<Bot>, message: Message) {
+    let (bot, busy) = (Arc::clone(bot), bot.services.activity.begin());
+    tokio::spawn(async move {
+        receive(&bot, &message).await;
+        drop(busy);
+    });
+}
+
 /// Nothing is awaited before the message has its place in line, so turns keep their order.
-pub async fn receive(bot: &Bot, message: &Message) {
+async fn receive(bot: &Bot, message: &Message) {
     if !bot.recent.is_new(message.id) || !is_written_by_a_person(message) {
         return;
     }
     let incoming = Incoming::new(bot, message);
-    let turn = bot.agent.accept(incoming.request());
     let destination = Destination::Channel {
         channel: incoming.channel,
         nonce: message.id.to_string(),
         reply_to: incoming.server.map(|_| message.id.get()),
     };
+    let channel = Channel {
+        id: incoming.channel,
+        server: incoming.server,
+    };
+    let (id, mut reply) = (
+        MessageId(message.id.get()),
+        DiscordReply::new(bot, destination),
+    );
+    reply.answers = Some((channel, id));
+    if incoming.is_addressed() {
+        reply.note_accepted();
+    }
+    let request = incoming.request();
+    // A message that was fetched late must not undo a later "stop looking at my screen".
+    let switch = request.screen_switch().filter(|_| incoming.is_addressed());
+    if switch.is_some_and(|on| !bot.agent.is_latest_switch(id) && on) {
+        return reply.end_with(SWITCHED_SINCE).await;
+    }
+    let turn = bot.agent.accept(request);
     let earlier = bot.recent.pictures_before(message, incoming.is_addressed());
     let mut responder = DiscordResponder {
-        reply: DiscordReply::new(bot, destination),
+        reply,
         enclosures: Enclosures::Message { message, earlier },
     };
     turn.answer(&mut responder).await;

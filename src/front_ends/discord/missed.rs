@@ -1,58 +1,43 @@
-//! The owner's DMs that came while she was off or the computer slept.
+//! The owner's DMs that came while she was off or the computer slept, and are now minutes old.
 //!
 //! They are acknowledged and not obeyed: "take a picture" meant the screen as it was then.
 
-use std::time::Duration;
-
-use anyhow::Result;
-
 use serenity::all::Message;
 
-use super::{Bot, messages::is_written_by_a_person};
+use super::{
+    Bot,
+    answer_log::{Channel, Fact, Progress},
+    listing::id,
+};
 use crate::{
     agent::{Delivery, TurnRequest},
     base::{
-        access::{Asker, Caller, MessageId, Owner, UserId},
-        text::local_time,
+        access::{Asker, Caller, Owner, UserId},
+        text::{local_time, sentence},
     },
     people::settings::Settings,
 };
 
-/// Long enough for the gateway to deliver whatever in the listing was sent since it connected.
-const SETTLE: Duration = Duration::from_secs(1);
-
-/// For a new session only: a resumed one is sent what it missed.
-pub async fn acknowledge(bot: &Bot) {
-    for (account, owner) in bot.owners.accounts() {
-        if let Err(error) = acknowledge_from(bot, account, owner).await {
-            tracing::warn!("the owner's DM was not checked for missed messages: {error}");
-        }
-    }
-}
-
-async fn acknowledge_from(bot: &Bot, account: UserId, owner: Owner) -> Result<()> {
-    let channel = bot.rest.dm_with(account).await?;
-    let listed = bot
-        .rest
-        .get(&format!("/channels/{channel}/messages"))
-        .await?;
-    let newest_first: Vec<Message> = serde_json::from_value(listed)?;
-    tokio::time::sleep(SETTLE).await;
-
-    let unseen = newest_first.iter().filter(|it| !bot.recent.has_seen(it.id));
-    let missed: Vec<_> = unseen
-        .take_while(|message| message.author.id == account.0)
-        .filter(|message| is_written_by_a_person(message) && bot.recent.is_new(message.id))
-        .collect();
-    let (Some(last), Some(first)) = (missed.first(), missed.last()) else {
-        return Ok(());
+/// `missed` is oldest first. With `are_more`, there are earlier ones that were not fetched.
+pub async fn acknowledge(
+    bot: &Bot,
+    (account, owner): (UserId, Owner),
+    channel: Channel,
+    missed: &[&Message],
+    are_more: bool,
+) {
+    let missed = Vec::from_iter(missed.iter().filter(|it| bot.recent.is_new(it.id)));
+    let (Some(first), Some(last)) = (missed.first(), missed.last()) else {
+        return;
     };
-    let since = local_time(jiff::Timestamp::from_second(
-        first.timestamp.unix_timestamp(),
-    )?);
-    let what = match missed.len() {
-        1 => format!("your message of {since}"),
-        count => format!("{count} messages from you since {since}"),
+    let since = jiff::Timestamp::from_second(first.timestamp.unix_timestamp());
+    let since = local_time(since.unwrap_or_default());
+    let what = match (missed.len(), are_more) {
+        (1, false) => format!("your message of {since}"),
+        (count, false) => format!("{count} messages from you since {since}"),
+        (count, true) => format!(
+            "{count} messages from you since {since}, and perhaps earlier ones that I did not read"
+        ),
     };
     let mut text = format!(
         "I was away and missed {what}. I took no picture. Send again whatever you still want."
@@ -60,26 +45,34 @@ async fn acknowledge_from(bot: &Bot, account: UserId, owner: Owner) -> Result<()
 
     // The one order that is safe to obey late, and unsafe to drop.
     let caller = Caller::in_private(Asker::Owner(owner), account, None);
-    let last_switch = missed.iter().find_map(|message| {
+    let last_switch = missed.iter().rev().find_map(|message| {
         let request = TurnRequest::new(caller, String::new(), &message.content);
-        Some((message.id, request.screen_switch()?))
+        Some((id(message), request.screen_switch()?))
     });
     if let Some((message, false)) = last_switch
-        && bot.agent.is_latest_switch(MessageId(message.get()))
+        && bot.agent.is_latest_switch(message)
     {
-        Settings::update(&bot.services.store, owner, |settings| {
-            settings.screen = false
-        })
-        .await?;
-        text += "\nScreen pictures are now off, as you asked.";
+        let turn_off = |settings: &mut Settings| settings.screen = false;
+        text += "\n";
+        text += &match Settings::update(&bot.services.store, owner, turn_off).await {
+            Ok(()) => "Screen pictures are now off, as you asked.".to_owned(),
+            Err(error) => sentence(&format!("I could not turn screen pictures off: {error}")),
+        };
     }
-    let reply_to = Some(MessageId(last.id.get()));
-    bot.agent
-        .deliver(Delivery {
-            to: account,
-            text,
-            reply_to,
-        })
-        .await;
-    Ok(())
+
+    let note = |progress| {
+        for message in &missed {
+            let fact = Fact::Message(id(message), progress);
+            bot.answer_log.note(channel, fact);
+        }
+    };
+    note(bot.answer_log.sending(channel.id, id(last)));
+    let delivery = Delivery {
+        to: account,
+        text,
+        reply_to: Some(id(last)),
+    };
+    if bot.agent.deliver(delivery).await {
+        note(Progress::Answered);
+    }
 }

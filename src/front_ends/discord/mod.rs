@@ -1,9 +1,11 @@
 //! The Discord front end.
 
+mod answer_log;
 mod application;
 mod attachments;
 mod backoff;
 mod cards;
+mod catch_up;
 mod close_codes;
 mod components;
 mod courier;
@@ -15,12 +17,14 @@ mod gallery;
 mod gateway;
 mod interaction;
 mod layout;
+mod listing;
 mod logins;
 mod markdown;
 mod messages;
 mod missed;
 mod outlet;
 mod parse;
+mod permissions;
 mod quotes;
 mod recent;
 mod reply;
@@ -48,7 +52,7 @@ pub use rest::Rest;
 pub use settings_panel::Page;
 
 use crate::{
-    agent::Agent,
+    agent::{Agent, Delivery},
     app::{config::DiscordConfig, services::Services},
     base::access::identity::Owners,
 };
@@ -62,6 +66,22 @@ pub struct Bot {
     owners: Owners,
     directory: directory::Directory,
     recent: recent::Recent,
+    answer_log: answer_log::AnswerLog,
+    held: catch_up::Held,
+}
+
+impl Bot {
+    /// Logs her own sentences, sends them to one of the owner's DMs, and returns whether they arrived.
+    async fn tell_owner(&self, text: String) -> bool {
+        tracing::warn!("{text}");
+        for (to, _) in self.owners.accounts() {
+            let (text, reply_to) = (text.clone(), None);
+            if self.agent.deliver(Delivery { to, text, reply_to }).await {
+                return true;
+            }
+        }
+        false
+    }
 }
 
 pub type Command = poise::Command<Arc<Bot>, anyhow::Error>;
@@ -97,6 +117,8 @@ pub async fn serve(
     };
     let bot = Arc::new_cyclic(|bot| Bot {
         agent: Agent::new(&services, Some(Box::new(courier::DmCourier(bot.clone())))),
+        answer_log: answer_log::AnswerLog::open(&services.data_folder),
+        held: catch_up::Held::default(),
         services,
         application,
         rest,

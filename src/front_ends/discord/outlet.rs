@@ -1,16 +1,19 @@
 //! The messages that make up one answer, kept in step with it as it grows.
 
+use std::collections::BTreeSet;
+
 use reqwest::{Method, StatusCode};
 use serde_json::{Value, json};
 use serenity::all::{CreateActionRow, CreateEmbed, MessageFlags};
 
 use super::{
     Bot,
+    permissions::Permission,
     rest::{RestError, id_of},
     voice_message::VoiceMessage,
 };
 use crate::{
-    base::access::{ChannelId, UserId},
+    base::access::{ChannelId, MessageId, UserId},
     tools::Upload,
 };
 
@@ -52,6 +55,8 @@ pub struct Outlet<'a> {
     destination: Destination,
     written: Vec<Written>,
     created: usize,
+    /// The permissions that Discord's refusals have shown her to lack here.
+    pub missing: BTreeSet<Permission>,
 }
 
 impl<'a> Outlet<'a> {
@@ -61,6 +66,7 @@ impl<'a> Outlet<'a> {
             destination,
             written: Vec::new(),
             created: 0,
+            missing: BTreeSet::new(),
         };
         if matches!(outlet.destination, Destination::Interaction { .. }) {
             let route = outlet.route_of("@original");
@@ -78,6 +84,10 @@ impl<'a> Outlet<'a> {
             Destination::Channel { .. } => 15,
             Destination::Interaction { .. } => 5,
         }
+    }
+
+    pub fn has_written(&self) -> bool {
+        !self.written.is_empty()
     }
 
     /// Shows that she is typing, for about ten seconds, if she has said nothing yet.
@@ -164,8 +174,8 @@ impl<'a> Outlet<'a> {
         self.post(message.body, &[message.file]).await.map(drop)
     }
 
-    pub async fn add_line(&mut self, line: &str) -> Result<(), RestError> {
-        self.create(line, &Extras::default()).await.map(drop)
+    pub async fn add_text(&mut self, text: &str) -> Result<(), RestError> {
+        self.create(text, &Extras::default()).await.map(drop)
     }
 
     async fn create(&mut self, content: &str, extras: &Extras) -> Result<Written, RestError> {
@@ -176,16 +186,40 @@ impl<'a> Outlet<'a> {
         })
     }
 
-    async fn post(&mut self, mut body: Value, files: &[Upload]) -> Result<Value, RestError> {
+    /// A message that may not be a reply goes out as an ordinary one.
+    async fn post(&mut self, body: Value, files: &[Upload]) -> Result<Value, RestError> {
+        let history = Permission::ReadMessageHistory;
+        let reply_to = match self.destination {
+            Destination::Channel { reply_to, .. } if !self.has_written() => {
+                reply_to.filter(|_| !self.missing.contains(&history))
+            }
+            _ => None,
+        };
+        let mut posted = self.post_once(body.clone(), files, reply_to).await;
+        if reply_to.is_some() && posted.as_ref().is_err_and(|it| history.explains(it)) {
+            posted = self.post_once(body, files, None).await;
+            self.missing.extend(posted.is_ok().then_some(history));
+        }
+        let message = posted?;
+        self.created += 1;
+        if let (Destination::Channel { channel, .. }, Ok(id)) = (&self.destination, id_of(&message))
+        {
+            self.bot.answer_log.note_posted(*channel, MessageId(id));
+        }
+        Ok(message)
+    }
+
+    async fn post_once(
+        &self,
+        mut body: Value,
+        files: &[Upload],
+        reply_to: Option<u64>,
+    ) -> Result<Value, RestError> {
         let route = match &self.destination {
-            Destination::Channel {
-                channel,
-                nonce,
-                reply_to,
-            } => {
+            Destination::Channel { channel, nonce, .. } => {
                 body["nonce"] = json!(format!("{nonce}-{}", self.created));
                 body["enforce_nonce"] = json!(true);
-                if let Some(message) = reply_to.filter(|_| self.written.is_empty()) {
+                if let Some(message) = reply_to {
                     body["message_reference"] =
                         json!({ "message_id": message.to_string(), "fail_if_not_exists": false });
                 }
@@ -202,13 +236,7 @@ impl<'a> Outlet<'a> {
                 format!("/webhooks/{}/{token}", self.bot.application.id)
             }
         };
-        let message = self
-            .bot
-            .rest
-            .send(Method::POST, &route, body, files)
-            .await?;
-        self.created += 1;
-        Ok(message)
+        self.bot.rest.send(Method::POST, &route, body, files).await
     }
 
     fn route_of(&self, message: &str) -> String {

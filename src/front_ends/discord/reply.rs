@@ -9,16 +9,19 @@ use tokio::{
 };
 
 use super::{
-    Bot, cards, components, layout,
+    Bot,
+    answer_log::{Channel, Fact, Progress},
+    cards, components, layout,
     markdown::{literal, own_sentence},
     outlet::{Destination, Extras, Outlet},
+    permissions::Permission,
     rest::RestError,
-    voice_message,
+    split, voice_message,
 };
 use crate::{
     agent::{Answer, Event},
     base::{
-        access::{Caller, UserId},
+        access::{Caller, MessageId, UserId},
         text::{sentence, shorten},
     },
     engines::voice::VoiceError,
@@ -31,8 +34,6 @@ const FIRST_DRAFT: Duration = Duration::from_millis(400);
 const BETWEEN_DRAFTS: Duration = Duration::from_millis(1300);
 const BETWEEN_TYPING: Duration = Duration::from_secs(8);
 const LONGEST_HEARD: usize = 600;
-/// Discord's codes for a missing permission, and for a channel that takes no voice messages.
-const MAY_NOT_SPEAK: [i64; 2] = [50013, 50173];
 
 /// Discord's codes for a command that can no longer be answered, as after 15 minutes.
 const EXPIRED: [i64; 2] = [50027, 10015];
@@ -45,12 +46,19 @@ pub struct DiscordReply<'a> {
     pub answer: Answer,
     /// Whose DM gets the answer if its command has expired, and the nonce to send it with.
     pub if_expired: Option<(UserId, String)>,
+    /// The message that this answers, unless it answers a command or nothing.
+    pub answers: Option<(Channel, MessageId)>,
 }
 
 pub enum Buttons {
     /// "Share here", for each recalled picture.
     Sharing,
     These(Vec<CreateActionRow>),
+}
+
+enum Files {
+    Attached,
+    LeftOut,
 }
 
 impl<'a> DiscordReply<'a> {
@@ -62,7 +70,13 @@ impl<'a> DiscordReply<'a> {
             buttons: Buttons::These(Vec::new()),
             answer: Answer::default(),
             if_expired: None,
+            answers: None,
         }
+    }
+
+    /// From now until it is answered, a restart takes the message up again.
+    pub fn note_accepted(&self) {
+        self.note(Progress::Accepted);
     }
 
     /// Transcribes a recording. She types meanwhile, and says so if Whisper must be fetched first.
@@ -103,7 +117,8 @@ impl<'a> DiscordReply<'a> {
             Ok(None) => return,
             Ok(Some(message)) => match self.outlet.add_voice(message).await {
                 Ok(()) => return,
-                Err(RestError::Rejected { code, .. }) if MAY_NOT_SPEAK.contains(&code) => {
+                Err(error) if Permission::SendVoiceMessages.explains(&error) => {
+                    self.outlet.missing.insert(Permission::SendVoiceMessages);
                     "I lack the Send Voice Messages permission here".to_owned()
                 }
                 Err(error) => {
@@ -117,9 +132,12 @@ impl<'a> DiscordReply<'a> {
             }
         };
         let line = own_sentence(&sentence(&format!("No voice message: {reason}")));
-        if let Err(error) = self.outlet.add_line(&format!("-# {line}")).await {
+        if let Err(error) = self.outlet.add_text(&format!("-# {line}")).await {
             tracing::debug!("the lack of a voice message was not explained: {error}");
+            // She cannot write here at all, so the voice message's refusal showed nothing.
+            self.outlet.missing.remove(&Permission::SendVoiceMessages);
         }
+        self.report_missing_permissions().await;
     }
 
     pub async fn end_with(&mut self, sentence: impl ToString) {
@@ -130,30 +148,28 @@ impl<'a> DiscordReply<'a> {
     /// Sends the answer as it stands, for good, and returns whether Discord took it.
     pub async fn send(&mut self) -> bool {
         self.answer.status = None;
-        let mut sent = self.write_with_files().await;
-        if matches!(sent, Err(RestError::Rejected { code, .. }) if EXPIRED.contains(&code))
-            && let Some((asker, nonce)) = self.if_expired.take()
-        {
-            sent = self.write_in_dm(asker, nonce).await;
+        if let Some((channel, asked)) = self.answers {
+            // She may be killed after Discord has taken the answer and before she has heard so.
+            self.note(match self.outlet.has_written() {
+                true => Progress::Answered,
+                false => self.bot.answer_log.sending(channel.id, asked),
+            });
         }
-        if matches!(sent, Err(RestError::Rejected { .. })) && !self.answer.pictures.is_empty() {
-            self.answer
-                .pictures
-                .iter_mut()
-                .for_each(|hit| hit.copies = None);
-            self.answer.notices.push(
-                "Discord did not take the pictures; I may lack Attach Files here.".to_owned(),
-            );
-            sent = self.write_with_files().await;
+        let mut sent = self.write_what_is_allowed().await;
+        if !sent.as_ref().is_err_and(RestError::is_passing) {
+            self.note(Progress::Answered);
         }
         if sent.is_ok() && !self.answer.cards.is_empty() {
-            sent = self
-                .outlet
-                .add_embeds(self.answer.cards.iter().map(cards::embed).collect())
-                .await;
+            sent = self.add_cards().await;
         }
-        sent.inspect_err(|error| tracing::error!("an answer was not delivered: {error}"))
-            .is_ok()
+        if let Err(error) = &sent {
+            tracing::error!("an answer was not delivered: {error}");
+            let needed = [Permission::ViewChannel, Permission::SendMessages];
+            let missing = needed.into_iter().filter(|it| it.explains(error));
+            self.outlet.missing.extend(missing);
+        }
+        self.report_missing_permissions().await;
+        sent.is_ok()
     }
 
     pub async fn draft(&mut self) -> Result<(), RestError> {
@@ -164,6 +180,7 @@ impl<'a> DiscordReply<'a> {
 
     /// Shows drafts of the answer until the events end.
     pub async fn follow(&mut self, mut events: UnboundedReceiver<Event>) {
+        self.note_accepted();
         let mut typing = interval(BETWEEN_TYPING);
         let (mut next_draft, mut is_stale) = (Instant::now() + FIRST_DRAFT, false);
         self.outlet.show_typing().await;
@@ -188,14 +205,85 @@ impl<'a> DiscordReply<'a> {
         }
     }
 
+    fn note(&self, progress: Progress) {
+        let log = &self.bot.answer_log;
+        if let Some((channel, asked)) = self.answers
+            && log.read(channel.id, |it| it.messages.get(&asked) == Some(&progress)) != Some(true)
+        {
+            log.note(channel, Fact::Message(asked, progress));
+        }
+    }
+
+    async fn write_what_is_allowed(&mut self) -> Result<(), RestError> {
+        let mut sent = self.write(Files::Attached).await;
+        if matches!(sent, Err(RestError::Rejected { code, .. }) if EXPIRED.contains(&code))
+            && let Some((asker, nonce)) = self.if_expired.take()
+        {
+            sent = self.write_in_dm(asker, nonce).await;
+        }
+        let refusal = match sent {
+            Err(refusal @ RestError::Rejected { .. }) if self.has_files() => refusal,
+            other => return other,
+        };
+        if !self.answer.pictures.is_empty() {
+            for hit in &mut self.answer.pictures {
+                hit.copies = None;
+            }
+            self.answer.notices.push(
+                "Discord did not take the pictures; I may lack Attach Files here.".to_owned(),
+            );
+        }
+        self.write(Files::LeftOut).await?;
+        if Permission::AttachFiles.explains(&refusal) {
+            self.outlet.missing.insert(Permission::AttachFiles);
+        }
+        Ok(())
+    }
+
+    fn has_files(&self) -> bool {
+        let messages = layout::messages(self.heading.as_deref(), &self.answer);
+        !self.answer.pictures.is_empty() || messages.len() > self.outlet.most_messages()
+    }
+
+    async fn add_cards(&mut self) -> Result<(), RestError> {
+        let embeds = self.answer.cards.iter().map(cards::embed).collect();
+        match self.outlet.add_embeds(embeds).await {
+            Err(refusal) if Permission::EmbedLinks.explains(&refusal) => {}
+            other => return other,
+        }
+        let lines = self.answer.cards.iter().map(cards::text);
+        for message in split::pack(lines.map(split::Block::Line).collect()) {
+            self.outlet.add_text(&message).await?;
+        }
+        self.outlet.missing.insert(Permission::EmbedLinks);
+        Ok(())
+    }
+
+    /// The owner hears of each permission once for each of a server's channels.
+    async fn report_missing_permissions(&self) {
+        let (bot, log) = (self.bot, &self.bot.answer_log);
+        let Some((channel, _)) = self.answers.filter(|(it, _)| it.server.is_some()) else {
+            return;
+        };
+        for &permission in &self.outlet.missing {
+            if log.read(channel.id, |it| it.reported.contains(&permission)) == Some(true) {
+                continue;
+            }
+            let place = bot.directory.describe_place(channel.id);
+            if bot.tell_owner(permission.report(&place)).await {
+                log.note(channel, Fact::Reported(permission));
+            }
+        }
+    }
+
     async fn write_in_dm(&mut self, asker: UserId, nonce: String) -> Result<(), RestError> {
         self.outlet = Outlet::new(self.bot, Destination::dm(self.bot, asker, nonce).await?);
         self.heading = Some("Your command expired before I was done".to_owned());
         self.buttons = Buttons::These(Vec::new());
-        self.write_with_files().await
+        self.write(Files::Attached).await
     }
 
-    async fn write_with_files(&mut self) -> Result<(), RestError> {
+    async fn write(&mut self, with: Files) -> Result<(), RestError> {
         let attached = self
             .answer
             .pictures
@@ -215,13 +303,18 @@ impl<'a> DiscordReply<'a> {
         let mut messages = layout::messages(self.heading.as_deref(), &self.answer);
         let most = self.outlet.most_messages();
         if messages.len() > most {
-            let bytes = self.answer.text.clone().into_bytes();
-            extras.files.push(Upload {
-                name: "answer.md".to_owned(),
-                bytes,
-            });
+            let text = match with {
+                Files::Attached => {
+                    extras.files.push(Upload {
+                        name: "answer.md".to_owned(),
+                        bytes: self.answer.text.clone().into_bytes(),
+                    });
+                    "… The whole answer is in the file."
+                }
+                Files::LeftOut => "… The rest is cut, since Discord did not take it as a file.",
+            };
             let rest = Answer {
-                text: "… The whole answer is in the file.".to_owned(),
+                text: text.to_owned(),
                 ..self.answer.clone()
             };
             let ending = layout::messages(None, &rest);

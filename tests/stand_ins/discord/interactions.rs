@@ -66,12 +66,14 @@ impl State {
         let Payload {
             json: response,
             files,
+            query,
         } = payload;
         let data = &response["data"];
         let blank = exchange.blank_message(data);
         let payload = Payload {
             json: data.clone(),
             files,
+            query,
         };
         let original = match (response["type"].as_u64(), exchange.kind, exchange.source) {
             (Some(4), COMMAND | COMPONENT | MODAL_SUBMIT, _) => Some(self.create(blank, payload)?),

@@ -1,6 +1,6 @@
 //! Messages: how they are created, edited and shown to the bot.
 
-use std::fmt;
+use std::{collections::HashMap, fmt};
 
 use axum::body::Bytes;
 use serde_json::{Value, json};
@@ -84,6 +84,7 @@ pub struct Message {
 pub(super) struct Payload {
     pub json: Value,
     pub files: Vec<Attachment>,
+    pub query: HashMap<String, String>,
 }
 
 impl Message {
@@ -196,7 +197,17 @@ impl State {
 
     /// A field that is left out keeps its value, except for `allowed_mentions`.
     fn written(&mut self, mut message: Message, payload: Payload) -> Result<Message, Rejection> {
-        let Payload { json: body, files } = payload;
+        let Payload {
+            json: body, files, ..
+        } = payload;
+        let lacks =
+            |permission| message.interaction.is_none() && self.lacks(permission, message.channel);
+        if lacks(SEND_MESSAGES)
+            || (lacks(ATTACH_FILES) && !files.is_empty())
+            || (lacks(EMBED_LINKS) && !items(&body["embeds"]).is_empty())
+        {
+            return Err(Rejection::new(403, 50013, "Missing Permissions"));
+        }
         if let Some(content) = body.get("content") {
             message.content = content.as_str().unwrap_or_default().to_owned();
         }

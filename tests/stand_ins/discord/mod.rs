@@ -197,6 +197,26 @@ impl Discord {
         self.shared.change(|state| state.voiceless.push(channel));
     }
 
+    /// Takes permissions from the bot there.
+    pub fn deny(&self, permissions: u64, channel: u64) {
+        self.shared
+            .change(|state| state.denied.push((channel, permissions)));
+    }
+
+    /// Lets a second answer show, which a nonce would hide.
+    pub fn forget_nonces(&self) {
+        self.shared.change(|state| state.forgets_nonces = true);
+    }
+
+    pub fn fail_listings(&self, fail: bool) {
+        self.shared.change(|state| state.listings_fail = fail);
+    }
+
+    pub fn speed_up_clock(&self, speed: u32) {
+        self.shared
+            .change(|state| state.fast_clock = Some((jiff::Timestamp::now(), speed)));
+    }
+
     /// Kills every link handed out so far. Fetching a message again gives fresh ones.
     pub fn expire_attachment_links(&self) {
         self.shared.change(|state| state.link_signature += 1);
@@ -217,6 +237,10 @@ impl Discord {
 
     pub fn impose_rate_limit(&self) {
         self.shared.change(|state| state.rate_limited = true);
+    }
+
+    pub fn fail_no_more_writes(&self) {
+        self.shared.change(|state| state.faults.clear());
     }
 
     /// Applies to sends and edits, in channels and through an interaction's webhook.

@@ -43,16 +43,27 @@ pub(super) async fn serve(
                 }),
             _ => Err(Rejection::unknown_route()),
         };
-        outcome.unwrap_or_else(|mut rejection| {
+        let mut response = outcome.unwrap_or_else(|mut rejection| {
             rejection.request = format!("{method} {path}");
             state.rejections.push(rejection.clone());
             rejection.into_response()
-        })
+        });
+        let date = state
+            .now()
+            .strftime("%a, %d %b %Y %H:%M:%S GMT")
+            .to_string();
+        response
+            .headers_mut()
+            .insert(header::DATE, date.parse().unwrap());
+        response
     })
 }
 
 async fn read_payload(request: Request) -> Option<Payload> {
-    let mut payload = Payload::default();
+    let mut payload = Payload {
+        query: extract::Query::try_from_uri(request.uri()).ok()?.0,
+        ..Payload::default()
+    };
     let content_type = request.headers().get(header::CONTENT_TYPE);
     if !content_type.is_some_and(|value| value.as_bytes().starts_with(b"multipart/")) {
         let body = Bytes::from_request(request, &()).await.ok()?;
@@ -183,7 +194,7 @@ impl State {
     ) -> Reply {
         let details =
             channel_json(channel).ok_or_else(|| Rejection::new(404, 10003, "Unknown Channel"))?;
-        if channel == FOREIGN_CHANNEL {
+        if channel == FOREIGN_CHANNEL || self.lacks(VIEW_CHANNEL, channel) {
             return Err(Rejection::new(403, 50001, "Missing Access"));
         }
         let find = |state: &Self, id: &str| {
@@ -201,17 +212,7 @@ impl State {
                 self.spend_write(channel, method)?;
                 self.send(channel, payload)?
             }
-            ("GET", ["messages"]) => {
-                let here = self
-                    .messages
-                    .iter()
-                    .rev()
-                    .filter_map(|it| self.find_public(channel, Some(it.id)));
-                let latest = here
-                    .take(50)
-                    .map(|id| self.message_json(id, self.options.message_content));
-                return Ok(latest.collect());
-            }
+            ("GET", ["messages"]) => return self.list(channel, &payload),
             ("GET", ["messages", id]) => find(self, id)?,
             ("PATCH", ["messages", id]) => {
                 self.spend_write(channel, method)?;
@@ -224,6 +225,26 @@ impl State {
             _ => return Err(Rejection::unknown_route()),
         };
         Ok(self.message_json(message, self.options.message_content))
+    }
+
+    fn list(&self, channel: u64, Payload { query, .. }: &Payload) -> Reply {
+        if self.listings_fail {
+            return Err(Rejection::new(503, 0, "503: Service Unavailable"));
+        }
+        let number =
+            |name: &str, default| query.get(name).map_or(default, |it| it.parse().unwrap());
+        let (limit, before) = (number("limit", 50), number("before", u64::MAX));
+        limits::require((1..=100).contains(&limit), "limit: Must be 1 to 100")?;
+        let is_listed =
+            |it: &&Message| it.channel == channel && it.id < before && !it.deleted && !it.ephemeral;
+        let listed = self.messages.iter().rev().filter(is_listed);
+        let readable = listed.filter(|_| !self.lacks(READ_MESSAGE_HISTORY, channel));
+        let shown = readable.take(limit as usize).map(|message| {
+            let mut json = self.message_json(message.id, self.options.message_content);
+            json.as_object_mut().unwrap().remove("nonce");
+            json
+        });
+        Ok(shown.collect())
     }
 
     fn find_public(&self, channel: u64, id: Option<u64>) -> Option<u64> {
@@ -264,11 +285,16 @@ impl State {
         let nonce = body["nonce"].clone();
         if body["enforce_nonce"] == true
             && !nonce.is_null()
+            && !self.forgets_nonces
             && let Some(first) = self.messages.iter().find(|message| message.nonce == nonce)
         {
             return Ok(first.id);
         }
         let reference = &body["message_reference"];
+        if !reference.is_null() && self.lacks(READ_MESSAGE_HISTORY, channel) {
+            let reason = "Cannot reply without permission to read message history";
+            return Err(Rejection::new(403, 160_002, reason));
+        }
         let reply_to = self.find_public(channel, parse_snowflake(&reference["message_id"]));
         let needs_target = !reference.is_null() && reference["fail_if_not_exists"] != false;
         limits::require(

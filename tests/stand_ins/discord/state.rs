@@ -39,6 +39,14 @@ pub struct State {
     pub(super) typing: Vec<u64>,
     pub(super) closed_dms: Vec<u64>,
     pub(super) voiceless: Vec<u64>,
+    /// Channels, each with permissions that the bot lacks there.
+    pub(super) denied: Vec<(u64, u64)>,
+    /// Discord remembers a nonce only for a few minutes.
+    pub(super) forgets_nonces: bool,
+    /// Listing a channel's messages answers 503.
+    pub(super) listings_fail: bool,
+    /// When the clock began to run fast, and how many times as fast.
+    pub(super) fast_clock: Option<(jiff::Timestamp, u32)>,
     pub(super) link_signature: u64,
     pub(super) rate_limited: bool,
     pub(super) recent_writes: Vec<(u64, Method, Instant)>,
@@ -56,9 +64,21 @@ impl State {
         }
     }
 
+    pub fn now(&self) -> jiff::Timestamp {
+        let now = jiff::Timestamp::now();
+        self.fast_clock.map_or(now, |(since, speed)| {
+            since + now.duration_since(since) * speed as i32
+        })
+    }
+
+    pub(super) fn lacks(&self, permission: u64, channel: u64) -> bool {
+        let mut denied = self.denied.iter();
+        denied.any(|&(place, denied)| place == channel && denied & permission != 0)
+    }
+
     /// Snowflakes carry their time of creation, which a bot may read.
     pub(super) fn next_id(&mut self) -> u64 {
-        let now = jiff::Timestamp::now().as_millisecond() - DISCORD_EPOCH_MILLISECONDS;
+        let now = self.now().as_millisecond() - DISCORD_EPOCH_MILLISECONDS;
         self.last_id = (self.last_id + 1).max((now as u64) << 22);
         self.last_id
     }

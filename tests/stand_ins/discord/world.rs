@@ -34,6 +34,12 @@ pub(super) const LONG_AGO: &str = "2024-01-01T00:00:00Z";
 /// View, send, embed, attach, read history, use commands and send in threads.
 pub(super) const PERMISSIONS: &str = "277025508352";
 
+pub const VIEW_CHANNEL: u64 = 1 << 10;
+pub const SEND_MESSAGES: u64 = 1 << 11;
+pub const EMBED_LINKS: u64 = 1 << 14;
+pub const ATTACH_FILES: u64 = 1 << 15;
+pub const READ_MESSAGE_HISTORY: u64 = 1 << 16;
+
 const CHANNELS: [(u64, u64, &str); 6] = [
     (RESTRICTED, SERVER, "moderators"),
     (GENERAL, SERVER, "general"),

@@ -1,0 +1,197 @@
+//! After a new session or a restart, she answers what she missed: each message once, and in order.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use super::connection::behind_a_network;
+use crate::{
+    assert_holds,
+    harness::{Chatter, Magpie},
+    stand_ins::discord::{Fault, GENERAL, GUEST, OFF_TOPIC, OTHER_GUEST, Outage, SERVER, THREAD},
+};
+
+/// Has the model answer the last `#number` that it was sent with `pong#number.`
+pub fn echo_numbers(magpie: &Magpie) {
+    magpie.model.answers_by(|seen| {
+        let after = seen.text.rsplit("ping#").next().unwrap();
+        let number = String::from_iter(after.chars().take_while(char::is_ascii_digit));
+        (format!("pong#{number}."), Vec::new())
+    });
+}
+
+async fn start() -> Magpie {
+    let magpie = Magpie::start().await;
+    echo_numbers(&magpie);
+    magpie.discord.forget_nonces();
+    magpie
+}
+
+/// Has one more turn there, and returns the first line of all that she sent before it.
+async fn sent_to(chatter: Chatter<'_>) -> Vec<String> {
+    let chatter = chatter.expecting("pong#0.\n");
+    let last = chatter.says("ping#0").await;
+    let earlier = chatter.answers().into_iter().filter(|it| it.id != last.id);
+    earlier
+        .map(|message| message.content.lines().next().unwrap().to_owned())
+        .collect()
+}
+
+#[tokio::test]
+async fn a_new_session_answers_fresh_messages_in_order_and_acknowledges_older_dms() {
+    let magpie = start().await;
+    let in_thread = || magpie.chatter(GUEST, THREAD);
+    magpie.guest().says("ping#1").await;
+    in_thread().says("ping#2").await;
+    let always = OFF_TOPIC.to_string();
+    magpie.json(&["settings", "set", "channels", &always]).await;
+
+    magpie.discord.end_session();
+    magpie.owner().writes("ping#3").minutes_ago(3).send();
+    magpie.owner().writes("ping#4").minutes_ago(1).send();
+    magpie.guest().writes("ping#5").minutes_ago(3).send();
+    magpie.guest().writes("ping#6").send();
+    magpie.guest().person.says("ping#7, which is not for her");
+    let by_role = magpie.guest().person.writes("ping#8");
+    by_role.mentioning_bot_role().send();
+    in_thread().writes("ping#9").send();
+    magpie.discord.person(GUEST, OFF_TOPIC).says("ping#10");
+    magpie.discord.wait_until_connected().await;
+
+    magpie.owner().expecting("pong#4.\n").answer_after(0).await;
+    let in_dm = sent_to(magpie.owner()).await;
+    assert_holds!(in_dm[0], "I was away and missed your message");
+    assert_eq!(in_dm[1..], ["pong#4."]);
+    let in_channel = sent_to(magpie.guest()).await;
+    assert_eq!(in_channel, ["pong#1.", "pong#6.", "pong#8."]);
+    assert_eq!(sent_to(in_thread()).await, ["pong#2.", "pong#9."]);
+    assert_eq!(
+        sent_to(magpie.chatter(GUEST, OFF_TOPIC)).await,
+        ["pong#10."]
+    );
+    // A fetched message names no server, and must not be taken for a DM.
+    assert_eq!(magpie.count("turns WHERE conversation LIKE 'dm:%'"), 2);
+}
+
+#[tokio::test]
+async fn a_restart_repeats_no_answer_and_loses_no_message_that_an_answer_follows() {
+    let mut magpie = start().await;
+    for (chatter, first) in [(magpie.owner(), 1), (magpie.guest(), 3)] {
+        magpie.model.clear();
+        let hold = magpie.model.holds();
+        magpie.model.says(&format!("pong#{first}."));
+        // Its hold is never released, so the second turn is still running at the kill.
+        std::mem::forget(magpie.model.holds());
+        let asked = [first, first + 1].map(|it| chatter.writes(&format!("ping#{it}")).send());
+        hold.release();
+        chatter.answer_after(asked[1]).await;
+        magpie.model.wait_for_requests(2).await;
+    }
+
+    magpie.restart().await;
+    magpie.owner().expecting("pong#2.\n").answer_after(0).await;
+    magpie.guest().expecting("pong#4.\n").answer_after(0).await;
+    magpie.restart().await;
+
+    assert_eq!(sent_to(magpie.owner()).await, ["pong#1.", "pong#2."]);
+    assert_eq!(sent_to(magpie.guest()).await, ["pong#3.", "pong#4."]);
+}
+
+#[tokio::test]
+async fn a_kill_before_she_hears_that_an_answer_arrived_does_not_repeat_it() {
+    let mut magpie = start().await;
+    magpie
+        .discord
+        .fail_next_writes(1, Fault::AppliedThenServerError);
+    magpie.discord.fail_next_writes(1000, Fault::ServerError);
+    magpie.owner().expecting("pong#1.").says("ping#1").await;
+
+    magpie.restart().await;
+    magpie.discord.fail_no_more_writes();
+
+    // A turn that was slow enough to show a draft first is finished in a message of its own.
+    let was_a_draft = !magpie.owner().answers()[0].content.contains("ANSWERED");
+    let sent = sent_to(magpie.owner()).await;
+    assert_eq!(sent.len(), 1 + usize::from(was_a_draft));
+}
+
+#[tokio::test]
+async fn what_was_answered_from_another_data_folder_is_not_answered_again() {
+    let mut magpie = start().await;
+    magpie.owner().says("ping#1").await;
+    magpie.guest().says("ping#2").await;
+
+    magpie.set("MAGPIE_DATA_DIR", magpie.path("other").display());
+    for (setting, id) in [("servers", SERVER), ("channels", GENERAL)] {
+        magpie
+            .json(&["settings", "set", setting, &id.to_string()])
+            .await;
+    }
+    for _ in 0..2 {
+        magpie.restart().await;
+    }
+
+    assert_eq!(sent_to(magpie.owner()).await, ["pong#1."]);
+    assert_eq!(sent_to(magpie.guest()).await, ["pong#2."]);
+}
+
+#[tokio::test]
+async fn a_slow_catch_up_holds_up_no_new_message_and_undoes_no_later_switch() {
+    let mut magpie = start().await;
+    magpie.owner().says("ping#1").await;
+    magpie.discord.end_session();
+    magpie.discord.fail_listings(true);
+    magpie.owner().writes("turn on screen pictures").send();
+    magpie.owner().writes("ping#2").send();
+    magpie.restart().await;
+
+    let owner = || magpie.owner();
+    owner()
+        .expecting("off")
+        .says("stop looking at my screen")
+        .await;
+    magpie.discord.fail_listings(false);
+
+    owner().expecting("pong#2.").answer_after(0).await;
+    owner().expecting("switched screen").answer_after(0).await;
+    assert_eq!(magpie.json(&["settings"]).await["screen"], json!(false));
+}
+
+#[tokio::test]
+async fn she_pages_through_a_busy_channel_and_says_where_she_stopped() {
+    let mut magpie = start().await;
+    magpie.guest().says("ping#1").await;
+    magpie.discord.end_session();
+    let crowd = magpie.discord.person(OTHER_GUEST, GENERAL);
+    for (number, chatter_after) in [(2, 300), (3, 250)] {
+        magpie.guest().writes(&format!("ping#{number}")).send();
+        for _ in 0..chatter_after {
+            crowd.says("chatter");
+        }
+    }
+    magpie.restart().await;
+
+    let note = magpie.owner().expecting("Too many").answer_after(0).await;
+    assert_holds!(note.content, "#general", "only the last 500");
+    assert_eq!(sent_to(magpie.guest()).await, ["pong#1.", "pong#3."]);
+}
+
+#[tokio::test]
+async fn an_answer_waits_out_an_outage_that_ends_the_session() {
+    let (magpie, mut network) = behind_a_network().await;
+    let magpie = magpie.serving().await;
+    echo_numbers(&magpie);
+    let hold = magpie.model.holds();
+    magpie.owner().writes("ping#1").send();
+    magpie.model.wait_for_requests(1).await;
+
+    network.fail(Outage::Refusing).await;
+    magpie.discord.forget_session();
+    hold.release();
+    magpie.owner().writes("ping#2").send();
+    tokio::time::sleep(Duration::from_secs(1)).await;
+    network.restore();
+
+    magpie.owner().expecting("pong#2.\n").answer_after(0).await;
+    assert_eq!(sent_to(magpie.owner()).await, ["pong#1.", "pong#2."]);
+}
