@@ -42,6 +42,9 @@ async fn a_photo_alone_runs_lookups_guided_by_each_persons_own_memory_and_ends_i
             .says(&format!("note it: {fact}"))
             .await;
     }
+    // The channel's history would tell each of them what the other said.
+    let owner = magpie.owner_in_channel().expecting("forgotten");
+    owner.runs("reset", []).await;
 
     for ((user, own), (_, other)) in people.into_iter().zip(people.into_iter().rev()) {
         magpie.model.clear();
