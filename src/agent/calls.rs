@@ -3,7 +3,9 @@
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 
-use super::{Event, Events, Hooks, Step, TurnError, event::ToolUse, narrator::Narrator};
+use super::{
+    Event, Events, Hooks, Step, TurnError, event::ToolUse, narrator::Narrator, prompt::REASON,
+};
 use crate::{
     base::{access::Denied, fence, text},
     engines::model::{Part, ToolCall, ToolResult},
@@ -150,10 +152,7 @@ impl<'a> Calls<'a> {
                     }));
                 }
                 // A reason can quote a file's or a window's name.
-                (
-                    fence::untrusted("the reason", &error.to_string()),
-                    Vec::new(),
-                )
+                (fence::untrusted(REASON, &error.to_string()), Vec::new())
             }
         };
         let text = format!("{}: {}", outcome.in_words(), self.hooks.edit_result(text));

@@ -18,7 +18,7 @@ use crate::{
         persona::Persona,
     },
     tools,
-    tools::OutsideContent,
+    tools::{OutsideContent, Passage},
 };
 
 const MOST_TOOL_ROUNDS: u32 = 5;
@@ -27,6 +27,9 @@ const LIBRARY_DEADLINE: Duration = Duration::from_secs(2);
 /// Even in a huge context, old turns cost money on every new one.
 const MOST_HISTORY_TOKENS: u32 = 16_000;
 
+const BYSTANDER: &str = "an earlier message from someone else";
+/// Why a tool call was not done. It is her own sentence, but may quote a name.
+pub const REASON: &str = "the reason";
 const DISPLAY_NAME: &str = "the speaker's display name";
 const GAME_STATE: &str = "the game state, as the game itself reports it";
 const LIBRARY: &str = "newest pictures in the Files library";
@@ -158,8 +161,8 @@ impl Prompt {
     /// It is read from the messages as they are sent, so that no new kind of content can be missed.
     pub fn outside_content(&mut self) -> OutsideContent {
         let mut outside = OutsideContent {
-            text: String::new(),
             may_steer: self.picture_count() > 0,
+            ..OutsideContent::default()
         };
         for message in &self.messages {
             let texts: Vec<&str> = match message {
@@ -172,16 +175,22 @@ impl Prompt {
                         .chain(attached)
                         .collect()
                 }
-                // An earlier answer may repeat a screen or a page that is no longer in the prompt.
                 Message::Assistant(answer) => {
-                    outside.text.extend([answer, "\n"]);
+                    outside.echoes.extend([answer, "\n"]);
                     continue;
                 }
                 Message::Reply(_) => continue,
             };
             let fences = texts.into_iter().flat_map(fence::contents);
             for (source, content) in fences.filter(|(source, _)| *source != DISPLAY_NAME) {
-                outside.text += content;
+                if source == REASON {
+                    outside.echoes += content;
+                    continue;
+                }
+                outside.passages.push(Passage {
+                    text: content.to_owned(),
+                    is_bystanders: source.starts_with(BYSTANDER),
+                });
                 outside.may_steer |= ![GAME_STATE, LIBRARY].contains(&source);
             }
         }
@@ -338,10 +347,7 @@ fn past_messages(
         let words = match turn.typed.as_str() {
             "" => "(no words)".to_owned(),
             typed if turn.person == asker => fence::defuse(typed),
-            typed => fence::untrusted(
-                &format!("an earlier message from someone else, {}", turn.speaker),
-                typed,
-            ),
+            typed => fence::untrusted(&format!("{BYSTANDER}, {}", turn.speaker), typed),
         };
         let mut parts = vec![Part::Text(paragraphs([turn.enclosed.clone(), words]))];
         let Some(left) = room.checked_sub(tokens(&parts) + estimate_tokens(&turn.answer)) else {

@@ -10,13 +10,16 @@ use super::{
 use crate::{
     base::{
         limits::NOTE_CHARACTERS,
-        text::{counted, quoted},
+        text::{counted, quoted, sentence},
     },
     people::{
         memory::{Added, Draft},
         persona::{Face, Persona},
     },
 };
+
+const UNDONE: &str = "Nothing was noted";
+const NOT_OWN_WORDS: &str = "only what the person said in their own words is noted, not what a screen, a picture or anyone else says";
 
 pub struct MemoryWrite;
 
@@ -48,9 +51,7 @@ impl Noted {
 
 impl Tool for MemoryWrite {
     const NAME: &'static str = "memory_write";
-    const KIND: Kind = Kind::Write {
-        undone: "Nothing was noted",
-    };
+    const KIND: Kind = Kind::Write { undone: UNDONE };
     const LINES: Lines = Lines {
         before: "I'll make a note.",
         heartbeat: None,
@@ -107,6 +108,16 @@ impl Tool for MemoryWrite {
         })
     }
 
+    /// The advice that follows a refusal's reason is for the model alone.
+    fn undone(error: &ToolError) -> String {
+        let reason = error.to_string();
+        let reason = match reason.starts_with(NOT_OWN_WORDS) {
+            true => "I note only what you said in your own words",
+            false => &reason,
+        };
+        sentence(&format!("{UNDONE}: {reason}"))
+    }
+
     fn present(noted: Noted, _: &Persona) -> Presented {
         let mut for_model = "The words are noted. No picture was kept by this.".to_owned();
         if noted.tags_left_out > 0 {
@@ -127,14 +138,15 @@ fn check_wording(
     text: &str,
     tags: &mut Vec<String>,
 ) -> Result<usize, ToolError> {
-    if own_words.judge(text) != Wording::Own
-        || tags
-            .iter()
-            .any(|tag| own_words.judge(tag) == Wording::Foreign)
+    let refuse = |advice: &str| Err(ToolError::refused(format!("{NOT_OWN_WORDS}. {advice}")));
+    if own_words.judge(text) != Wording::Own {
+        return refuse("If they did say it, note it again in their exact words and language");
+    }
+    if tags
+        .iter()
+        .any(|tag| own_words.judge(tag) == Wording::Foreign)
     {
-        return Err(ToolError::refused(
-            "only what the person said in their own words is noted, not what a screen, a picture or anyone else says. If they did say it, note it again in their exact words and language",
-        ));
+        return refuse("A tag is at fault, so note it again with no tags");
     }
     let is_doubtful =
         |tag: &mut String| !own_words.allows_new_topics() && own_words.judge(tag) != Wording::Own;

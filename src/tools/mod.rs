@@ -27,7 +27,7 @@ pub use look_at_screen::LookAtScreen;
 pub use lookups::Cited;
 pub use memory_read::MemoryRead;
 pub use memory_write::{MemoryArguments, MemoryWrite};
-pub use own_words::OutsideContent;
+pub use own_words::{OutsideContent, Passage};
 pub use recall_image::{MOST_PICTURES, NONE_SAVED, RecallArguments, RecallImage};
 pub use recalled::{Recalled, Upload};
 pub use registry::{AnyTool, find, offered};

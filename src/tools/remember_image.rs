@@ -6,12 +6,14 @@ use base64::{Engine, prelude::BASE64_STANDARD_NO_PAD};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Call, Context, Kind, Lines, Presented, Stored, Tool, ToolError, own_words};
+use super::{
+    Call, Context, Kind, Lines, Presented, Stored, Tool, ToolError, own_words, own_words::OwnWords,
+};
 use crate::{
     base::{
         access::Owner,
         egress, limits,
-        text::{folded, quoted},
+        text::{folded, paragraphs, quoted},
     },
     engines::{download, download::DownloadError, picture::Picture},
     people::{
@@ -101,6 +103,13 @@ impl Tool for RememberImage {
         let context = call.context;
         let owner = context.caller.owner()?;
         let description = arguments.description()?;
+        let Description { about, note, kind } = description.clone();
+        let words = paragraphs([about].into_iter().chain(note).chain(kind));
+        if OwnWords::of(context).is_some_and(|own_words| own_words.repeats_a_bystander(&words)) {
+            return Err(ToolError::refused(
+                "the description repeats what someone else said; use only the owner's words and what the picture shows",
+            ));
+        }
         let source = arguments.source.as_deref().unwrap_or_default().trim();
         let picture = fetch(context, owner, source).await?;
         let audit_row = call.audit_row.expect("a write has an audit row");
