@@ -15,7 +15,7 @@ use crate::base::{
 };
 
 const SERVER_OPENED: &str = "-# Friends in this server can now talk to me. /settings changes that.";
-const SWITCHED_SINCE: &str = "You have switched screen pictures since, so I left them as they are.";
+const SWITCHED_SINCE: &str = "That reached me late, and you may have switched screen pictures since, so I left them as they are. Say it again if you still want it.";
 const MOVED: &str = "That is private, so I am answering in your DM.";
 const NOT_MOVED: &str = "That is private, and I could not DM you, so I did nothing. Allow DMs from this server, or use /ask.";
 /// A guest's files may take this long before the owner's later messages go ahead of them.
@@ -199,10 +199,14 @@ async fn prepare_for_owner(
         .arrival
         .id
         .is_none_or(|id| agent.is_latest_switch(id));
+    let is_outdated = match request.screen_switch() {
+        Some(true) => !is_latest || request.arrival.was_missed,
+        _ => !is_latest && was_heard,
+    };
+    if is_outdated {
+        return Err(TurnError::Plainly(SWITCHED_SINCE.to_owned()));
+    }
     if was_heard {
-        if !is_latest {
-            return Err(TurnError::Plainly(SWITCHED_SINCE.to_owned()));
-        }
         // Its lane is known only now that its words are.
         *ticket = agent.queue.join(Lane::ScreenSwitch, request.caller.asker);
     }

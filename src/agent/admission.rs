@@ -21,6 +21,8 @@ pub struct Arrival {
     pub address: Address,
     /// It came through a user install, with no server or DM of hers behind it.
     pub is_user_install: bool,
+    /// She fetched it after being away, so the owner may have changed a setting since.
+    pub was_missed: bool,
     /// Why its text was kept from her, as a clause with the fix.
     pub hidden_because: Option<String>,
 }

@@ -149,11 +149,15 @@ impl Magpie {
         self
     }
 
-    /// Kills the bot without warning, if it runs, and starts it.
-    pub async fn restart(&mut self) {
+    /// Kills the bot without warning, if it runs.
+    pub async fn kill(&mut self) {
         if let Some(mut bot) = self.bot.take() {
             bot.kill().await.unwrap();
         }
+    }
+
+    pub async fn restart(&mut self) {
+        self.kill().await;
         let log = fs::File::options()
             .create(true)
             .append(true)

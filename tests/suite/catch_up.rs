@@ -195,3 +195,43 @@ async fn an_answer_waits_out_an_outage_that_ends_the_session() {
     magpie.owner().expecting("pong#2.\n").answer_after(0).await;
     assert_eq!(sent_to(magpie.owner()).await, ["pong#1.", "pong#2."]);
 }
+
+#[tokio::test]
+async fn a_missed_order_to_turn_screen_pictures_on_is_not_obeyed() {
+    let mut magpie = Magpie::start().await;
+    magpie.owner().says("hello").await;
+    magpie.kill().await;
+    let asked = magpie.owner().writes("turn on screen pictures").send();
+
+    magpie.restart().await;
+
+    magpie
+        .owner()
+        .expecting("Say it again")
+        .answer_after(asked)
+        .await;
+    assert_eq!(magpie.json(&["settings"]).await["screen"], json!(false));
+}
+
+#[tokio::test]
+async fn a_missed_stop_holds_before_a_missed_mention_is_answered() {
+    let mut magpie = Magpie::start().await;
+    magpie.json(&["settings", "set", "screen", "on"]).await;
+    magpie.owner_in_channel().says("hello").await;
+    magpie.kill().await;
+    magpie
+        .owner()
+        .writes("stop looking at my screen")
+        .minutes_ago(4)
+        .send();
+    let asked = magpie.owner_in_channel().writes("what is on it?").send();
+    magpie
+        .model
+        .calls("look_at_screen", json!({}))
+        .then_says("So.");
+
+    magpie.restart().await;
+
+    magpie.owner_in_channel().answer_after(asked).await;
+    assert_holds!(magpie.model.last_tool_result(), "screen pictures are off");
+}

@@ -82,6 +82,19 @@ async fn without_embed_links_cards_are_sent_as_text() {
 }
 
 #[tokio::test]
+async fn a_stranger_in_a_server_that_is_not_allowed_causes_no_report() {
+    let magpie = Magpie::start().await;
+    magpie.json(&["settings", "set", "servers", "none"]).await;
+    magpie.discord.deny(READ_MESSAGE_HISTORY, GENERAL);
+
+    for _ in 0..2 {
+        magpie.guest().expecting("not opened").says("hello").await;
+    }
+
+    assert!(magpie.owner().answers().is_empty());
+}
+
+#[tokio::test]
 async fn where_she_cannot_write_at_all_the_owner_hears_why() {
     let magpie = Magpie::start().await;
     for (permission, channel, name) in [

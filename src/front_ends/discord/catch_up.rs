@@ -95,10 +95,18 @@ pub fn start(bot: Arc<Bot>, ready: &Value) {
 
 impl CatchUp {
     async fn run(&self) {
+        // The owner's DMs go first, since a missed "stop looking at my screen" holds for the rest.
         let places = self.places().await.into_iter();
-        let checks = Vec::from_iter(places.map(|(channel, owner)| self.check(channel, owner)));
-        let mut running = stream::iter(checks).buffer_unordered(CHANNELS_AT_ONCE);
-        while running.next().await.is_some() {}
+        let (dms, others): (Vec<_>, Vec<_>) = places.partition(|(_, owner)| owner.is_some());
+        for places in [dms, others] {
+            let checks = Vec::from_iter(
+                places
+                    .into_iter()
+                    .map(|(channel, owner)| self.check(channel, owner)),
+            );
+            let mut running = stream::iter(checks).buffer_unordered(CHANNELS_AT_ONCE);
+            while running.next().await.is_some() {}
+        }
     }
 
     /// The owner's DMs, where she was lately active, and where she answers everything.
@@ -171,7 +179,7 @@ impl CatchUp {
             }
         }
         for message in unseen().filter(|message| self.is_fresh(message)) {
-            messages::spawn(bot, message.clone());
+            messages::spawn_missed(bot, message.clone());
         }
         if listing.is_cut && listing.messages.first().is_some_and(|it| self.is_fresh(it)) {
             let place = bot.directory.describe_place(channel.id);

@@ -138,7 +138,11 @@ impl Gateway {
                 }
                 Err(cause) => End::Lost(cause),
             };
-            let (End::Lost(cause) | End::Refused(cause, _)) = &end;
+            let (cause, remedy) = match end {
+                End::Refused(_, Remedy::Stop(error)) => return error,
+                End::Refused(cause, remedy) => (cause, remedy),
+                End::Lost(cause) => (cause, Remedy::Resume),
+            };
             // Discord drops connections as a matter of course, so one drop is no warning.
             match backoff.failures() {
                 0 => tracing::info!("the connection to Discord ended ({cause}); she reconnects"),
@@ -150,11 +154,10 @@ impl Gateway {
                     tracing::warn!("she cannot connect to Discord ({cause}), and keeps trying");
                 }
             }
-            match end {
-                End::Refused(_, Remedy::Stop(error)) => return error,
-                End::Refused(_, Remedy::NewSession) => self.session = None,
-                End::Refused(_, Remedy::SlowDown) => sleep(AFTER_RATE_LIMIT).await,
-                End::Refused(_, Remedy::Resume) | End::Lost(_) => {}
+            match remedy {
+                Remedy::NewSession => self.session = None,
+                Remedy::SlowDown => sleep(AFTER_RATE_LIMIT).await,
+                Remedy::Resume | Remedy::Stop(_) => {}
             }
             backoff.wait().await;
         }

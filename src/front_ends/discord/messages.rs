@@ -16,7 +16,6 @@ use crate::{
 /// A resumed session replays what came while the computer slept. None lasts a day, so an older date
 /// is no delay but a wrong clock.
 pub const LATE_SECONDS: std::ops::Range<i64> = 120..86_400;
-const SWITCHED_SINCE: &str = "You have switched screen pictures since, so I left them as they are.";
 
 struct Incoming<'a> {
     bot: &'a Bot,
@@ -28,17 +27,26 @@ struct Incoming<'a> {
     her_mentions: Vec<String>,
 }
 
-/// Tasks start in the order that they are spawned, since there is one async thread.
 pub fn spawn(bot: &Arc<Bot>, message: Message) {
+    start(bot, message, false);
+}
+
+/// For a message that she fetched after being away.
+pub fn spawn_missed(bot: &Arc<Bot>, message: Message) {
+    start(bot, message, true);
+}
+
+/// Tasks start in the order that they are spawned, since there is one async thread.
+fn start(bot: &Arc<Bot>, message: Message, was_missed: bool) {
     let (bot, busy) = (Arc::clone(bot), bot.services.activity.begin());
     tokio::spawn(async move {
-        receive(&bot, &message).await;
+        receive(&bot, &message, was_missed).await;
         drop(busy);
     });
 }
 
 /// Nothing is awaited before the message has its place in line, so turns keep their order.
-async fn receive(bot: &Bot, message: &Message) {
+async fn receive(bot: &Bot, message: &Message, was_missed: bool) {
     if !bot.recent.is_new(message.id) || !is_written_by_a_person(message) {
         return;
     }
@@ -60,12 +68,8 @@ async fn receive(bot: &Bot, message: &Message) {
     if incoming.is_addressed() {
         reply.note_accepted();
     }
-    let request = incoming.request();
-    // A message that was fetched late must not undo a later "stop looking at my screen".
-    let switch = request.screen_switch().filter(|_| incoming.is_addressed());
-    if switch.is_some_and(|on| !bot.agent.is_latest_switch(id) && on) {
-        return reply.end_with(SWITCHED_SINCE).await;
-    }
+    let mut request = incoming.request();
+    request.arrival.was_missed = was_missed;
     let turn = bot.agent.accept(request);
     let earlier = bot.recent.pictures_before(message, incoming.is_addressed());
     let mut responder = DiscordResponder {
@@ -184,6 +188,7 @@ impl<'a> Incoming<'a> {
                 (false, false) => Address::Overheard,
             },
             is_user_install: false,
+            was_missed: false,
             hidden_because: (!can_read).then(|| format!(
                 "Discord hides that message from me, so mention me by name. For replies to work, my owner can {MESSAGE_CONTENT_FIX}"
             )),

@@ -148,12 +148,10 @@ impl<'a> DiscordReply<'a> {
     /// Sends the answer as it stands, for good, and returns whether Discord took it.
     pub async fn send(&mut self) -> bool {
         self.answer.status = None;
-        if let Some((channel, asked)) = self.answers {
-            // She may be killed after Discord has taken the answer and before she has heard so.
-            self.note(match self.outlet.has_written() {
-                true => Progress::Answered,
-                false => self.bot.answer_log.sending(channel.id, asked),
-            });
+        // She may be killed after Discord has taken the answer and before she has heard so. A draft
+        // needs no such note, since a turn that is run again edits the same message.
+        if let Some((channel, asked)) = self.answers.filter(|_| !self.outlet.has_written()) {
+            self.note(self.bot.answer_log.sending(channel.id, asked));
         }
         let mut sent = self.write_what_is_allowed().await;
         if !sent.as_ref().is_err_and(RestError::is_passing) {
@@ -259,12 +257,23 @@ impl<'a> DiscordReply<'a> {
         Ok(())
     }
 
-    /// The owner hears of each permission once for each of a server's channels.
+    /// The owner hears of each permission once for each channel of a server that they allow.
     async fn report_missing_permissions(&self) {
         let (bot, log) = (self.bot, &self.bot.answer_log);
         let Some((channel, _)) = self.answers.filter(|(it, _)| it.server.is_some()) else {
             return;
         };
+        if self.outlet.missing.is_empty() {
+            return;
+        }
+        // Otherwise a stranger in any server could fill the owner's DM.
+        let allowed = bot.services.settings().await.unwrap_or_default().servers;
+        if !channel
+            .server
+            .is_some_and(|server| allowed.contains(&server))
+        {
+            return;
+        }
         for &permission in &self.outlet.missing {
             if log.read(channel.id, |it| it.reported.contains(&permission)) == Some(true) {
                 continue;
