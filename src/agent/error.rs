@@ -25,7 +25,7 @@ pub enum TurnError {
     #[error(transparent)]
     Guest(#[from] GuestRefusal),
     #[error(
-        "today's spending has reached its limit of ${0:.2}; my owner can raise it with `magpie settings set daily-spend`"
+        "today's spending has reached its limit of ${0:.2}; my owner can raise it with `magpie settings set daily-spend` or, if my footers say ESTIMATE, give the true price as `magpie doctor` explains"
     )]
     Spent(f64),
     /// A reason that anyone may read.

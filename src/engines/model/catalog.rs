@@ -71,14 +71,14 @@ const FAMILIES: &[(&str, u32)] = &[
 /// Models that only their vendors run, and the prefixes by which gateways name a hosted service.
 static VENDORS_NAME: LazyLock<Regex> = LazyLock::new(|| {
     let pattern = r"(?ix)
-        (^|[/.:]) (
+        (^|[/.:_-]) (
             gpt-?[3-9]([^a]|$) | chatgpt | codex | o[1-9]($|-) | claude | gemini | grok | sonar
             | (sonnet|opus|haiku|fable)($|-\d) | nova-(micro|lite|pro|premier)
             | deepseek-(chat|reasoner) | qwen[\d.]*-(vl-|coder-)?(max|plus|turbo|flash)
             | (mi|mini|magi|code|dev|pix)s?tral-.*latest | mistral-(large|medium) | moonshot-v | kimi-latest
         )
-        | ^(anthropic|azure|azure_ai|bedrock|cerebras|deepinfra|fireworks_ai|groq|mistral
-            |openrouter|perplexity|together_ai|vertex_ai|x-?ai)/";
+        | ^(anthropic|azure|azure_ai|bedrock|cerebras|cohere|dashscope|deepinfra|fireworks_ai|groq
+            |mistral|moonshot|openrouter|perplexity|together_ai|vertex_ai|x-?ai|z-?ai)/";
     Regex::new(pattern).expect("a valid regex")
 });
 

@@ -100,6 +100,8 @@ mod tests {
             ("localhost:4000", "O3-pro", None, false),
             ("localhost:4000", "us.anthropic.claude-x-v1:0", None, false),
             ("localhost:4000", "groq/llama-3.3-70b", None, false),
+            ("localhost:4000", "azure-gpt-4o", None, false),
+            ("localhost:4000", "zai/glm-4.6", None, false),
             ("localhost:4000", "deepseek-chat", None, false),
             ("192.168.1.4:4000", "qwen3-8b", None, false),
             ("192.168.1.4:8080", "qwen3-8b", any_name, true),
