@@ -216,3 +216,18 @@ async fn a_turn_opens_no_folder_of_the_library() {
     File::create(&marker).unwrap();
     assert_eq!(events.recv().unwrap().unwrap().paths, [marker]);
 }
+
+#[cfg(unix)]
+#[tokio::test]
+async fn a_library_folder_that_is_a_link_is_followed_too() {
+    let mut magpie = Magpie::new().await;
+    let old = magpie.write("Elsewhere/a.png", "");
+    std::os::unix::fs::symlink(old.parent().unwrap(), magpie.path("Shots")).unwrap();
+    magpie.json(&["settings", "set", "folders", "Shots"]).await;
+    magpie.restart().await;
+    magpie.is_told_of(&["Shots/a.png"]).await;
+
+    std::fs::rename(old, magpie.path("Elsewhere/b.png")).unwrap();
+
+    magpie.is_told_of(&["Shots/b.png"]).await;
+}

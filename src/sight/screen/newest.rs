@@ -99,11 +99,24 @@ async fn keep_up_to_date(library: Library, names: &watch::Sender<Option<Vec<Stri
 
 /// Sends each path that changes, or `None` when the system has lost track.
 fn watch(library: &Library, changes: mpsc::Sender<Option<PathBuf>>) -> Option<RecommendedWatcher> {
+    // A folder that is a link must be watched at its target, and changes come under that path.
+    let with_target = |folder: &PathBuf| {
+        (
+            folder.clone(),
+            folder.canonicalize().unwrap_or_else(|_| folder.clone()),
+        )
+    };
+    let folders = Vec::from_iter(library.folders().iter().map(with_target));
+    let targets = Vec::from_iter(folders.iter().map(|(_, target)| target.clone()));
+    let in_library = move |path: &Path| {
+        let mut folders = folders.iter();
+        folders.find_map(|(folder, target)| Some(folder.join(path.strip_prefix(target).ok()?)))
+    };
     let on_event = move |event: notify::Result<notify::Event>| match event {
         Ok(event) if matches!(event.kind, EventKind::Access(_)) => {}
         Ok(event) if !event.need_rescan() => {
             for path in event.paths {
-                let _ = changes.try_send(Some(path));
+                let _ = changes.try_send(in_library(&path));
             }
         }
         _ => drop(changes.try_send(None)),
@@ -112,7 +125,7 @@ fn watch(library: &Library, changes: mpsc::Sender<Option<PathBuf>>) -> Option<Re
     let mut watcher = RecommendedWatcher::new(on_event, config)
         .inspect_err(log_unwatched)
         .ok()?;
-    for folder in library.folders() {
+    for folder in &targets {
         let _ = watcher
             .watch(folder, RecursiveMode::Recursive)
             .inspect_err(log_unwatched);
