@@ -72,11 +72,17 @@ impl Config {
     pub fn warnings(&self) -> Vec<String> {
         let set = std::env::vars_os().map(|(name, _)| name.to_string_lossy().into_owned());
         let names: BTreeSet<_> = set.chain(self.from_file.keys().cloned()).collect();
+        let EnvChoice { read, own, .. } = &self.env_files;
+        let has_its_token = read != own
+            && self.from_file.contains_key("DISCORD_TOKEN")
+            && from_environment("DISCORD_TOKEN").is_none();
+        let borrowed = has_its_token.then(|| format!("she is using the Discord token in {}; if that is another bot's, stop her and start her from another folder", read.display()));
         let unknown = names.iter().filter_map(|name| variables::warning(name));
         self.env_files
             .left_alone
             .iter()
             .cloned()
+            .chain(borrowed)
             .chain(unknown)
             .collect()
     }

@@ -11,7 +11,8 @@ use crate::base::{
     text::{counted, shorten},
 };
 
-const MESSAGE_CHARACTERS: usize = 1500;
+/// The longest message that Discord allows anyone.
+const MESSAGE_CHARACTERS: usize = 4000;
 const BATCH: u32 = 10;
 /// A message that has failed this often goes alone, so that it cannot fail others with it.
 const ALONE_AFTER: u32 = 2;
