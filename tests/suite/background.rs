@@ -368,3 +368,22 @@ mod indexing {
         );
     }
 }
+
+#[tokio::test]
+async fn a_server_that_rejects_every_message_gets_none_set_aside() {
+    let magpie = Magpie::new().await;
+    for words in ["I keep bees", "I live in Porto"] {
+        magpie.json(&["ask", words]).await;
+    }
+    // The batch, and then each half.
+    for _ in 0..3 {
+        magpie.memory_model.fails(400, None);
+    }
+
+    magpie.run(&["memory", "learn"], "").await;
+
+    assert_eq!(
+        magpie.count("sayings WHERE failure NOT NULL AND NOT is_set_aside"),
+        2
+    );
+}

@@ -114,6 +114,7 @@ impl Learner {
             return Ok(());
         }
         let (persona, mut parts) = (self.persona.load().await, vec![batch]);
+        let (jobs_before, mut rejected) = (progress.jobs, Vec::new());
         while let Some(batch) = parts.pop() {
             if !self.may_send(&batch).await? {
                 break;
@@ -133,14 +134,26 @@ impl Learner {
                     let later = batch.split();
                     parts.extend([later, batch]);
                 }
+                Err(error @ WriteBackError::Model(ModelError::Rejected { .. })) => {
+                    rejected.push((batch, error))
+                }
                 Err(error) => {
-                    let is_outage = fault_of(&error).is_none();
-                    self.record(batch, error, progress).await?;
-                    if is_outage {
+                    let fault = fault_of(&error);
+                    self.record(batch, error, fault, progress).await?;
+                    if fault.is_none() {
                         break;
                     }
                 }
             }
+        }
+        // A server that rejects several messages and takes none has a fault of its own, such as a
+        // budget that is used up.
+        let fault = match rejected.len() > 1 && progress.jobs == jobs_before {
+            true => Fault::Passing,
+            false => Fault::Lasting,
+        };
+        for (batch, error) in rejected {
+            self.record(batch, error, Some(fault), progress).await?;
         }
         Ok(())
     }
@@ -162,9 +175,10 @@ impl Learner {
         &self,
         batch: Batch,
         error: WriteBackError,
+        fault: Option<Fault>,
         progress: &mut Progress,
     ) -> store::Result<()> {
-        let (fault, cause) = (fault_of(&error), error.to_string());
+        let cause = error.to_string();
         let asked = match error {
             WriteBackError::Model(ModelError::RateLimited { wait, .. }) => wait,
             _ => None,
