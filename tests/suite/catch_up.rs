@@ -235,3 +235,27 @@ async fn a_missed_stop_holds_before_a_missed_mention_is_answered() {
     magpie.owner_in_channel().answer_after(asked).await;
     assert_holds!(magpie.model.last_tool_result(), "screen pictures are off");
 }
+
+#[tokio::test]
+async fn an_answer_whose_last_edit_never_arrived_is_finished_after_a_restart() {
+    let (magpie, mut network) = behind_a_network().await;
+    let mut magpie = magpie.serving().await;
+    let rest = magpie.model.holds_midway("Half ", "and the rest.");
+    let asked = magpie.owner().writes("hello").send();
+    magpie.owner().expecting("Half").answer_after(asked).await;
+    let log = magpie.path("data/discord-answers.jsonl");
+    let log = || std::fs::read_to_string(&log).unwrap();
+    magpie.until(|| log().contains("Posted")).await;
+
+    network.fail(Outage::Refusing).await;
+    rest.release();
+    magpie
+        .until(|| log().matches("Accepted").count() == 2)
+        .await;
+    magpie.kill().await;
+    network.restore();
+    magpie.restart().await;
+
+    magpie.owner().answer_after(asked).await;
+    assert_eq!(magpie.owner().answers().len(), 1);
+}

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serenity::all::{Attachment, CreateActionRow};
 use tokio::{
     sync::mpsc::UnboundedReceiver,
-    time::{Instant, interval, sleep_until},
+    time::{Instant, interval, sleep, sleep_until},
 };
 
 use super::{
@@ -32,6 +32,8 @@ use crate::{
 const FIRST_DRAFT: Duration = Duration::from_millis(400);
 /// Discord allows about five writes in five seconds in a channel.
 const BETWEEN_DRAFTS: Duration = Duration::from_millis(1300);
+/// It is shorter than the time that a stop gives an answer to go out.
+const STUCK_EDIT: Duration = Duration::from_secs(3);
 const BETWEEN_TYPING: Duration = Duration::from_secs(8);
 const LONGEST_HEARD: usize = 600;
 
@@ -148,12 +150,27 @@ impl<'a> DiscordReply<'a> {
     /// Sends the answer as it stands, for good, and returns whether Discord took it.
     pub async fn send(&mut self) -> bool {
         self.answer.status = None;
-        // She may be killed after Discord has taken the answer and before she has heard so. A draft
-        // needs no such note, since a turn that is run again edits the same message.
-        if let Some((channel, asked)) = self.answers.filter(|_| !self.outlet.has_written()) {
-            self.note(self.bot.answer_log.sending(channel.id, asked));
+        let (log, is_an_edit) = (&self.bot.answer_log, self.outlet.has_written());
+        if let Some((channel, asked)) = self.answers {
+            // She may be killed after Discord has taken the answer and before she has heard so.
+            self.note(match is_an_edit {
+                true => Progress::Answered,
+                false => log.sending(channel.id, asked),
+            });
         }
-        let mut sent = self.write_what_is_allowed().await;
+        let edited = self.answers.filter(|_| is_an_edit);
+        // An edit that is this slow has not arrived, so a restart must take the turn up again.
+        let reopen_if_stuck = async {
+            sleep(STUCK_EDIT).await;
+            if let Some((channel, asked)) = edited {
+                log.note(channel, Fact::Message(asked, Progress::Accepted));
+            }
+            std::future::pending().await
+        };
+        let mut sent = tokio::select! {
+            sent = self.write_what_is_allowed() => sent,
+            never = reopen_if_stuck => never,
+        };
         if !sent.as_ref().is_err_and(RestError::is_passing) {
             self.note(Progress::Answered);
         }
