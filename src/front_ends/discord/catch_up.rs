@@ -1,6 +1,7 @@
 //! A new gateway session is not sent what came before it, so she fetches that herself.
 
 use std::{
+    collections::HashSet,
     sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError},
     time::Duration,
 };
@@ -178,8 +179,14 @@ impl CatchUp {
                 missed::acknowledge(bot, (account, owner), channel, &stale, listing.is_cut).await;
             }
         }
-        for message in unseen().filter(|message| self.is_fresh(message)) {
-            messages::spawn_missed(bot, message.clone());
+        let fresh = unseen().filter(|message| self.is_fresh(message));
+        let missed = HashSet::<_>::from_iter(fresh.map(|message| message.id));
+        for message in &listing.messages {
+            if missed.contains(&message.id) {
+                messages::spawn_missed(bot, message.clone());
+            } else if !bot.recent.has_seen(message.id) && !bot.held.holds(message) {
+                messages::spawn_answered(bot, message);
+            }
         }
         if listing.is_cut && listing.messages.first().is_some_and(|it| self.is_fresh(it)) {
             let place = bot.directory.describe_place(channel.id);

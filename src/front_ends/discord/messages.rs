@@ -36,6 +36,13 @@ pub fn spawn_missed(bot: &Arc<Bot>, message: Message) {
     start(bot, message, true);
 }
 
+/// For a message that she dealt with before a restart. A picture that its author posted before it is
+/// no longer their previous message.
+pub fn spawn_answered(bot: &Arc<Bot>, message: &Message) {
+    let (bot, channel, author) = (Arc::clone(bot), message.channel_id, message.author.id);
+    tokio::spawn(async move { bot.recent.forget_pictures(channel, author) });
+}
+
 /// Tasks start in the order that they are spawned, since there is one async thread.
 fn start(bot: &Arc<Bot>, message: Message, was_missed: bool) {
     let (bot, busy) = (Arc::clone(bot), bot.services.activity.begin());

@@ -37,6 +37,13 @@ impl Recent {
         ids.contains(&message)
     }
 
+    pub fn forget_pictures(&self, channel: ChannelId, author: UserId) {
+        let posted = self.unaddressed_pictures.lock();
+        posted
+            .unwrap_or_else(PoisonError::into_inner)
+            .remove(&(channel, author));
+    }
+
     /// The links to any pictures on this author's previous message here, if it was not for her.
     pub fn pictures_before(&self, message: &Message, is_for_her: bool) -> Vec<Attachment> {
         let mut posted = self
