@@ -42,6 +42,25 @@ impl Work<'_> {
         let magpie = self.magpie;
         magpie.model.clear();
         magpie.memory_model.clear();
+        // It answers from the message, since she also takes up the one that the last kill cut short.
+        magpie.model.answers_by(|seen| {
+            let asked = seen
+                .text
+                .rsplit_once("; keep it")
+                .filter(|_| seen.tool_results.is_empty());
+            let Some((_, number)) = asked.and_then(|(before, _)| before.rsplit_once("fact "))
+            else {
+                return ("Done.".to_owned(), Vec::new());
+            };
+            let calls = vec![
+                (
+                    "remember_image",
+                    json!({ "about": format!("picture {number}") }),
+                ),
+                ("memory_write", json!({ "text": format!("fact {number}") })),
+            ];
+            (String::new(), calls)
+        });
         let mut bot = magpie.spawn(&["serve"]);
         magpie.discord.wait_until_connected().await;
         let keep = async || {
@@ -67,14 +86,6 @@ impl Work<'_> {
         };
         let chat = async || {
             let number = self.next();
-            let calls = [
-                (
-                    "remember_image",
-                    json!({ "about": format!("picture {number}") }),
-                ),
-                ("memory_write", json!({ "text": format!("fact {number}") })),
-            ];
-            magpie.model.calls_together(&calls).then_says("Done.");
             // One reply that suits each of write-back's questions.
             let learned = json!({
                 "focus": "Pictures", "profile": "Keeps pictures",
