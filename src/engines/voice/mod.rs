@@ -4,6 +4,7 @@ mod api;
 mod audio;
 mod error;
 mod job;
+mod listening;
 mod ogg_opus;
 mod phonemes;
 mod readiness;
@@ -18,6 +19,7 @@ pub use api::SpeechApi;
 pub use audio::{Audio, LONGEST_CLIP};
 pub use error::VoiceError;
 pub use job::SoundJob;
+pub use listening::Listening;
 pub use phonemes::Phonemiser;
 pub use sentences::Sentences;
 use speaker::Speaker;
@@ -124,7 +126,7 @@ impl Voice {
     }
 
     /// Loads Whisper, so that a clip that is still being recorded does not wait for it.
-    pub async fn prepare_to_listen(&self) -> Result<(), VoiceError> {
+    async fn prepare_to_listen(&self) -> Result<(), VoiceError> {
         if self.api().and_then(SpeechApi::for_listening).is_none() {
             self.inference.transcribe(self.listener, Vec::new()).await?;
         }

@@ -99,10 +99,7 @@ impl Sound {
     }
 
     pub async fn record(&self) -> Result<Recording> {
-        let voice = self.services.voice.clone();
-        let recording = Recording::start(&self.worker, voice.clone()).await?;
-        tokio::spawn(async move { voice.prepare_to_listen().await });
-        Ok(recording)
+        Recording::start(&self.worker, self.services.voice.clone()).await
     }
 
     fn new_speech(&self) -> Speech {

@@ -6,21 +6,24 @@ use anyhow::Result;
 use tokio::io::AsyncReadExt;
 
 use super::device::Device;
-use crate::engines::voice::{Audio, LONGEST_CLIP, Voice, VoiceError};
+use crate::engines::voice::{Audio, LONGEST_CLIP, Listening, Voice, VoiceError};
 
 /// Dropping it turns the microphone off.
 pub struct Recording {
     microphone: Device,
-    voice: Voice,
+    listening: Listening,
     bytes: Vec<u8>,
+    /// How many samples have been passed on.
+    heard: usize,
 }
 
 impl Recording {
     pub async fn start(worker: &Path, voice: Voice) -> Result<Self> {
         Ok(Self {
             microphone: Device::open(worker, "record").await?,
-            voice,
+            listening: voice.listen(),
             bytes: Vec::new(),
+            heard: 0,
         })
     }
 
@@ -28,7 +31,9 @@ impl Recording {
     pub async fn until_it_stops(&mut self) {
         while self.duration() < LONGEST_CLIP
             && let Ok(1..) = self.microphone.output.read_buf(&mut self.bytes).await
-        {}
+        {
+            self.pass_on();
+        }
     }
 
     pub fn duration(&self) -> Duration {
@@ -46,10 +51,17 @@ impl Recording {
         // Either failing means that the worker is gone, and what it sent before still counts.
         let _ = self.microphone.worker.start_kill();
         let _ = self.microphone.output.read_to_end(&mut self.bytes).await;
-        let rate = self.microphone.rate;
-        let most = LONGEST_CLIP.as_secs() as usize * rate as usize;
-        let samples = self.samples().take(most).collect();
-        self.voice.transcribe(Audio { samples, rate }).await
+        self.pass_on();
+        self.listening.finish().await
+    }
+
+    fn pass_on(&mut self) {
+        let fresh = &self.bytes.as_chunks().0[self.heard..];
+        self.heard += fresh.len();
+        self.listening.hear(Audio {
+            samples: fresh.iter().copied().map(f32::from_le_bytes).collect(),
+            rate: self.microphone.rate,
+        });
     }
 
     fn samples(&self) -> impl DoubleEndedIterator<Item = f32> + ExactSizeIterator {
