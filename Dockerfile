@@ -6,7 +6,7 @@ RUN cargo build --release --locked --no-default-features --bin magpie
 
 FROM debian:bookworm-slim
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates tesseract-ocr tesseract-ocr-eng tzdata \
+    && apt-get install --yes --no-install-recommends ca-certificates ffmpeg tesseract-ocr tesseract-ocr-eng tzdata \
     && rm -rf /var/lib/apt/lists/* \
     && useradd --uid 1000 --create-home magpie \
     && install --directory --owner magpie --group magpie --mode 700 /data /cache

@@ -47,4 +47,7 @@ if ($env:OS -eq 'Windows_NT') {
         [Environment]::SetEnvironmentVariable('MAGPIE_INSTALLING', [NullString]::Value, 'User')
     }
 }
+if (-not (Get-Command ffmpeg -ErrorAction SilentlyContinue)) {
+    'To hear sound files and watch clips, she needs ffmpeg: winget install Gyan.FFmpeg'
+}
 "Installed Magpie in $Folder. Open a new window, and start her with: magpie"

@@ -33,6 +33,14 @@ pub const ALL_GUESTS_OPEN_DOCUMENT_BYTES: usize = 48 << 20;
 pub const STORED_FILE_BYTES: usize = 500 << 20;
 pub const GUEST_STORED_FILE_BYTES: usize = 32 << 20;
 pub const ALL_GUESTS_STORED_FILE_BYTES: usize = 200 << 20;
+pub const CLIP_MINUTES: u32 = 5;
+/// The frames that a model is shown unasked, for all the clips of one message.
+pub const CLIP_FRAMES: usize = 12;
+/// The recordings and the clips' sound in one message, with those that it quotes.
+pub const SOUND_MINUTES: u32 = 30;
+pub const GUEST_SOUND_MINUTES: u32 = 10;
+/// The recordings and clips that guests wait for, and as much again of clips held for later turns.
+pub const ALL_GUESTS_MEDIA_BYTES: usize = 100 << 20;
 /// A picture's description, or one fact.
 pub const NOTE_CHARACTERS: usize = 2000;
 pub const ALBUM_NAME_CHARACTERS: usize = 50;

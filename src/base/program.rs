@@ -82,8 +82,12 @@ pub async fn feed(command: &mut Command, input: &[u8]) -> io::Result<Output> {
     child.wait_with_output().await
 }
 
-/// Unless it is the owner's work, the program gives way to others for the processor.
 pub(super) fn start(command: &mut Command, priority: Priority) -> io::Result<Child> {
+    spawn(command.stdin(Stdio::piped()), priority)
+}
+
+/// Unless it is the owner's work, the program gives way to others for the processor.
+pub fn spawn(command: &mut Command, priority: Priority) -> io::Result<Child> {
     #[cfg(windows)]
     command.creation_flags(CREATE_NEW_PROCESS_GROUP);
     match priority {
@@ -93,8 +97,7 @@ pub(super) fn start(command: &mut Command, priority: Priority) -> io::Result<Chi
         }
         Priority::Guest | Priority::Background => give_way(command, false),
     }
-    let piped = command.stdin(Stdio::piped()).stdout(Stdio::piped());
-    piped.kill_on_drop(true).spawn()
+    command.stdout(Stdio::piped()).kill_on_drop(true).spawn()
 }
 
 #[cfg(windows)]

@@ -5,6 +5,7 @@ pub mod document;
 pub mod download;
 pub mod inference;
 pub mod lookup;
+pub mod media;
 pub mod model;
 pub mod ocr;
 pub mod picture;

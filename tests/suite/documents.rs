@@ -217,7 +217,10 @@ async fn a_file_that_cannot_be_read_is_refused_with_its_cause() {
             "an office document",
         ),
         (b"PK\x03\x04\0\0a.txt".to_vec(), "an archive"),
-        (b"\0\0\0\x18ftypisom\0\0\0\0isommp41".to_vec(), "a video"),
+        (
+            b"\0\0\0\x18ftypisom\0\0\0\0isommp41".to_vec(),
+            "cannot play",
+        ),
         (b"caf\xe9".to_vec(), "save it as UTF-8"),
     ] {
         magpie.write("a.bin", bytes);

@@ -358,20 +358,17 @@ async fn a_gif_from_the_picker_and_a_picture_link_are_pictures_that_can_be_kept(
 }
 
 #[tokio::test]
-async fn a_video_is_named_to_both_and_no_picture_comes_from_another_host() {
+async fn a_linked_video_is_named_to_both_and_no_picture_comes_from_another_host() {
     let magpie = Magpie::start().await;
     let elsewhere = format!("{}/pixel.png", magpie.providers.origin());
-    let embed = json!({ "type": "rich", "image": { "url": elsewhere, "proxy_url": elsewhere } });
+    let embed = json!({ "type": "rich", "image": { "url": elsewhere, "proxy_url": elsewhere },
+        "title": "clip.mp4", "video": { "url": elsewhere } });
     let clip = |name| Attachment::new(name, "video").content_type(Some("video/mp4"));
     let friend = magpie.discord.person(OTHER_GUEST, GENERAL);
     friend.writes("").attaching(clip("above.mp4")).send();
     let guest = magpie.guest();
 
-    let asked = guest
-        .writes("look")
-        .attaching(clip("clip.mp4"))
-        .embedding(embed)
-        .send();
+    let asked = guest.writes("look").embedding(embed).send();
     let answer = guest.answer_after(asked).await.content;
 
     for told in [answer, magpie.model.last_request().text] {

@@ -28,6 +28,7 @@ mod links;
 mod live_doctor;
 mod lookup_limits;
 mod lookups;
+mod media;
 mod memory;
 mod message_content;
 mod model_search;

@@ -191,9 +191,11 @@ impl AcceptedTurn {
         self.begin();
         responder.read(&mut self.question).await?;
         if is_owners {
-            return responder
+            responder
                 .enclose(&mut self.question, self.admission.answers_everything)
-                .await;
+                .await?;
+            play_media(&self.agent, &mut self.question, responder).await;
+            return Ok(());
         }
         let Self {
             agent,
@@ -212,6 +214,7 @@ impl AcceptedTurn {
                 .enclose(question, admission.answers_everything)
                 .await?;
             reservation.settle(question.preview_bytes());
+            play_media(agent, question, responder).await;
             Ok(())
         };
         tickets[0].giving_way_after(GUEST_HEAD_START, fetch).await
@@ -369,6 +372,18 @@ impl AcceptedTurn {
             self.tickets = agent.queue.join_all(&self.question, caller);
             in_dm
         })
+    }
+}
+
+/// A follow-up shows no sign of it, since it may not be meant for her.
+async fn play_media(agent: &Agent, question: &mut Question, responder: &mut impl Responder) {
+    if question.awaits_playing() {
+        let is_a_follow_up = question.is_a_follow_up();
+        let playing = Box::pin(question.play_media(&agent.services.voice));
+        match is_a_follow_up {
+            true => playing.await,
+            false => responder.while_listening(playing).await,
+        }
     }
 }
 

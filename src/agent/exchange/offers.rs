@@ -152,7 +152,7 @@ impl Agent {
             Offered::Look(_) | Offered::Send(_) | Offered::ModelSearch
         );
         let lines = asked.lines.iter().filter(|_| asks_again);
-        let pictures = asked.shared_pictures().into_iter().filter(|_| asks_again);
+        let pictures = asked.stored_pictures().into_iter().filter(|_| asks_again);
         if offer.what == Offered::ModelSearch {
             let store = &self.services.store;
             store.write_when_possible(Weight::Routine, settings::note_search_offered);

@@ -46,6 +46,11 @@ pub trait Responder: Sized {
         Ok(())
     }
 
+    /// Shows that she is busy until `work` ends.
+    async fn while_listening(&mut self, work: impl Future<Output = ()>) {
+        work.await;
+    }
+
     /// The model has left a follow-up alone. Nothing is drawn.
     fn ignore(&self) {}
 

@@ -4,6 +4,7 @@ use crate::{
     base::{fence, text::quoted},
     engines::{
         document::{Document, Excerpt},
+        media::{self, Media},
         picture,
         picture::{Budget, Picture},
     },
@@ -13,11 +14,13 @@ use crate::{
 #[derive(Clone)]
 pub enum File {
     Picture(Picture),
-    /// A text file or a PDF, with pictures of its first scanned pages.
+    /// A text file or a PDF, with pictures of its first scanned pages, or a transcript with a clip's frames.
     Document {
         excerpt: Excerpt,
         scans: Vec<Picture>,
     },
+    /// A recording or a clip. It becomes a document before a model is asked.
+    Media(Media),
     /// A short text that always goes in whole, such as a transcript.
     Text {
         name: String,
@@ -32,6 +35,10 @@ impl File {
     pub async fn read(name: String, bytes: Vec<u8>, budget: &mut Budget) -> Self {
         if bytes.is_empty() {
             return Self::unread(&name, "is empty; save or download it again");
+        }
+        if media::looks_like_media(&bytes) && !picture::looks_like_picture(&bytes) {
+            let opened = Media::open(name.clone(), bytes).await;
+            return opened.map_or_else(|error| Self::unread(&name, error), Self::Media);
         }
         if !picture::looks_like_picture(&bytes) {
             return match Document::open(name.clone(), bytes, budget).await {
@@ -70,6 +77,7 @@ impl File {
                 let scans = scans.iter().cloned().map(|it| Self::Picture(it).describe());
                 Vec::from_iter([text].into_iter().chain(scans)).join("\n")
             }
+            Self::Media(media) => fence::untrusted("a file that was not played", media.name()),
             Self::Text { name, text } => fence::untrusted(&format!("the file {name}"), text),
             Self::Unread(problem) => fence::untrusted("a file that was left unread", problem),
         }
@@ -80,7 +88,7 @@ impl File {
         match self {
             Self::Picture(picture) => vec![picture.clone()],
             Self::Document { scans, .. } => scans.clone(),
-            Self::Text { .. } | Self::Unread(_) => Vec::new(),
+            Self::Media(_) | Self::Text { .. } | Self::Unread(_) => Vec::new(),
         }
     }
 
@@ -97,6 +105,7 @@ impl File {
         match &self {
             Self::Picture(picture) => Ok(picture.clone()),
             Self::Document { excerpt, .. } => Err(refusal(excerpt.document.name())),
+            Self::Media(media) => Err(refusal(media.name())),
             Self::Text { name, .. } => Err(refusal(name)),
             Self::Unread(problem) => Err(problem.clone()),
         }

@@ -2,6 +2,7 @@
 
 pub mod arrival;
 pub mod file;
+mod media;
 pub mod overheard;
 pub mod phrase;
 pub mod request;

@@ -44,6 +44,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/010_exchanges.sql"),
     include_str!("migrations/011_basis_of_answers.sql"),
     include_str!("migrations/012_tasks_and_zones.sql"),
+    include_str!("migrations/013_clips.sql"),
 ];
 
 /// More than one turn uses, so that none is compiled again in each turn.

@@ -6,12 +6,14 @@
 
 mod confinement;
 mod error;
+mod launcher;
 mod worker;
 
 use std::{io, time::Duration};
 
 use confinement::Confinement;
 pub use error::DecoderError;
+pub use launcher::{ConfinedProgram, LAUNCHER_SUBCOMMAND, launch};
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::{
     process::Command,

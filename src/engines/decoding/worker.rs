@@ -48,7 +48,10 @@ impl Handler {
 /// Takes over standard input and output.
 pub fn serve_worker(handlers: &[Handler]) -> Result<()> {
     let cap = env::args().nth(2).and_then(|bytes| bytes.parse().ok());
-    let confinement = confine(cap.context("Magpie starts this herself, with a memory cap")?)?;
+    let confinement = confine(
+        cap.context("Magpie starts this herself, with a memory cap")?,
+        None,
+    )?;
     // Decoders panic on damaged files, and their jobs report that. Standard error is read only
     // once this process has ended, so it must not fill.
     panic::set_hook(Box::new(|_| {}));

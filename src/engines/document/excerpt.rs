@@ -15,6 +15,9 @@ const MOST_BYTES_A_TOKEN: usize = 3;
 /// A cut moves back this far to fall at the end of a line.
 const LONGEST_LINE: usize = 200;
 const MOST_PAGES_LISTED: usize = 20;
+const ABOUT_A_VIDEO: &str = "\n(To see a moment of this video closely, call read_file with a time \
+    or a span as the part, such as 0:12 or 0:10-0:14. remember_image keeps a frame, with a source \
+    such as \"NAME at 0:12\".)";
 
 /// A document, and how much of it the model is given unasked.
 #[derive(Clone)]
@@ -93,6 +96,9 @@ impl Document {
     }
 
     fn about_pages(&self) -> String {
+        if self.contents().clip.is_some() {
+            return ABOUT_A_VIDEO.to_owned();
+        }
         if self.page_count() == 0 {
             return String::new();
         }
@@ -144,7 +150,16 @@ mod tests {
 
     fn document(text: String) -> Document {
         let (pages, pdf, share) = (Vec::new(), None, GuestShare::take(0).unwrap());
-        Document::new(String::new(), Contents { text, pages, pdf }, share)
+        Document::new(
+            String::new(),
+            Contents {
+                text,
+                pages,
+                pdf,
+                clip: None,
+            },
+            share,
+        )
     }
 
     proptest! {

@@ -45,6 +45,8 @@ pub struct Contents {
     pub pages: Vec<Page>,
     /// The file itself, from which its pages are drawn. A guest's large one is not kept.
     pub pdf: Option<Vec<u8>>,
+    /// For a video's transcript, the key under which the video is held.
+    pub clip: Option<i64>,
 }
 
 #[derive(Clone, Copy, Deserialize, Serialize)]
@@ -111,7 +113,19 @@ impl Document {
         }
         let pdf = Some(bytes).filter(|pdf| pdf.len() <= largest_pdf_held());
         let share = GuestShare::take(size + pdf.as_ref().map_or(0, Vec::len))?;
-        Ok((Self::new(name, Contents { text, pages, pdf }, share), scans))
+        Ok((
+            Self::new(
+                name,
+                Contents {
+                    text,
+                    pages,
+                    pdf,
+                    clip: None,
+                },
+                share,
+            ),
+            scans,
+        ))
     }
 
     /// Opens a web page. `content_type` is the header that it came with.
@@ -139,7 +153,16 @@ impl Document {
         }
         let (text, pages) = job.read(bytes).await?;
         let (share, pdf) = (GuestShare::take(text.len())?, None);
-        Ok(Self::new(name, Contents { text, pages, pdf }, share))
+        Ok(Self::new(
+            name,
+            Contents {
+                text,
+                pages,
+                pdf,
+                clip: None,
+            },
+            share,
+        ))
     }
 
     pub fn name(&self) -> &str {

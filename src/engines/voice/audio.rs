@@ -83,7 +83,7 @@ impl Audio {
     }
 
     /// Parts that Whisper can take, each ending at its quietest late moment so that no word is cut.
-    pub(super) fn windows(&self) -> Vec<Self> {
+    pub fn windows(&self) -> Vec<Self> {
         let second = self.rate as usize;
         let part = |samples: &[f32]| Self {
             samples: samples.to_vec(),

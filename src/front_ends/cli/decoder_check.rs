@@ -1,7 +1,10 @@
-//! `doctor`'s row for the decoder, which says what this system cannot keep it from.
+//! `doctor`'s rows for the decoder and ffmpeg, which say what this system cannot keep them from.
 
 use super::checks::{Check, Status};
-use crate::engines::decoding;
+use crate::engines::{
+    decoding,
+    media::{self, INSTALL_FFMPEG, MediaError},
+};
 
 pub async fn check() -> Check {
     let confinement = match decoding::confinement().await {
@@ -34,4 +37,29 @@ pub async fn check() -> Check {
         ),
     };
     Check::new("decoder", status, detail)
+}
+
+pub async fn ffmpeg() -> Check {
+    // It has to open its libraries, so only Landlock can keep it from other files.
+    let reads_files =
+        cfg!(target_os = "linux") && decoding::confinement().await.is_ok_and(|it| !it.landlock);
+    let (status, detail) = match media::check().await {
+        Ok(()) if reads_files => (
+            Status::Warn,
+            "it opens sound and video, but without Landlock a crafted file that takes it over could \
+             read your files"
+                .to_owned(),
+        ),
+        Ok(()) => (Status::Ok, "it opens sound and video".to_owned()),
+        Err(MediaError::NoFfmpeg) => (
+            Status::Warn,
+            format!("it is not on the PATH, so sound and video files are refused; run `{INSTALL_FFMPEG}`"),
+        ),
+        Err(MediaError::Unplayable(cause)) => (
+            Status::Warn,
+            format!("it does not run confined ({cause}), as a snap or a script cannot; run `{INSTALL_FFMPEG}`"),
+        ),
+        Err(error) => (Status::Warn, format!("a test file {error}")),
+    };
+    Check::new("ffmpeg", status, detail)
 }

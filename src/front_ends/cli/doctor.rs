@@ -41,6 +41,7 @@ pub async fn run(config: &Config, is_live: bool, output: Output) -> Result<()> {
         .chain([super::lookups::check(config)])
         .chain(machine)
         .chain([super::decoder_check::check().await])
+        .chain([super::decoder_check::ffmpeg().await])
         .chain(super::upkeep::checks(config, services.as_ref().ok()).await)
         .chain(local_models(config).await)
         .chain([voice(services.as_ref().ok()).await])

@@ -71,6 +71,9 @@ pub fn run() -> ExitCode {
         ];
         return exit_code(decoding::serve_worker(&jobs));
     }
+    if std::env::args_os().nth(1) == Some(decoding::LAUNCHER_SUBCOMMAND.into()) {
+        return exit_code(decoding::launch());
+    }
     let arguments = match Arguments::try_parse() {
         Ok(arguments) => arguments,
         Err(help) if !help.use_stderr() => help.exit(),

@@ -47,7 +47,7 @@ pub async fn open_picture(path: &Path) -> Result<Picture> {
         .map_err(|error| anyhow!("{subject} {error}"))
 }
 
-/// A picture, a text file or a PDF.
+/// A picture, a document, a recording or a clip.
 pub async fn open_file(path: &Path) -> Result<File> {
     let budget = &mut picture::Budget::endless();
     match File::read(file_name(path), read(path).await?, budget).await {

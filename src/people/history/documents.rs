@@ -25,14 +25,19 @@ pub fn append(tx: &Transaction, turn: i64, caller: Caller, documents: &[Document
     }
     let (conversation, person) = (caller.conversation.key(), caller.asker.key());
     for document in documents {
-        let Contents { text, pages, pdf } = document.contents();
+        let Contents {
+            text,
+            pages,
+            pdf,
+            clip,
+        } = document.contents();
         let bytes = (text.len() + pdf.as_ref().map_or(0, Vec::len)) as i64;
         let pages = serde_json::to_string(pages).map_err(std::io::Error::other)?;
         let (at, name) = (store::now(), document.name());
         tx.execute(
-            "INSERT INTO recent_documents (turn, conversation, person, at, name, bytes, pages, text, pdf)
-             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            params![turn, conversation, person, at, name, bytes, pages, text, pdf],
+            "INSERT INTO recent_documents (turn, conversation, person, at, name, bytes, pages, text, pdf, clip)
+             VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+            params![turn, conversation, person, at, name, bytes, pages, text, pdf, clip],
         )?;
     }
     super::keep_within(tx, "recent_documents", "bytes", caller.asker)
@@ -65,13 +70,13 @@ pub async fn load(store: &Store, document: &StoredDocument) -> Result<Option<Con
     let keys = [largest_pdf_held() as i64, document.id];
     store
         .read(move |db| {
-            let query = "SELECT pages, text, iif(length(pdf) > ?, NULL, pdf) FROM recent_documents WHERE id = ?";
-            let row = db.query_row(query, keys, |row| <(String, _, _)>::try_from(row));
-            let Some((pages, text, pdf)) = row.optional()? else {
+            let query = "SELECT pages, text, iif(length(pdf) > ?, NULL, pdf), clip FROM recent_documents WHERE id = ?";
+            let row = db.query_row(query, keys, |row| <(String, _, _, _)>::try_from(row));
+            let Some((pages, text, pdf, clip)) = row.optional()? else {
                 return Ok(None);
             };
             let pages = serde_json::from_str(&pages).map_err(std::io::Error::other)?;
-            Ok(Some(Contents { text, pages, pdf }))
+            Ok(Some(Contents { text, pages, pdf, clip }))
         })
         .await
 }

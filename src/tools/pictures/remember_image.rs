@@ -35,6 +35,7 @@ use crate::{
     tools::{
         Call, Consent, Context, Guard, Kind, Lines, Offer, Presented, Tool, ToolError,
         calling::{channel::Purpose, typed},
+        reading::{frames, read_file},
     },
 };
 
@@ -125,7 +126,8 @@ async fn refusal_for_guest(
         arguments.source.as_deref().unwrap_or_default(),
         Denied::NotOwner,
     );
-    if context.caller.place() == Place::Private {
+    // A clip's frames are not stored, so a later press would find none.
+    if context.caller.place() == Place::Private || frames::split(source).1.is_some() {
         return Ok(refused.into());
     }
     let meant = match shared_pictures::named(context, source, Purpose::Keep).await? {
@@ -300,6 +302,12 @@ async fn fetch(context: &Context, owner: Owner, source: &str) -> Result<Vec<Pict
     if let Some(pictures) = shared_pictures::exactly(context, source).await? {
         return Ok(pictures);
     }
+    let (name, moment) = frames::split(source);
+    if let Ok((document, _)) = read_file::open(context, name, Purpose::Keep).await
+        && let Some(frame) = frames::to_keep(&document, moment).await?
+    {
+        return Ok(vec![frame]);
+    }
     if let Some(page) = pdf_page::named(context, source).await? {
         return Ok(vec![page]);
     }
@@ -338,6 +346,7 @@ async fn fetch(context: &Context, owner: Owner, source: &str) -> Result<Vec<Pict
         "" | "shared" | "shared image" | "shared picture" | "attachment" | "attached" => {
             match pdf_page::on_message(context) {
                 _ if !context.meant.is_empty() => Ok(context.meant.clone()),
+                _ if let Some(video) = frames::on_message(context) => Err(frames::name_one(&video)),
                 Some(pdf) => Ok(vec![pdf_page::draw(&pdf, None).await?]),
                 _ if is_unclear => refused("it is not clear which picture is meant, so name it"),
                 // Having just looked, the model may mean the screen, not an older picture.

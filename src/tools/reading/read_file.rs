@@ -5,6 +5,7 @@ use std::{ops::Range, time::Duration};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::frames;
 use crate::{
     base::{
         blocking::blocking,
@@ -42,7 +43,7 @@ pub struct ReadFile;
 pub struct Arguments {
     name: String,
     find: Option<String>,
-    /// A number from 1. In a PDF, a page to see, or pages such as 3-9.
+    /// A number from 1. In a PDF, a page to see, or pages such as 3-9. In a video, 0:10-0:14.
     #[schemars(with = "Option<String>")]
     part: Option<Loose>,
 }
@@ -90,6 +91,11 @@ impl Tool for ReadFile {
     ) -> Result<Presented, ToolError> {
         let (document, remark) = open(context, &name, Purpose::Look).await?;
         let part_bytes = context.shelf().part_bytes();
+        let time = part.as_ref().map_or("", |Loose(text)| text);
+        if let Some(frames) = frames::run(context, &document, time).await? {
+            let text = format!("{}, in order.{remark}", counted(frames.len(), "frame"));
+            return reading(context, text, &frames);
+        }
         let wanted = Wanted::parse(part, &document)?;
         let span = wanted.span(&document, part_bytes)?;
         let find = find.filter(|words| !words.trim().is_empty());

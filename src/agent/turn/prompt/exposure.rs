@@ -22,7 +22,7 @@ pub fn of(request: &Question, background: &Background, sent: &[PastTurn]) -> Exp
     });
     let files = request.all_files().map(|file| match file {
         File::Picture(_) => Exposure::MATERIAL,
-        File::Document { .. } | File::Text { .. } => Exposure::WRITING,
+        File::Document { .. } | File::Media(_) | File::Text { .. } => Exposure::WRITING,
         File::Unread(_) => Exposure::BACKGROUND,
     });
     let quotes = || request.quotes.iter();

@@ -10,6 +10,7 @@ use crate::{
 
 /// What the history keeps of one turn's documents. More would push out the turns before it.
 const TOKENS_IN_HISTORY: u32 = 4000;
+const FRAMES_IN_SMALL_CONTEXT: usize = 4;
 
 /// The request as this model is given it.
 pub fn for_model(request: &Question, model: Capabilities) -> Cow<'_, Question> {
@@ -17,13 +18,24 @@ pub fn for_model(request: &Question, model: Capabilities) -> Cow<'_, Question> {
         true => limits::SCANNED_PAGES_AT_ONCE,
         false => 1,
     };
-    fitted(request, Shelf::attached_tokens(model.context_tokens), scans)
+    // One frame stays for a model that cannot see, so that it and the asker are told so.
+    let frames = match (model.vision, has_room(model)) {
+        (true, true) => limits::CLIP_FRAMES,
+        (true, false) => FRAMES_IN_SMALL_CONTEXT,
+        (false, _) => 1,
+    };
+    fitted(
+        request,
+        Shelf::attached_tokens(model.context_tokens),
+        scans,
+        frames,
+    )
 }
 
 /// The request as later turns are given it. `read_file` has the rest.
 pub fn for_history(request: &Question, model: Capabilities) -> Cow<'_, Question> {
     let tokens = (model.context_tokens / 16).min(TOKENS_IN_HISTORY);
-    fitted(request, tokens, limits::SCANNED_PAGES_AT_ONCE)
+    fitted(request, tokens, limits::SCANNED_PAGES_AT_ONCE, 0)
 }
 
 pub fn shelf(request: &Question, model: Capabilities) -> Shelf {
@@ -41,7 +53,12 @@ pub fn shelf(request: &Question, model: Capabilities) -> Shelf {
 }
 
 /// The shortest documents go in whole, and the others share what is left of `tokens` evenly.
-fn fitted(request: &Question, mut tokens: u32, mut most_scans: usize) -> Cow<'_, Question> {
+fn fitted(
+    request: &Question,
+    mut tokens: u32,
+    mut most_scans: usize,
+    frames: usize,
+) -> Cow<'_, Question> {
     let is_document = |file: &File| matches!(file, File::Document { .. });
     if !request.all_files().any(is_document) {
         return Cow::Borrowed(request);
@@ -51,8 +68,17 @@ fn fitted(request: &Question, mut tokens: u32, mut most_scans: usize) -> Cow<'_,
     let mut excerpts = Vec::new();
     for file in request.files.iter_mut().chain(quoted) {
         if let File::Document { excerpt, scans } = file {
-            scans.truncate(most_scans);
-            most_scans -= scans.len();
+            if excerpt.document.contents().clip.is_some() {
+                let (all, kept) = (
+                    scans.len(),
+                    (scans.len() * frames).div_ceil(limits::CLIP_FRAMES),
+                );
+                let middle_of = |part: usize| scans[(2 * part + 1) * all / (2 * kept)].clone();
+                *scans = (0..kept).map(middle_of).collect();
+            } else {
+                scans.truncate(most_scans);
+                most_scans -= scans.len();
+            }
             excerpts.push(excerpt);
         }
     }

@@ -1,6 +1,6 @@
 //! A memory cap, then Landlock, then seccomp. Each of the two guards holds without the other.
 
-use std::{env::consts::ARCH, io};
+use std::{env::consts::ARCH, io, path::Path};
 
 use landlock::{RulesetCreated, RulesetStatus};
 use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
@@ -8,22 +8,42 @@ use seccompiler::{BpfProgram, SeccompAction, SeccompFilter};
 use super::{Confinement, allowed};
 
 /// Call it before any thread starts: only later threads inherit the guards.
-pub fn confine(memory_bytes: u64) -> io::Result<Confinement> {
+pub fn confine(memory_bytes: u64, program: Option<&Path>) -> io::Result<Confinement> {
     limit_resources(memory_bytes)?;
-    let landlock = allowed::files_and_ports().and_then(RulesetCreated::restrict_self);
+    if program.is_some() {
+        bind_program();
+    }
+    let landlock = allowed::files_and_ports(program).and_then(RulesetCreated::restrict_self);
     Ok(Confinement {
         landlock: landlock.is_ok_and(|status| status.ruleset != RulesetStatus::NotEnforced),
-        seccomp: filter_system_calls().is_ok(),
+        seccomp: filter_system_calls(program.is_some()).is_ok(),
     })
 }
 
-fn filter_system_calls() -> seccompiler::Result<()> {
+fn filter_system_calls(is_program: bool) -> seccompiler::Result<()> {
     // The C library answers this error by trying an older call. That turns `clone3`, whose arguments
     // a filter cannot read, into `clone`.
     let refuse = SeccompAction::Errno(libc::ENOSYS as u32);
-    let calls = allowed::system_calls()?;
+    let mut calls = allowed::system_calls()?;
+    if is_program {
+        calls.extend(allowed::system_calls_of_a_program()?);
+    }
     let filter = SeccompFilter::new(calls, refuse, SeccompAction::Allow, ARCH.try_into()?)?;
     seccompiler::apply_filter(&BpfProgram::try_from(filter)?)
+}
+
+/// A program must end with its parent, and must not fill the memory by writing to its input.
+#[allow(unsafe_code)]
+fn bind_program() {
+    let nothing = libc::rlimit {
+        rlim_cur: 0,
+        rlim_max: 0,
+    };
+    // SAFETY: the first call takes integers, and the second a pointer to `nothing`, which outlives it.
+    unsafe {
+        libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL as libc::c_ulong);
+        libc::setrlimit(libc::RLIMIT_FSIZE, &nothing);
+    }
 }
 
 #[allow(unsafe_code)]

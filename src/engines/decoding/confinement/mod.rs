@@ -1,4 +1,5 @@
-//! The limits that the child puts on itself before it reads anything.
+//! The limits that the child puts on itself before it reads anything. With a `program`, they leave
+//! it what it needs to become that program.
 
 #[cfg(target_os = "linux")]
 mod allowed;
@@ -22,6 +23,9 @@ pub struct Confinement {
 }
 
 #[cfg(not(any(target_os = "linux", windows)))]
-pub fn confine(_memory_bytes: u64) -> std::io::Result<Confinement> {
+pub fn confine(
+    _memory_bytes: u64,
+    _program: Option<&std::path::Path>,
+) -> std::io::Result<Confinement> {
     Ok(Confinement::default())
 }

@@ -20,11 +20,7 @@ use crate::{
     },
     front_ends::discord::{
         Bot,
-        messages::{
-            content::{self, Media, has_type},
-            voice_message,
-            whole_message::WholeMessage,
-        },
+        messages::{content::Media, voice_message, whole_message::WholeMessage},
     },
 };
 
@@ -215,10 +211,6 @@ impl<'a> Reader<'a> {
 
 /// Refuses what needs no download to refuse.
 fn refusal(name: &str, attachment: &Attachment) -> Option<File> {
-    // A type may come from the name alone, but Discord measures only what it can really play.
-    if has_type(attachment, "video/") && attachment.width.is_some() {
-        return Some(File::Unread(content::video(name)));
-    }
     (attachment.size as usize > UPLOAD_BYTES)
         .then(|| File::unread(name, PictureError::TooManyBytes))
 }

@@ -22,7 +22,7 @@ use crate::{
             rest::{RestError, id_of},
         },
         messages::{
-            content::{self, Content, is_picture},
+            content::{Content, is_picture},
             listing,
             whole_message::WholeMessage,
         },
@@ -292,7 +292,9 @@ fn describe(content: &Content) -> String {
         match file.content_type.as_deref().unwrap_or_default() {
             _ if is_picture(file) => format!("(picture {name})"),
             _ if file.waveform.is_some() => "(a voice message, not listened to)".to_owned(),
-            kind if kind.starts_with("video/") => format!("({})", content::video(&file.filename)),
+            kind if kind.starts_with("video/") => {
+                format!("(video {name}, which you see only if they reply to it)")
+            }
             _ => format!("(file {name})"),
         }
     });

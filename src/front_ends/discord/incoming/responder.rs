@@ -220,6 +220,10 @@ impl Responder for DiscordResponder<'_> {
         Ok(())
     }
 
+    async fn while_listening(&mut self, work: impl Future<Output = ()>) {
+        self.reply.while_listening(work).await;
+    }
+
     fn ignore(&self) {
         if let Some((_, channel)) = self.reply.venue {
             self.reply.bot.follow_ups.note_silence(channel);

@@ -290,9 +290,12 @@ pub fn has_type(file: &Attachment, start: &str) -> bool {
         .is_some_and(|kind| kind.starts_with(start))
 }
 
-/// The sentence for a video of this name.
-pub fn video(name: &str) -> String {
-    format!("{} is a video, which I cannot watch.", quoted(name))
+/// The sentence for a video in an embed or a component.
+fn video(name: &str) -> String {
+    format!(
+        "{} is a video, which I can watch only as an attached file.",
+        quoted(name)
+    )
 }
 
 /// Custom emoji by their names, and times as a reader's client shows them.

@@ -83,8 +83,14 @@ impl<'a> DiscordReply<'a> {
         }
     }
 
-    /// Transcribes a recording. She types meanwhile, and says so if Whisper must be fetched first.
+    /// Transcribes a voice message.
     pub async fn listen(&mut self, recording: &Attachment) -> Result<String, VoiceError> {
+        self.while_listening(voice_message::hear(self.bot, recording))
+            .await
+    }
+
+    /// She types until `work` ends, and says so if Whisper must be fetched first.
+    pub async fn while_listening<T>(&mut self, work: impl Future<Output = T>) -> T {
         let bot = self.bot;
         let download = bot.services.inference.download_progress();
         let show_life = async {
@@ -99,7 +105,7 @@ impl<'a> DiscordReply<'a> {
             }
         };
         let heard = tokio::select! {
-            heard = voice_message::hear(bot, recording) => heard,
+            heard = work => heard,
             never = show_life => never,
         };
         self.answer.status = None;

@@ -10,7 +10,7 @@ use url::Url;
 
 use crate::{
     base::disk::{file_name, resolve},
-    engines::{document::looks_like_pdf, picture::looks_like_picture},
+    engines::{document::looks_like_pdf, media::looks_like_media, picture::looks_like_picture},
 };
 
 /// The most words that a path is tried with, since some terminals leave its spaces bare.
@@ -27,7 +27,7 @@ pub struct Dropped {
     pub files: Vec<PathBuf>,
 }
 
-/// Takes out the paths that lead to pictures and PDFs. Any other path stays as it was typed.
+/// Takes out the paths that lead to pictures, PDFs, sound and video. Any other path stays as it was typed.
 pub fn find(message: &str) -> Dropped {
     let (mut words, mut files, mut tried) = (String::new(), Vec::new(), 0);
     // PowerShell's way of naming a file.
@@ -78,7 +78,7 @@ fn starts_path(text: &str) -> bool {
     starts.iter().any(|start| text.starts_with(start)) || drive(text).is_some()
 }
 
-/// The picture or PDF whose path opens `text`, and how long that path is as written.
+/// The file whose path opens `text`, and how long that path is as written.
 fn file_at(text: &str) -> Option<(PathBuf, usize)> {
     let line = text[..text.floor_char_boundary(LONGEST_PATH)]
         .lines()
@@ -93,9 +93,7 @@ fn file_at(text: &str) -> Option<(PathBuf, usize)> {
         ]
     });
     written.find_map(|written| {
-        let path = readings(written)
-            .into_iter()
-            .find(|it| is_picture_or_pdf(it))?;
+        let path = readings(written).into_iter().find(|it| is_attachable(it))?;
         Some((path, written.len()))
     })
 }
@@ -146,14 +144,16 @@ fn drive(text: &str) -> Option<(char, &str)> {
 }
 
 /// By its content. Opening a pipe or a device could block for ever.
-fn is_picture_or_pdf(path: &Path) -> bool {
+fn is_attachable(path: &Path) -> bool {
     let mut start = Vec::new();
     let mut read = || {
         File::open(path)?
             .take(SIGNATURE_BYTES)
             .read_to_end(&mut start)
     };
-    path.is_file() && read().is_ok() && (looks_like_picture(&start) || looks_like_pdf(&start))
+    path.is_file()
+        && read().is_ok()
+        && (looks_like_picture(&start) || looks_like_pdf(&start) || looks_like_media(&start))
 }
 
 #[cfg(all(test, unix))]

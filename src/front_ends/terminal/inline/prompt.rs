@@ -124,6 +124,7 @@ pub fn attachment_row(file: &File) -> Line {
             let document = &excerpt.document;
             (document.name(), format!(" {}", document.size()))
         }
+        File::Media(media) => (media.name(), format!(" {}", media.summary())),
         File::Text { name, .. } | File::Unread(name) => (name.as_str(), String::new()),
     };
     Line::new("▣ ", ACCENT).and(name, PLAIN).and(&size, DIM)
