@@ -1,11 +1,45 @@
-//! What all of her HTTP clients share.
+//! Her one way out. Every client starts here, the gateway's too.
 
 use std::{error::Error, iter::successors};
 
-use reqwest::Response;
+use reqwest::{Client, ClientBuilder, Response, redirect::Policy};
 use url::{Host, Url};
 
 pub const USER_AGENT: &str = concat!("Magpie/", env!("CARGO_PKG_VERSION"));
+
+/// How an address is reached, which decides on the proxy and on the roots that are trusted.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Route {
+    /// On this computer, with no TLS. The system's roots are slow to load, and it needs none.
+    PlainLoopback,
+    /// With no proxy.
+    Direct,
+    /// Through the system's proxy, if there is one.
+    Outward,
+}
+
+impl Route {
+    pub fn to(url: &Url) -> Self {
+        match (is_loopback(url), url.scheme()) {
+            (true, "http" | "ws") => Self::PlainLoopback,
+            (true, _) => Self::Direct,
+            (false, _) => Self::Outward,
+        }
+    }
+
+    /// It trusts the bundled roots and the system's. It follows no redirect, which could carry a key
+    /// or a picture to a host that nobody chose.
+    pub fn client(self) -> ClientBuilder {
+        let builder = Client::builder()
+            .user_agent(USER_AGENT)
+            .redirect(Policy::none());
+        match self {
+            Self::PlainLoopback => builder.no_proxy().tls_built_in_native_certs(false),
+            Self::Direct => builder.no_proxy(),
+            Self::Outward => builder,
+        }
+    }
+}
 
 pub fn is_loopback(url: &Url) -> bool {
     match url.host() {

@@ -7,7 +7,7 @@ use std::{
 };
 
 use reqwest::{
-    Client, Response,
+    Response,
     dns::{Addrs, Name, Resolve, Resolving},
     header::{CONTENT_TYPE, LOCATION},
     redirect::Policy,
@@ -17,7 +17,7 @@ use url::{Host, Position, Url};
 use crate::base::{
     access::OwnerInPrivate,
     limits::UPLOAD_BYTES,
-    net::{USER_AGENT, body_within, causes, network_cause},
+    net::{Route, body_within, causes, network_cause},
 };
 
 const MAX_REDIRECTS: usize = 5;
@@ -122,11 +122,7 @@ impl Route {
         proxy: &Url,
         mut url: Url,
     ) -> Result<(Url, Response), DownloadError> {
-        let client = Client::builder()
-            .redirect(Policy::none())
-            .timeout(FETCH_TIMEOUT)
-            .user_agent(USER_AGENT)
-            .build()?;
+        let client = Route::to(proxy).client().timeout(FETCH_TIMEOUT).build()?;
         let origin = proxy.as_str().trim_end_matches('/');
         for _ in 0..=MAX_REDIRECTS {
             self.check(&url)?;
@@ -163,13 +159,12 @@ impl Guard {
             Ok(()) if hop.previous().len() > MAX_REDIRECTS => hop.error(ENDLESS),
             Ok(()) => hop.follow(),
         });
-        let client = Client::builder()
-            // A proxy would resolve the name itself, past the guard.
-            .no_proxy()
+        // A proxy would resolve the name itself, past the guard.
+        let client = Route::Direct
+            .client()
             .dns_resolver(Arc::new(self))
             .redirect(redirects)
             .timeout(FETCH_TIMEOUT)
-            .user_agent(USER_AGENT)
             .build()?;
         Ok(client.get(url).send().await?)
     }

@@ -18,8 +18,8 @@ fn pass_the_ordinary_checks(model: &ScriptedModel) -> &ScriptedModel {
 #[tokio::test]
 async fn it_tries_her_real_tools_each_lookup_and_a_dm() {
     for format in Format::ALL {
-        let magpie = Magpie::with(format, Traits::default(), Options::default()).await;
-        let magpie = magpie.serving().await;
+        let mut magpie = Magpie::with(format, Traits::default(), Options::default()).await;
+        magpie.set("MAGPIE_MODEL_PRICE", "1,1");
         pass_the_ordinary_checks(&magpie.model)
             .calls("recall_image", json!({ "query": "red square" }))
             .then_says("It says Juniper.");
@@ -32,8 +32,10 @@ async fn it_tries_her_real_tools_each_lookup_and_a_dm() {
             "ok    tool round",
             "ok    Wikipedia",
             "ok    Photon",
+            "ok    gateway",
             "ok    DM"
         );
+        assert_eq!(magpie.count("spending WHERE dollars > 0"), 1);
         let request = magpie.model.last_request();
         assert!(request.offers("watch_screen") && request.pictures.len() == 2);
         let home = magpie.path("").display().to_string();
@@ -46,6 +48,8 @@ async fn it_tries_her_real_tools_each_lookup_and_a_dm() {
         ] {
             assert!(!ran.stdout.contains(private), "{private}: {}", ran.stdout);
         }
+        magpie.discord.wait_until_connected().await;
+        let magpie = magpie.serving().await;
         let dm = magpie.owner().answers().pop().unwrap();
         assert_eq!(dm.attachments.len(), 1);
         let owner = magpie.owner().expecting("The button works.");
@@ -61,6 +65,7 @@ async fn each_failure_names_its_fix() {
     let mut magpie = Magpie::new().await;
     magpie.set("SERPER_API_KEY", "a-wrong-key");
     magpie.discord.close_dms(OWNER);
+    magpie.discord.turn_away_with(Some(4011));
     pass_the_ordinary_checks(&magpie.model)
         .calls("recall_image", json!({ "query": "red square" }))
         .fails(400, None);
@@ -74,6 +79,8 @@ async fn each_failure_names_its_fix() {
         "check MAGPIE_MODEL",
         "FAIL  Serper",
         "correct SERPER_API_KEY",
+        "FAIL  gateway",
+        "Turned away.",
         "FAIL  DM",
         "allow DMs"
     );

@@ -68,6 +68,8 @@ mod decoding;
 #[cfg(target_os = "linux")]
 mod exchanges;
 #[cfg(target_os = "linux")]
+mod first_contact;
+#[cfg(target_os = "linux")]
 pub mod gateway_faults;
 #[cfg(target_os = "linux")]
 mod home;

@@ -1,7 +1,7 @@
 //! The one place where a lookup meets the network, and the only one that sends a key.
 
 use std::{
-    collections::HashMap,
+    collections::{HashMap, hash_map::Entry},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -13,12 +13,11 @@ use reqwest::{
     Client, RequestBuilder, StatusCode,
     header::ACCEPT,
     multipart::{Form, Part},
-    redirect::Policy,
 };
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 use tokio::{
-    sync::{Mutex, OnceCell},
+    sync::Mutex,
     time::{Instant, sleep_until},
 };
 use url::{Position, Url};
@@ -29,7 +28,7 @@ use super::{
 };
 use crate::base::{
     limits::TOOL_RESULT_BYTES,
-    net::{USER_AGENT, body_within, network_cause},
+    net::{Route, USER_AGENT, body_within, network_cause},
     text,
 };
 
@@ -132,7 +131,7 @@ pub struct Http {
     /// Wikimedia and MusicBrainz ask for a way to reach whoever runs a client.
     contact: Option<String>,
     /// Built on first use, as loading the system's certificates would slow every start.
-    client: OnceCell<Client>,
+    clients: Mutex<HashMap<Route, Client>>,
     next_turns: Mutex<HashMap<&'static str, Arc<Mutex<Instant>>>>,
     wikimedia: Mutex<Allowance>,
 }
@@ -157,7 +156,7 @@ impl Http {
         if endpoint.is_rejected() {
             return Err(Fault::KeyRejected);
         }
-        let client = self.client.get_or_try_init(|| self.build_client()).await?;
+        let client = &self.client(Route::to(&endpoint.base)).await?;
         self.wait_for_turn(endpoint.service).await;
         let is_wikimedia = endpoint.service.is_wikimedia;
         if is_wikimedia {
@@ -177,13 +176,13 @@ impl Http {
         reply
     }
 
-    async fn build_client(&self) -> reqwest::Result<Client> {
+    async fn client(&self, route: Route) -> reqwest::Result<Client> {
         let about = self.contact.as_deref().unwrap_or("self-hosted Discord bot");
-        Client::builder()
-            .user_agent(format!("{USER_AGENT} ({about})"))
-            // A redirect would carry the key to another host.
-            .redirect(Policy::none())
-            .build()
+        let builder = route.client().user_agent(format!("{USER_AGENT} ({about})"));
+        Ok(match self.clients.lock().await.entry(route) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(free) => free.insert(builder.build()?).clone(),
+        })
     }
 
     /// Waiting holds the lock, so a lookup that gives up leaves no reserved turn behind.

@@ -9,7 +9,6 @@ use anyhow::{Context, ensure};
 use reqwest::{
     Client, RequestBuilder, StatusCode,
     multipart::{Form, Part},
-    redirect::Policy,
 };
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
@@ -21,7 +20,7 @@ use crate::{
     base::{
         blocking::blocking,
         egress,
-        net::{USER_AGENT, is_loopback, network_cause},
+        net::{Route, network_cause},
         store::Store,
         text::quoted,
     },
@@ -109,14 +108,9 @@ impl SpeechApi {
     }
 
     async fn client(&self) -> Result<&Client, VoiceError> {
-        let mut builder = Client::builder()
-            .user_agent(USER_AGENT)
-            .redirect(Policy::none())
-            .connect_timeout(CONNECT_TIMEOUT)
-            .tls_built_in_native_certs(self.url.scheme() == "https");
-        if is_loopback(&self.url) {
-            builder = builder.no_proxy();
-        }
+        let builder = Route::to(&self.url)
+            .client()
+            .connect_timeout(CONNECT_TIMEOUT);
         let built = self.client.get_or_try_init(|| blocking(|| builder.build()));
         built.await.map_err(|error| self.unreachable(error))
     }

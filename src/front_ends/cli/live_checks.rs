@@ -6,21 +6,23 @@ use serde_json::Value;
 
 use super::checks::{self, Check, Status, red_square};
 use crate::{
-    app::{config::Config, services::Services},
+    app::{
+        config::{Config, DiscordConfig},
+        services::Services,
+    },
     base::text::{counted, quoted},
     engines::{
         lookup::Topic,
-        model::{Bill, Message, Model, ModelError, ModelRequest, Part, ToolResult, ToolSpec},
+        model::{Message, Model, ModelError, ModelRequest, Part, ToolResult, ToolSpec},
     },
     front_ends::discord::{self, Rest},
-    people::{
-        persona::Persona,
-        spending::{self, Meter, Purpose},
-    },
+    people::spending::{self, Meter, Purpose},
     tools::{self, RecallImage, Tool, Upload},
 };
 
 const TOOL_ROUND: &str = "tool round";
+const GATEWAY: &str = "gateway";
+const LIMIT_REACHED: &str = "today's spending limit is reached";
 const DM: &str = "DM";
 /// Only the tool's result holds it, so an answer with it shows that the result arrived.
 const LABEL: &str = "juniper";
@@ -43,7 +45,7 @@ pub async fn run(
     let skipped =
         |name, needs| Check::new(name, Status::Skipped, format!("needs a working {needs}"));
     let mut found = vec![match (services, model.filter(|_| works("model"))) {
-        (Some(services), Some(model)) => tool_round(model, &services.persona.load().await).await,
+        (Some(services), Some(model)) => tool_round(model, services).await,
         (Some(_), None) => skipped(TOOL_ROUND, "model"),
         (None, _) => skipped(TOOL_ROUND, "data folder"),
     }];
@@ -51,34 +53,51 @@ pub async fn run(
         Some(services) => found.extend(lookups(services).await),
         None => found.push(skipped("each lookup", "data folder")),
     }
-    found.push(match direct_message(config, works("token")).await {
-        Ok(true) => Check::new(
-            DM,
-            Status::Ok,
-            "you were sent a picture and a button; press it while she runs",
-        ),
-        Ok(false) => skipped(DM, "token"),
-        Err(error) => Check::new(DM, Status::Fail, format!("{error:#}")),
-    });
+    let Some(discord) = config.discord().ok().flatten().filter(|_| works("token")) else {
+        found.extend([skipped(GATEWAY, "token"), skipped(DM, "token")]);
+        return found;
+    };
+    let check = |name, tried: Result<()>, success| match tried {
+        Ok(()) => Check::new(name, Status::Ok, success),
+        Err(error) => Check::new(name, Status::Fail, format!("{error:#}")),
+    };
+    found.push(check(
+        GATEWAY,
+        discord::try_login(&discord).await,
+        "she logged in",
+    ));
+    found.push(check(
+        DM,
+        direct_message(&discord).await,
+        "you were sent a picture and a button; press it while she runs",
+    ));
     found
 }
 
-async fn tool_round(model: &Model, persona: &Persona) -> Check {
-    let (status, detail) = match two_rounds(model, persona).await {
-        Ok(found) => found,
-        Err(error @ (ModelError::NoTools { .. } | ModelError::NoVision { .. })) => {
-            (Status::Warn, error.to_string())
-        }
-        Err(error) => (Status::Fail, error.to_string()),
-    };
+async fn tool_round(model: &Model, services: &Services) -> Check {
+    if !model.is_free()
+        && let Ok(Some(_)) = services.store.read(spending::limit_reached).await
+    {
+        return Check::new(TOOL_ROUND, Status::Skipped, LIMIT_REACHED);
+    }
+    let (status, detail) =
+        two_rounds(model, services)
+            .await
+            .unwrap_or_else(|error| match error.downcast_ref() {
+                Some(ModelError::NoTools { .. } | ModelError::NoVision { .. }) => {
+                    (Status::Warn, error.to_string())
+                }
+                _ => (Status::Fail, error.to_string()),
+            });
     Check::new(TOOL_ROUND, status, detail)
 }
 
-async fn two_rounds(model: &Model, persona: &Persona) -> Result<(Status, String), ModelError> {
+async fn two_rounds(model: &Model, services: &Services) -> Result<(Status, String)> {
+    let persona = &services.persona.load().await;
     let abilities = model.capabilities().await;
     if !abilities.tools {
         let model = model.name().to_owned();
-        return Err(ModelError::NoTools { model });
+        return Err(ModelError::NoTools { model }.into());
     }
     if abilities.context_tokens < LEAST_CONTEXT {
         let detail = "its context is too small for her tools; the model's line has the fix";
@@ -95,9 +114,8 @@ async fn two_rounds(model: &Model, persona: &Persona) -> Result<(Status, String)
             may_call_tools: true,
             reply_schema: None,
         };
-        model
-            .stream(request, &mut |_| {}, &mut Bill::default())
-            .await
+        let mut meter = Meter::new(&services.store, Purpose::Turns, None);
+        anyhow::Ok(meter.stream(model, request, &mut |_| {}).await??)
     };
     let square = abilities
         .vision
@@ -183,11 +201,7 @@ async fn lookups(services: &Services) -> Vec<Check> {
     if let Some(search) = searches.next() {
         let name = "model search";
         if let Ok(Some(_)) = services.store.read(spending::limit_reached).await {
-            checks.push(Check::new(
-                name,
-                Status::Skipped,
-                "today's spending limit is reached",
-            ));
+            checks.push(Check::new(name, Status::Skipped, LIMIT_REACHED));
             return checks;
         }
         let persona = services.persona.load().await;
@@ -206,19 +220,15 @@ async fn lookups(services: &Services) -> Vec<Check> {
     checks
 }
 
-/// `false` if there is no working token.
-async fn direct_message(config: &Config, token_works: bool) -> Result<bool> {
-    let Some(discord) = config.discord().ok().flatten().filter(|_| token_works) else {
-        return Ok(false);
-    };
+async fn direct_message(discord: &DiscordConfig) -> Result<()> {
     let owner = match discord.owners.first() {
         Some(&owner) => owner,
-        None => checks::application(&discord).await?.owner,
+        None => checks::application(discord).await?.owner,
     };
     let picture = Upload {
         name: "square.jpg".to_owned(),
         bytes: red_square().bytes,
     };
-    discord::components::test_message::send(&Rest::new(&discord)?, owner, picture).await?;
-    Ok(true)
+    discord::components::test_message::send(&Rest::new(discord)?, owner, picture).await?;
+    Ok(())
 }

@@ -26,7 +26,7 @@ pub use incoming::responder::Enclosures;
 pub use outgoing::markdown::literal;
 use reqwest::Method;
 use serde_json::json;
-use serenity::all::{GatewayIntents, InstallationContext, InteractionContext};
+use serenity::all::{InstallationContext, InteractionContext};
 
 use crate::{
     agent::{Agent, Delivery, Recipient},
@@ -93,16 +93,12 @@ pub async fn serve(
         connection::rest::outlast_outage("she waits to start", introduction).await?;
     on_start(&application);
 
-    let mut intents =
-        GatewayIntents::GUILDS | GatewayIntents::GUILD_MESSAGES | GatewayIntents::DIRECT_MESSAGES;
-    if application.reads_all_messages {
-        intents |= GatewayIntents::MESSAGE_CONTENT;
-    } else {
+    if !application.reads_all_messages {
         tracing::warn!(
             "in servers she can read only messages that mention her; {MESSAGE_CONTENT_FIX}"
         );
     }
-    let gateway = connection::gateway::Gateway::new(&config, &details, intents)?;
+    let gateway = connection::gateway::Gateway::new(&config, &details, application.intents())?;
     let owners = if config.owners.is_empty() {
         [application.owner].into()
     } else {
@@ -144,6 +140,16 @@ pub async fn serve(
 
     let mut dispatch = dispatch::Dispatch::new(bot, commands);
     Err(gateway.run(|name, data| dispatch.receive(name, data)).await)
+}
+
+/// Logs in at the gateway as [`serve`] does, and leaves again.
+pub async fn try_login(config: &DiscordConfig) -> Result<()> {
+    let rest = Rest::new(config)?;
+    let (application, details) =
+        tokio::try_join!(Application::fetch(&rest), rest.get("/gateway/bot"))?;
+    connection::gateway::Gateway::new(config, &details, application.intents())?
+        .try_login()
+        .await
 }
 
 /// Discord rejects the whole list if it offers user install to an application that has it off.

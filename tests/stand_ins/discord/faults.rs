@@ -12,6 +12,8 @@ pub enum Fault {
     RateLimited,
     /// Answers 429 with a wait of this many seconds.
     RateLimitedFor(u64),
+    /// Answers 400, and names a fault in a field.
+    InvalidField,
     /// Answers 502.
     ServerError,
     /// Answers 500.
@@ -61,6 +63,7 @@ impl Fault {
         match self {
             Self::RateLimited => Self::RateLimitedFor(1).rejection(),
             Self::RateLimitedFor(seconds) => Rejection::rate_limited(Duration::from_secs(seconds)),
+            Self::InvalidField => Rejection::invalid_form("Not a well formed URL."),
             Self::ServerError => Rejection::new(502, 0, "502: Bad Gateway"),
             Self::InternalError | Self::AppliedThenServerError => {
                 Rejection::new(500, 0, "500: Internal Server Error")

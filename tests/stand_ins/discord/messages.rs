@@ -218,6 +218,14 @@ impl State {
         {
             return Err(Rejection::new(403, 50013, "Missing Permissions"));
         }
+        if !items(&body["attachments"])
+            .iter()
+            .all(|entry| entry["id"].is_string())
+        {
+            return Err(Rejection::invalid_form(
+                "an attachment's id must be a string",
+            ));
+        }
         if let Some(content) = body.get("content") {
             message.content = content.as_str().unwrap_or_default().to_owned();
         }

@@ -15,6 +15,8 @@ mod rejects;
 mod rest;
 mod shapes;
 mod state;
+#[cfg(target_os = "linux")]
+mod tls;
 mod world;
 
 use std::sync::Arc;
@@ -30,6 +32,8 @@ pub use people::{Argument, Interaction, Person, Post};
 pub use rejection::Rejection;
 pub use shapes::{StickerFormat, poll};
 pub use state::State;
+#[cfg(target_os = "linux")]
+pub use tls::Tls;
 pub use world::*;
 
 /// An answer may wait for a model to be downloaded.

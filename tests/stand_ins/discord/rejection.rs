@@ -53,7 +53,12 @@ impl IntoResponse for Rejection {
     fn into_response(self) -> Response {
         let status = StatusCode::from_u16(self.status).unwrap();
         let Some(seconds) = self.retry_after.map(|wait| wait.as_secs_f64()) else {
-            let body = json!({ "message": self.reason, "code": self.code });
+            let mut body = json!({ "message": self.reason, "code": self.code });
+            // Discord's message is always the same, and the fault stands apart under its field.
+            if let Some((message @ "Invalid Form Body", fault)) = self.reason.split_once(": ") {
+                body["message"] = message.into();
+                body["errors"] = json!({ "body": { "0": { "_errors": [{ "code": "INVALID", "message": fault }] } } });
+            }
             return (status, Json(body)).into_response();
         };
         let body = json!({ "message": self.reason, "retry_after": seconds, "global": false });

@@ -7,14 +7,14 @@ use std::{
     time::Duration,
 };
 
-use reqwest::{Client, StatusCode, header::RANGE};
+use reqwest::{Client, StatusCode, header::RANGE, redirect::Policy};
 use sha2::{Digest, Sha256};
 use tokio::{io::AsyncWriteExt, time::sleep};
 
 use super::PinnedFile;
 use crate::base::{
     blocking::blocking,
-    net::{USER_AGENT, network_cause},
+    net::{Route, network_cause},
 };
 
 pub const STALL_LIMIT: Duration = Duration::from_secs(30);
@@ -82,10 +82,17 @@ impl Download<'_> {
 
     /// Reconnects for as long as each connection gets further than the one before.
     async fn fetch_all(&self) -> Result<(), Failure> {
-        let builder = Client::builder()
+        let route = self
+            .url
+            .parse()
+            .map_or(Route::Outward, |url| Route::to(&url));
+        // The hub keeps large files on other hosts.
+        let builder = route
+            .client()
+            .redirect(Policy::default())
             .connect_timeout(self.stall_limit)
             .read_timeout(self.stall_limit);
-        let client = builder.user_agent(USER_AGENT).build()?;
+        let client = builder.build()?;
         let partial = self.path(".partial");
         let mut reached = length(&partial).await;
         while reached < self.file.bytes {

@@ -1,6 +1,6 @@
 //! Who she is on Discord, who owns her, and what her application has been granted.
 
-use serenity::model::{Permissions, application::ApplicationFlags};
+use serenity::model::{Permissions, application::ApplicationFlags, gateway::GatewayIntents};
 
 use super::rest::{Rest, RestError, id_of};
 use crate::base::access::UserId;
@@ -50,6 +50,15 @@ impl Application {
             ),
             allows_user_install: installs.is_none_or(|installs| installs.contains_key("1")),
         })
+    }
+
+    /// Asking for one that is not granted would close the gateway.
+    pub fn intents(&self) -> GatewayIntents {
+        let mut intents = GatewayIntents::GUILDS
+            | GatewayIntents::GUILD_MESSAGES
+            | GatewayIntents::DIRECT_MESSAGES;
+        intents.set(GatewayIntents::MESSAGE_CONTENT, self.reads_all_messages);
+        intents
     }
 
     pub fn invite_link(&self) -> String {

@@ -14,10 +14,10 @@ pub enum Remedy {
 }
 
 /// `is_established` is whether this connection's login or resume had been accepted.
-pub fn remedy(code: u16, is_established: bool) -> Remedy {
+pub fn remedy(code: u16, reason: &str, is_established: bool) -> Remedy {
     let stop = |cause: &str| {
         Remedy::Stop(anyhow!(
-            "Discord closed the connection for good, because {cause} (close code {code})"
+            "Discord closed the connection for good, because {cause} (close code {code}, {reason})"
         ))
     };
     match code {

@@ -5,31 +5,26 @@
 
 use std::time::Duration;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, anyhow, ensure};
 use futures_util::{SinkExt, StreamExt};
 use secrecy::{ExposeSecret, SecretString};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use serenity::all::GatewayIntents;
 use tokio::{
-    net::TcpStream,
+    sync::Notify,
     time::{Instant, sleep, sleep_until, timeout},
 };
-use tokio_tungstenite::{
-    MaybeTlsStream, WebSocketStream, connect_async_with_config,
-    tungstenite::{
-        Message as Frame,
-        protocol::{CloseFrame, WebSocketConfig},
-    },
-};
+use tokio_tungstenite::tungstenite::{Message as Frame, protocol::CloseFrame};
 use url::Url;
 
 use super::{
     backoff::Backoff,
     close_codes::{self, Remedy},
     logins::Logins,
+    socket::{self, Socket},
 };
-use crate::app::config::DiscordConfig;
+use crate::{app::config::DiscordConfig, base::text::quoted};
 
 const DISPATCH: u64 = 0;
 const HEARTBEAT: u64 = 1;
@@ -50,9 +45,12 @@ const AFTER_RATE_LIMIT: Duration = Duration::from_secs(2);
 /// After this many failures in a row, a resume address or a session is doubted.
 const TRIES: u32 = 3;
 
-type Socket = WebSocketStream<MaybeTlsStream<TcpStream>>;
+/// Any close code but 1000 and 1001 leaves the session open to be resumed.
+const RECONNECTING: u16 = 4000;
+const LEAVING: u16 = 1000;
 
 pub struct Gateway {
+    client: reqwest::Client,
     url: Url,
     token: SecretString,
     intents: GatewayIntents,
@@ -100,15 +98,42 @@ struct Header {
 impl Gateway {
     /// `details` is Discord's answer to `GET /gateway/bot`.
     pub fn new(config: &DiscordConfig, details: &Value, intents: GatewayIntents) -> Result<Self> {
+        let url = address(&details["url"])
+            .context("Discord named no gateway; check MAGPIE_DISCORD_API")?;
         Ok(Self {
-            url: address(&details["url"])
-                .context("Discord named no gateway; check MAGPIE_DISCORD_API")?,
+            client: socket::client(&url)?,
+            url,
             token: config.token.clone(),
             intents,
             keeps_to_one_host: config.origin.is_some(),
             session: None,
             logins: Logins::new(&details["session_start_limit"]),
         })
+    }
+
+    /// Logs in once, and leaves as soon as Discord has given a session.
+    pub async fn try_login(mut self) -> Result<()> {
+        ensure!(
+            self.logins.not_before() <= Instant::now(),
+            "Discord allows her no more logins for now; try again tomorrow"
+        );
+        let failed = |cause| {
+            anyhow!(
+                "Discord's gateway gave no session ({cause}); check the network, and any proxy or firewall"
+            )
+        };
+        let mut connection = self.connect(0).await.map_err(failed)?;
+        let ready = Notify::new();
+        let mut on_event = |_: &str, _| ready.notify_one();
+        tokio::select! {
+            () = ready.notified() => {}
+            end = self.converse(&mut connection, &mut on_event) => return Err(match end {
+                End::Refused(_, Remedy::Stop(error)) => error,
+                End::Refused(cause, _) | End::Lost(cause) => failed(cause),
+            }),
+        }
+        connection.close(LEAVING).await;
+        Ok(())
     }
 
     /// Passes on each event's name and data, in order, until Discord turns her away for good.
@@ -132,7 +157,7 @@ impl Gateway {
                         self.note_failed_resume();
                     }
                     if !connection.was_closed {
-                        connection.close().await;
+                        connection.close(RECONNECTING).await;
                     }
                     end
                 }
@@ -172,12 +197,12 @@ impl Gateway {
 
     async fn connect(&self, failures: u32) -> Result<Connection, String> {
         let Some(Session { resume_url, .. }) = &self.session else {
-            return Connection::open(&self.url).await;
+            return Connection::open(&self.client, &self.url).await;
         };
-        match Connection::open(resume_url).await {
+        match Connection::open(&self.client, resume_url).await {
             // That one host may be gone. The first address resumes the session, or says it is over.
             Err(_) if failures >= TRIES && *resume_url != self.url => {
-                Connection::open(&self.url).await
+                Connection::open(&self.client, &self.url).await
             }
             opened => opened,
         }
@@ -223,9 +248,10 @@ impl Gateway {
         connection.was_closed = frame.is_close();
         let bytes = match frame {
             Frame::Text(_) | Frame::Binary(_) => frame.into_data(),
-            Frame::Close(Some(CloseFrame { code, .. })) => {
-                let remedy = close_codes::remedy(code.into(), connection.is_established());
-                return refused(&format!("close code {code}"), remedy);
+            Frame::Close(Some(CloseFrame { code, reason })) => {
+                let reason = quoted(&reason.replace(self.token.expose_secret(), "…"));
+                let remedy = close_codes::remedy(code.into(), &reason, connection.is_established());
+                return refused(&format!("close code {code}, {reason}"), remedy);
             }
             Frame::Close(None) => return Err(End::Lost("it was closed".to_owned())),
             Frame::Ping(_) | Frame::Pong(_) | Frame::Frame(_) => return Ok(()),
@@ -307,18 +333,10 @@ impl Gateway {
 }
 
 impl Connection {
-    async fn open(url: &Url) -> Result<Self, String> {
-        // An event that was refused for its size would come again with every resume.
-        let config = WebSocketConfig {
-            max_message_size: None,
-            max_frame_size: None,
-            ..WebSocketConfig::default()
-        };
-        let connecting = connect_async_with_config(url.as_str(), Some(config), true);
-        let (socket, _) = timeout(PATIENCE, connecting)
+    async fn open(client: &reqwest::Client, url: &Url) -> Result<Self, String> {
+        let socket = timeout(PATIENCE, socket::open(client, url))
             .await
-            .map_err(|_| "it did not answer".to_owned())?
-            .map_err(|error| error.to_string())?;
+            .map_err(|_| "it did not answer".to_owned())??;
         Ok(Self {
             socket,
             heartbeat: None,
@@ -351,11 +369,10 @@ impl Connection {
         }
     }
 
-    /// Any code but 1000 and 1001 leaves the session open to be resumed.
-    async fn close(mut self) {
+    async fn close(mut self, code: u16) {
         let frame = CloseFrame {
-            code: 4000.into(),
-            reason: "reconnecting".into(),
+            code: code.into(),
+            reason: "".into(),
         };
         let _ = timeout(Duration::from_secs(1), self.socket.close(Some(frame))).await;
     }

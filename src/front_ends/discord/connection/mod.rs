@@ -9,3 +9,5 @@ pub mod logins;
 pub mod parse;
 pub mod permissions;
 pub mod rest;
+
+pub mod socket;

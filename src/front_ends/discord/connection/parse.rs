@@ -15,3 +15,8 @@ pub fn parse<T: DeserializeOwned>(event: &str, data: Value) -> Option<T> {
     };
     serde_json::from_value(data).inspect_err(warn).ok()
 }
+
+/// `None` if the field is missing or does not fit, so that an odd one costs nothing else.
+pub fn field<T: DeserializeOwned>(object: &Value, name: &str) -> Option<T> {
+    serde_json::from_value(object.get(name)?.clone()).ok()
+}

@@ -17,7 +17,6 @@ use parking_lot::{Mutex, MutexGuard};
 use reqwest::{
     Client, Method, RequestBuilder, Response, StatusCode,
     multipart::{Form, Part},
-    redirect::Policy,
 };
 use secrecy::{ExposeSecret, SecretString};
 use serde_json::{Value, json};
@@ -32,7 +31,7 @@ use crate::{
     app::config::DiscordConfig,
     base::{
         access::{ChannelId, UserId},
-        net::network_cause,
+        net::{Route, network_cause},
         store, text,
     },
     engines::{
@@ -52,7 +51,7 @@ const ATTACHMENT_HOSTS: [&str; 4] = [
     "images-ext-1.discordapp.net",
     "images-ext-2.discordapp.net",
 ];
-const USER_AGENT: &str = concat!(
+pub(super) const USER_AGENT: &str = concat!(
     "DiscordBot (https://crates.io/crates/magpie-bot, ",
     env!("CARGO_PKG_VERSION"),
     ")"
@@ -138,28 +137,19 @@ pub struct Rest {
 
 impl Rest {
     pub fn new(config: &DiscordConfig) -> anyhow::Result<Self> {
-        let mut client = Client::builder()
+        let origin = config
+            .origin
+            .clone()
+            .map_or_else(|| Url::parse(DISCORD), Ok)?;
+        let client = Route::to(&origin)
+            .client()
             .user_agent(USER_AGENT)
-            .redirect(Policy::none())
             .connect_timeout(Duration::from_secs(10))
-            .timeout(TIMEOUT)
-            // The bundled roots cover Discord; the system's are slow to load.
-            .tls_built_in_native_certs(
-                config
-                    .origin
-                    .as_ref()
-                    .is_some_and(|url| url.scheme() == "https"),
-            );
-        if config.origin.is_some() {
-            client = client.no_proxy();
-        }
+            .timeout(TIMEOUT);
         Ok(Self {
             client: client.build()?,
             token: config.token.clone(),
-            origin: config
-                .origin
-                .clone()
-                .map_or_else(|| Url::parse(DISCORD), Ok)?,
+            origin,
             is_discord_itself: config.origin.is_none(),
             buckets: Mutex::default(),
             clock_lead: AtomicI64::new(0),
@@ -345,10 +335,10 @@ impl Rest {
         let wait =
             seconds(body["retry_after"].as_f64().or(retry_after)).unwrap_or(Duration::from_secs(1));
         let wait = wait.clamp(Duration::from_millis(50), LONGEST_WAIT * 2);
-        let message = text::shorten(
-            &text::one_line(body["message"].as_str().unwrap_or("no reason")),
-            200,
-        );
+        let mut reasons = vec![body["message"].as_str().unwrap_or("no reason").to_owned()];
+        faults_in(&body["errors"], "", &mut reasons);
+        let reasons = reasons.join("; ").replace(self.token.expose_secret(), "…");
+        let message = text::shorten(&text::one_line(&reasons), 400);
         Err((
             RestError::Rejected {
                 status,
@@ -371,21 +361,34 @@ impl Rest {
     }
 }
 
+/// Lists what an `errors` object says, each after the path of its field, such as `.embeds.0.url`.
+fn faults_in(errors: &Value, path: &str, found: &mut Vec<String>) {
+    for (name, inner) in errors.as_object().into_iter().flatten() {
+        match inner.as_array() {
+            Some(faults) => found.extend(
+                faults
+                    .iter()
+                    .filter_map(|it| Some(format!("{path}: {}", it["message"].as_str()?))),
+            ),
+            None => faults_in(inner, &format!("{path}.{name}"), found),
+        }
+    }
+}
+
 /// Whatever `body` already says about its attachments is kept.
 fn form(mut body: Value, files: &[Upload]) -> Form {
     let listed = files.iter().enumerate().map(|(id, file)| {
         let mut entry = body["attachments"].get(id).cloned().unwrap_or_default();
-        (entry["id"], entry["filename"]) = (json!(id), json!(file.name));
+        (entry["id"], entry["filename"]) = (json!(id.to_string()), json!(file.name));
         entry
     });
     body["attachments"] = listed.collect();
     let form = Form::new().text("payload_json", body.to_string());
     files.iter().enumerate().fold(form, |form, (id, file)| {
-        let mut part = Part::bytes(file.bytes.clone()).file_name(file.name.clone());
         // Discord heeds a waveform only on a part that is declared as sound.
-        if file.name.ends_with(".ogg") {
-            part = part.mime_str("audio/ogg").expect("a valid type");
-        }
+        let kind = mime_guess::from_path(&file.name).first_or_octet_stream();
+        let part = Part::bytes(file.bytes.clone()).file_name(file.name.clone());
+        let part = part.mime_str(kind.as_ref()).expect("a valid type");
         form.part(format!("files[{id}]"), part)
     })
 }

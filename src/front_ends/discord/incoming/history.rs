@@ -24,7 +24,7 @@ use crate::{
         messages::{
             content::{Content, is_picture},
             listing,
-            whole_message::WholeMessage,
+            whole_message::{WholeMessage, plain_member},
         },
         outgoing::courier::SHARED_BY_OWNER,
     },
@@ -126,7 +126,8 @@ impl History {
         }
         if let (None, None, Some(server)) = (may_read(&asked), &asked.member, asked.guild_id) {
             let route = format!("/guilds/{server}/members/{}", asked.author.id);
-            asked.member = parse("member", bot.rest.get(&route).await?);
+            asked.member =
+                plain_member(&bot.rest.get(&route).await?).and_then(|it| parse("member", it));
         }
         match may_read(&asked) {
             Some(true) => Ok(()),

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 
 use parking_lot::Mutex;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 use serenity::all::{
-    ChannelType, GuildChannel, GuildId, Message, PermissionOverwrite, PermissionOverwriteType,
-    Permissions, Role, RoleId, UnavailableGuild,
+    ChannelType, GuildId, Message, PermissionOverwrite, PermissionOverwriteType, Permissions,
+    RoleId,
 };
 
 use super::{content::items, roles::Roles};
@@ -16,7 +16,7 @@ use crate::{
         access::{ChannelId, MessageId, ServerId, UserId, Venue},
         text::quoted,
     },
-    front_ends::discord::connection::parse::parse,
+    front_ends::discord::connection::parse::{field, parse},
 };
 
 #[derive(Default)]
@@ -56,23 +56,30 @@ enum Readers {
     AsIn(ChannelId),
 }
 
-/// The part of a server that she reads, so that no other field can make it unreadable.
+/// What she must know of a server. Its roles and channels are read one at a time.
 #[derive(Deserialize)]
 struct Guild {
     id: GuildId,
     name: String,
-    owner_id: Option<serenity::all::UserId>,
-    roles: Vec<Role>,
-    channels: Vec<GuildChannel>,
-    #[serde(default)]
-    threads: Vec<GuildChannel>,
+}
+
+/// What she must know of a channel to tell who reads it.
+#[derive(Deserialize)]
+struct ChannelAccess {
+    #[serde(rename = "type")]
+    kind: ChannelType,
+    parent_id: Option<serenity::all::ChannelId>,
+    permission_overwrites: Option<Vec<PermissionOverwrite>>,
 }
 
 #[derive(Deserialize)]
-struct RoleUpdate {
-    guild_id: GuildId,
-    role: Role,
+struct Role {
+    id: RoleId,
+    permissions: Permissions,
 }
+
+/// Discord gives a channel that she may not see this flag, and blanks its fields.
+const OBFUSCATED: u64 = 1 << 17;
 
 impl Directory {
     /// Returns whether this is an event that she learns from.
@@ -81,24 +88,21 @@ impl Directory {
             // The server is in an outage, and she keeps what she knew of it.
             "GUILD_CREATE" | "GUILD_DELETE" if data["unavailable"] == true => {}
             "GUILD_CREATE" => {
-                if let Some(guild) = parse::<Guild>(event, data) {
-                    self.0
-                        .lock()
-                        .insert(ServerId(guild.id.get()), Server::new(guild, her));
+                let needed = json!({ "id": data["id"], "name": data["name"].as_str().unwrap_or("a server") });
+                if let Some(guild) = parse::<Guild>(event, needed) {
+                    let id = ServerId(guild.id.get());
+                    self.0.lock().insert(id, Server::new(guild, &data, her));
                 }
             }
             "GUILD_DELETE" => {
-                if let Some(UnavailableGuild { id, .. }) = parse(event, data) {
+                if let Some(id) = parse::<GuildId>(event, data["id"].clone()) {
                     self.0.lock().remove(&ServerId(id.get()));
                 }
             }
             "CHANNEL_CREATE" | "CHANNEL_UPDATE" | "THREAD_CREATE" | "THREAD_UPDATE" => {
-                if let Some(channel) = parse::<GuildChannel>(event, data) {
-                    let described = describe(channel.guild_id, &channel);
-                    self.change(channel.guild_id, |server| {
-                        server.channels.extend([described])
-                    });
-                }
+                self.change(event, &data["guild_id"], |server| {
+                    server.learn_channel(event, &data)
+                });
             }
             "THREAD_LIST_SYNC" => {
                 for thread in items(&data["threads"]) {
@@ -106,19 +110,13 @@ impl Directory {
                 }
             }
             "GUILD_ROLE_CREATE" | "GUILD_ROLE_UPDATE" => {
-                if let Some(RoleUpdate { guild_id, role }) = parse(event, data) {
-                    self.change(guild_id, |server| {
-                        server.roles.granted.insert(role.id, role.permissions);
-                        server.role_names.insert(role.id.get(), role.name);
-                    });
-                }
+                self.change(event, &data["guild_id"], |server| {
+                    server.learn_role(event, &data["role"], her)
+                });
             }
-            "GUILD_UPDATE" => {
-                let ids = Value::from([data["id"].clone(), data["owner_id"].clone()]);
-                if let Some((id, owner)) = parse(event, ids) {
-                    self.change(id, |server| server.roles.server_owner = owner);
-                }
-            }
+            "GUILD_UPDATE" => self.change(event, &data["id"], |server| {
+                server.roles.server_owner = field(&data, "owner_id")
+            }),
             _ => return false,
         }
         true
@@ -236,35 +234,61 @@ impl Directory {
         }
     }
 
-    fn change(&self, server: GuildId, change: impl FnOnce(&mut Server)) {
-        if let Some(server) = self.0.lock().get_mut(&ServerId(server.get())) {
+    fn change(&self, event: &str, server: &Value, change: impl FnOnce(&mut Server)) {
+        if let Some(id) = parse::<GuildId>(event, server.clone())
+            && let Some(server) = self.0.lock().get_mut(&ServerId(id.get()))
+        {
             change(server);
         }
     }
 }
 
 impl Server {
-    fn new(guild: Guild, her: UserId) -> Self {
-        let is_hers = |role: &&Role| role.tags.bot_id.is_some_and(|bot| bot == her.0);
-        let channels = guild.channels.iter().chain(&guild.threads);
-        Self {
-            own_role: guild.roles.iter().find(is_hers).map(|role| role.id),
+    fn new(guild: Guild, data: &Value, her: UserId) -> Self {
+        let mut server = Self {
+            name: guild.name,
+            own_role: None,
             roles: Roles {
                 server: guild.id,
-                server_owner: guild.owner_id,
-                granted: guild
-                    .roles
-                    .iter()
-                    .map(|it| (it.id, it.permissions))
-                    .collect(),
+                server_owner: field(data, "owner_id"),
+                granted: HashMap::new(),
             },
-            role_names: guild
-                .roles
-                .iter()
-                .map(|it| (it.id.get(), it.name.clone()))
-                .collect(),
-            channels: channels.map(|it| describe(guild.id, it)).collect(),
-            name: guild.name,
+            role_names: HashMap::new(),
+            channels: BTreeMap::new(),
+        };
+        for role in items(&data["roles"]) {
+            server.learn_role("GUILD_CREATE", role, her);
+        }
+        for channel in items(&data["channels"]).chain(items(&data["threads"])) {
+            server.learn_channel("GUILD_CREATE", channel);
+        }
+        server
+    }
+
+    fn learn_role(&mut self, event: &str, data: &Value, her: UserId) {
+        let Some(Role { id, permissions }) = parse(event, data.clone()) else {
+            return;
+        };
+        self.roles.granted.insert(id, permissions);
+        self.role_names
+            .extend(field(data, "name").map(|name| (id.get(), name)));
+        if data["tags"]["bot_id"] == her.to_string() {
+            self.own_role = Some(id);
+        }
+    }
+
+    /// A channel that is hidden or unreadable is forgotten, so that it is not taken to be open.
+    fn learn_channel(&mut self, event: &str, data: &Value) {
+        let Some(id) = parse::<serenity::all::ChannelId>(event, data["id"].clone()) else {
+            return;
+        };
+        let id = ChannelId(id.get());
+        self.channels.remove(&id);
+        if data["flags"].as_u64().unwrap_or(0) & OBFUSCATED == 0
+            && let Some(access) = parse(event, data.clone())
+        {
+            self.channels
+                .insert(id, describe(self.roles.server, access, data));
         }
     }
 
@@ -292,16 +316,16 @@ impl Server {
     }
 }
 
-fn describe(server: GuildId, channel: &GuildChannel) -> (ChannelId, Channel) {
+fn describe(server: GuildId, channel: ChannelAccess, data: &Value) -> Channel {
     let (overwrites, everyone) = (
-        &channel.permission_overwrites,
+        channel.permission_overwrites.unwrap_or_default(),
         PermissionOverwriteType::Role(server.everyone_role()),
     );
     let readers = match (channel.kind, channel.parent_id) {
         (ChannelType::PublicThread | ChannelType::NewsThread, Some(parent)) => {
             Readers::AsIn(ChannelId(parent.get()))
         }
-        _ if channel.thread_metadata.is_some()
+        _ if data["thread_metadata"].is_object()
             || overwrites.iter().any(|rule| rule.deny.view_channel()) =>
         {
             Readers::NotEveryone
@@ -320,15 +344,13 @@ fn describe(server: GuildId, channel: &GuildChannel) -> (ChannelId, Channel) {
         ChannelType::PublicThread | ChannelType::NewsThread | ChannelType::PrivateThread
     );
     let parent = channel.parent_id.filter(|_| is_thread);
-    (
-        ChannelId(channel.id.get()),
-        Channel {
-            name: channel.name.clone(),
-            readers,
-            kind: channel.kind,
-            parent: parent.map(|id| ChannelId(id.get())),
-            overwrites: overwrites.clone(),
-            last_message: channel.last_message_id.map(|id| MessageId(id.get())),
-        },
-    )
+    Channel {
+        name: field(data, "name").unwrap_or_default(),
+        readers,
+        kind: channel.kind,
+        parent: parent.map(|id| ChannelId(id.get())),
+        overwrites,
+        last_message: field::<serenity::all::MessageId>(data, "last_message_id")
+            .map(|id| MessageId(id.get())),
+    }
 }

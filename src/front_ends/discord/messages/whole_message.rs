@@ -1,10 +1,12 @@
 //! A message with all that it holds. Serenity's model leaves some of that out, and rejects a whole
-//! message over one part that it does not know, so it is given only the plain fields.
+//! message over one part that it does not know, so it is given only the fields that she uses.
 
 use std::ops::Deref;
 
 use serde_json::{Value, json};
-use serenity::all::{Message, MessageId, MessageReferenceKind, MessageType};
+use serenity::all::{
+    Message, MessageId, MessageReference, MessageReferenceKind, MessageType, RoleId, UserId,
+};
 use tokio::time::Instant;
 
 use super::{
@@ -13,28 +15,22 @@ use super::{
 };
 use crate::{
     base::access::{self, ChannelId, ServerId},
-    front_ends::discord::{Bot, connection::parse::parse},
+    front_ends::discord::{
+        Bot,
+        connection::parse::{field, parse},
+    },
 };
 
-const PLAIN_FIELDS: [&str; 18] = [
+/// Who wrote what, and where. A message is no use if one of these does not fit.
+const NEEDED_FIELDS: [&str; 8] = [
     "id",
     "channel_id",
     "guild_id",
-    "author",
-    "member",
     "webhook_id",
     "type",
-    "flags",
     "content",
     "timestamp",
     "edited_timestamp",
-    "tts",
-    "pinned",
-    "nonce",
-    "mention_everyone",
-    "mentions",
-    "mention_roles",
-    "message_reference",
 ];
 
 #[derive(Clone)]
@@ -131,11 +127,35 @@ impl Deref for WholeMessage {
 }
 
 fn plain_fields(message: &Value) -> Value {
-    let mut plain = json!({ "attachments": [], "embeds": [] });
-    for field in PLAIN_FIELDS {
-        if let Some(value) = message.get(field) {
-            plain[field] = value.clone();
-        }
+    let mentioned = items(&message["mentions"]).filter(|it| field::<UserId>(it, "id").is_some());
+    let mut plain = json!({
+        "author": plain_user(&message["author"]),
+        "member": plain_member(&message["member"]),
+        "flags": message["flags"].as_u64(),
+        "message_reference": field::<MessageReference>(message, "message_reference"),
+        "mentions": Vec::from_iter(mentioned.map(plain_user)),
+        "mention_roles": field::<Vec<RoleId>>(message, "mention_roles").unwrap_or_default(),
+        "mention_everyone": message["mention_everyone"] == true,
+        "attachments": [], "embeds": [], "tts": false, "pinned": false,
+    });
+    for name in NEEDED_FIELDS {
+        plain[name] = message[name].clone();
     }
     plain
+}
+
+fn plain_user(user: &Value) -> Value {
+    json!({
+        "id": user["id"],
+        "username": user["username"].as_str().unwrap_or("someone"),
+        "global_name": user["global_name"].as_str(),
+        "bot": user["bot"] == true,
+        "system": user["system"] == true,
+    })
+}
+
+/// `None` if their roles cannot be read.
+pub fn plain_member(member: &Value) -> Option<Value> {
+    let roles: Vec<RoleId> = field(member, "roles")?;
+    Some(json!({ "roles": roles, "nick": member["nick"].as_str() }))
 }
