@@ -81,7 +81,9 @@ impl Conclusion<'_> {
             ),
         };
         if can_retry && self.question.order().is_none() && !record.lines.is_empty() {
-            self.handle.advance(|record| record.can_retry = true);
+            // It is stored with the answer that carries the button.
+            self.handle
+                .advance_in_memory(|record| record.can_retry = true);
             responder.apply(Event::Retry(record.id));
         }
         let ending = match result {

@@ -28,6 +28,8 @@ struct Waiting {
     changes: VecDeque<(Weight, Change)>,
     has_a_task: bool,
     has_erased: bool,
+    /// The changes that wait, and the one that is being stored.
+    unstored: usize,
 }
 
 impl Backlog {
@@ -49,6 +51,7 @@ impl Backlog {
                 }
                 Err(error) => tracing::error!("a change cannot be stored: {error}"),
             }
+            self.0.lock().unstored -= 1;
         }
     }
 }
@@ -73,6 +76,7 @@ impl Store {
     ) {
         let mut waiting = self.backlog.0.lock();
         waiting.changes.push_back((weight, Box::new(change)));
+        waiting.unstored += 1;
         if !std::mem::replace(&mut waiting.has_a_task, true) {
             tokio::spawn(self.clone().clear_backlog());
         }
@@ -81,19 +85,29 @@ impl Store {
     /// Stores the backlog. Call it before reading anything that a model will be sent.
     pub async fn settle(&self) -> Result<()> {
         let backlog = self.backlog.clone();
-        self.with_connection(move |db| backlog.run(db)).await
+        self.unless_settled(move |db| backlog.run(db)).await
     }
 
     /// As [`Self::settle`], but it fails at once if another program has locked the database.
     pub async fn try_to_settle(&self) -> Result<()> {
         let backlog = self.backlog.clone();
-        self.with_connection(move |connection| {
+        self.unless_settled(move |connection| {
             connection.busy_timeout(Duration::ZERO)?;
             let stored = backlog.run(connection);
             connection.busy_timeout(LOCK_PATIENCE)?;
             stored
         })
         .await
+    }
+
+    async fn unless_settled(
+        &self,
+        work: impl FnOnce(&mut Connection) -> Result<()> + Send + 'static,
+    ) -> Result<()> {
+        if self.backlog.0.lock().unstored == 0 {
+            return Ok(());
+        }
+        self.with_connection(work).await
     }
 
     async fn clear_backlog(self) {
