@@ -14,7 +14,7 @@ use crate::{
         store::{self, folder::presence::FrontEnd},
         text::{counted, one_line},
     },
-    engines::model::{ASSUMED_PRICE, Model, Pricing},
+    engines::model::{Model, Pricing},
     people::spending::{self, Totals},
     sight::keepsakes::Pass,
 };
@@ -147,7 +147,7 @@ impl ModelStatus {
                 Pricing::Free => "free".to_owned(),
                 Pricing::Known(price) => price.to_string(),
                 Pricing::Reported => "priced as its server reports".to_owned(),
-                Pricing::Unknown => format!("no known price, so it counts at {ASSUMED_PRICE}"),
+                Pricing::Unknown(price) => format!("no known price, so it counts at {price}"),
             },
         }
     }

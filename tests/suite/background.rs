@@ -387,3 +387,17 @@ async fn a_server_that_rejects_every_message_gets_none_set_aside() {
         2
     );
 }
+
+#[tokio::test]
+async fn a_reply_that_the_length_limit_cut_is_asked_for_again() {
+    let mut magpie = Magpie::learning_with(Traits::default()).await;
+    magpie.set("MAGPIE_MEMORY_DELAY", 0);
+    magpie
+        .memory_model
+        .stops_for("length", r#"{"focus": "Fa"#, &[]);
+    let magpie = magpie.serving().await;
+
+    magpie.owner().says("fact1").await;
+
+    magpie.until(|| magpie.learned() == 1).await;
+}

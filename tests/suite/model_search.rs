@@ -205,14 +205,17 @@ async fn it_is_off_until_the_owner_agrees_and_a_search_key_outranks_it() {
 
 #[tokio::test]
 async fn a_search_that_did_not_happen_says_why_and_has_no_fee() {
-    let anthropic = [(Vendor::Anthropic, Goes::Unavailable, "(unavailable)")];
+    let of_one = [
+        (Vendor::Anthropic, Goes::Unavailable, "(unavailable)"),
+        (Vendor::Gemini, Goes::NoQuota, "a free Gemini key has none"),
+    ];
     let all = Vendor::ALL.into_iter().flat_map(|vendor| {
         [
             (vendor, Goes::Forbidden, "allow web search for this key"),
             (vendor, Goes::Unsearched, "without searching"),
         ]
     });
-    for (vendor, goes, reason) in all.chain(anthropic) {
+    for (vendor, goes, reason) in all.chain(of_one) {
         let mut magpie = searching_at(vendor).await;
         magpie.set("MAGPIE_MODEL_PRICE", "0,0");
         magpie.model.search_goes(goes);

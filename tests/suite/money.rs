@@ -46,7 +46,7 @@ async fn a_vendors_model_with_no_known_price_is_estimated_and_capped() {
         ..Traits::default()
     };
     let mut magpie = Magpie::with(Format::Responses, traits, Options::default()).await;
-    magpie.set("MAGPIE_MODEL", "gpt-5.5-pro");
+    magpie.set("MAGPIE_MODEL", "gpt-5.5-max");
     magpie.json(&["settings", "set", "daily-spend", "1"]).await;
 
     let footer = magpie.footer().await;
@@ -54,7 +54,7 @@ async fn a_vendors_model_with_no_known_price_is_estimated_and_capped() {
     let dollars = (input * 30 + ScriptedModel::OUTPUT_TOKENS * 180) as f64 / 1e6;
     assert_eq!(
         footer,
-        format!("ANSWERED VIA GPT-5.5-PRO · ${dollars:.4} (ESTIMATE)")
+        format!("ANSWERED VIA GPT-5.5-MAX · ${dollars:.4} (ESTIMATE)")
     );
     assert!((magpie.spent() - dollars).abs() < 1e-9);
 
@@ -64,7 +64,7 @@ async fn a_vendors_model_with_no_known_price_is_estimated_and_capped() {
     assert_eq!(magpie.model.requests().len(), 2);
     assert_holds!(
         magpie.upkeep().await,
-        "price warn: gpt-5.5-pro has no known price",
+        "price warn: gpt-5.5-max has no known price",
         "$30 for a million input tokens and $180",
         "set MAGPIE_MODEL_PRICE",
         "cheaper is free",
@@ -191,4 +191,29 @@ async fn the_fallback_and_memory_models_count_with_their_broken_replies() {
         "MAGPIE_FALLBACK_MODEL_PRICE",
         "MAGPIE_MEMORY_MODEL_PRICE"
     );
+}
+
+#[tokio::test]
+async fn a_new_version_counts_at_its_familys_highest_price() {
+    let traits = Traits {
+        revealed: false,
+        ..Traits::default()
+    };
+    let mut magpie = Magpie::with(Format::Chat, traits, Options::default()).await;
+    for (name, input, output, ending) in [
+        ("claude-sonnet-99", 3.0, 15.0, " (ESTIMATE)"),
+        ("gemini-3.8-flash", 1.5, 7.5, ""),
+    ] {
+        magpie.set("MAGPIE_MODEL", name);
+
+        let footer = magpie.footer().await;
+
+        let seen = magpie.model.last_request();
+        let input_tokens = seen.input_tokens as f64 + seen.cache_write_tokens as f64 / 4.0;
+        let dollars = (input_tokens * input + ScriptedModel::OUTPUT_TOKENS as f64 * output) / 1e6;
+        assert!(
+            footer.ends_with(&format!("${dollars:.4}{ending}")),
+            "{footer}"
+        );
+    }
 }

@@ -130,3 +130,94 @@ async fn a_history_too_long_to_send_whole_is_still_cached() {
     assert!(late.iter().all(|it| !it.text.contains("question 0.")));
     assert!(cached_share(late) >= 0.7, "{}", cached_share(late));
 }
+
+#[tokio::test]
+async fn an_anthropic_key_that_spans_workspaces_works_once_one_is_named() {
+    let traits = Traits {
+        workspace: Some("wrkspc_01"),
+        ..Traits::default()
+    };
+    let mut magpie = Magpie::with(Format::Anthropic, traits, Options::default()).await;
+    magpie.set("MAGPIE_MODEL_KEY", Vendor::Anthropic.key());
+    magpie.set("MAGPIE_MODEL", "claude-haiku-4-5");
+    assert_holds!(
+        magpie.error(&["ask", "hi"]).await,
+        "identity-linked",
+        "set ANTHROPIC_WORKSPACE_ID"
+    );
+
+    magpie.set("ANTHROPIC_WORKSPACE_ID", "wrkspc_01");
+    magpie.model.says("Hello.");
+
+    assert_eq!(magpie.json(&["ask", "hi"]).await["text"], "Hello.");
+    assert_eq!(magpie.model.last_request().temperature, None);
+}
+
+#[tokio::test]
+async fn a_reply_that_anthropic_voids_runs_no_call_and_is_asked_for_again() {
+    let [magpie, _] = each_way_to_claude().await;
+    let call = [("recall_image", json!({ "query": "kite" }))];
+    magpie
+        .model
+        .stops_for("schema_enforcement_failed", "", &call)
+        .then_says("Afresh.");
+
+    let answer = magpie.json(&["ask", "hi"]).await;
+
+    assert_eq!(
+        (&answer["text"], &answer["tools"]),
+        (&json!("Afresh."), &json!([]))
+    );
+}
+
+#[tokio::test]
+async fn a_new_gpt_finds_the_last_turns_cache_mark_again() {
+    let mut magpie = Magpie::with(Format::Responses, Traits::default(), Options::default()).await;
+    let marked = |seen: &Seen| {
+        let input = seen.body["input"].as_array().unwrap().iter().enumerate();
+        let marked = input.filter(|(_, item)| item.to_string().contains("prompt_cache_breakpoint"));
+        Vec::from_iter(marked.map(|(at, _)| at))
+    };
+    magpie.set("MAGPIE_MODEL", "gpt-6.2-sol");
+    for question in ["one", "two", "three", "four"] {
+        magpie.json(&["ask", question]).await;
+    }
+    magpie.set("MAGPIE_MODEL", "gpt-5.5");
+    magpie.json(&["ask", "five"]).await;
+
+    let requests = magpie.model.requests();
+    let marks = Vec::from_iter(requests.iter().map(marked));
+    assert_eq!(marks, [&[0][..], &[0, 1], &[0, 1, 3], &[0, 3, 5], &[]]);
+    let start = |turn: usize| {
+        Vec::from_iter((0..4).map(|at| &requests[turn].body["input"][at]["content"][0]["text"]))
+    };
+    assert_eq!(start(2), start(3));
+    assert_eq!(requests[0].system, requests[4].system);
+    magpie.assert_nothing_was_rejected();
+}
+
+#[tokio::test]
+async fn a_server_that_takes_one_picture_and_no_user_after_a_tool_says_each_only_once() {
+    let traits = Traits {
+        most_pictures: 1,
+        takes_user_after_tool: false,
+        ..Traits::default()
+    };
+    let magpie = Magpie::with(Format::Chat, traits, Options::default()).await;
+    magpie.keep_several(2, "a green kite").await;
+    let magpie = magpie.serving().await;
+
+    for _ in 0..2 {
+        magpie
+            .model
+            .calls("recall_image", json!({ "query": "kite" }))
+            .then_says("Kites.");
+        let answer = magpie.owner().says("my kites?").await;
+
+        assert_holds!(answer.content, "Kites.", "I left out 1 earlier picture");
+        let request = magpie.model.last_request();
+        assert_eq!(request.pictures.len(), 1);
+        assert_holds!(request.text, "A picture was left out");
+        assert_eq!(magpie.model.rejections().len(), 2);
+    }
+}

@@ -176,7 +176,7 @@ async fn the_first_run_asks_checks_saves_and_starts_the_bot() {
         ("Another server", "\r"),
         ("Its address", &format!("{}\r", magpie.model.url())),
         ("API key", &format!("{}\r", Vendor::OpenRouter.key())),
-        ("Model name", "gpt-5.5-pro\r"),
+        ("Model name", "gpt-5.5-max\r"),
         ("cautious estimate of $30", ""),
         ("Bot token", "a.wrong.token\r"),
         ("rejected the token", ""),

@@ -281,14 +281,7 @@ impl Prompt {
 }
 
 fn parts_in(messages: &mut [Message]) -> impl Iterator<Item = &mut Part> {
-    messages.iter_mut().flat_map(|message| match message {
-        Message::User(parts) => parts.iter_mut().collect(),
-        Message::ToolResults(results) => results
-            .iter_mut()
-            .flat_map(|result| &mut result.attachments)
-            .collect(),
-        Message::Assistant(_) | Message::Reply(_) => Vec::new(),
-    })
+    messages.iter_mut().flat_map(Message::parts_mut)
 }
 
 /// Whether three recalled pictures, or a tall one in pages, fit its context.

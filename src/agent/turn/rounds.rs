@@ -25,7 +25,7 @@ use crate::{
     base::{
         access::{ChannelId, MessageId},
         egress, links,
-        text::{paragraphs, quoted},
+        text::{counted, paragraphs, quoted},
     },
     engines::{
         document::Document,
@@ -466,6 +466,15 @@ impl Rounds<'_> {
             return Ok(None);
         }
         let reply = self.stream(&fitted.prompt, may_call_tools, has_shown).await;
+        if let Ok(ModelReply {
+            pictures_left_out: count @ 1..,
+            ..
+        }) = reply
+        {
+            let (pictures, model) = (counted(count, "earlier picture"), self.model.name());
+            let notice = format!("I left out {pictures}, since {model} takes no more at once.");
+            self.left_out = Some(paragraphs(self.left_out.take().into_iter().chain([notice])));
+        }
         if reply.is_err() {
             self.sent_tokens = Some(fitted.prompt.tokens(capabilities));
         }

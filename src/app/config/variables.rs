@@ -26,8 +26,7 @@ const MODEL_PARTS: [&str; 9] = [
     "_VISION",
 ];
 /// Other programs use these too, as they do the models' keys.
-const SHARED: &str =
-    "DISCORD_TOKEN BRAVE_API_KEY GOOGLE_VISION_API_KEY HF_ENDPOINT SERPAPI_API_KEY SERPER_API_KEY";
+const SHARED: &str = "ANTHROPIC_WORKSPACE_ID DISCORD_TOKEN BRAVE_API_KEY GOOGLE_VISION_API_KEY HF_ENDPOINT SERPAPI_API_KEY SERPER_API_KEY";
 
 fn own() -> impl Iterator<Item = String> {
     let models = MODELS

@@ -1,4 +1,4 @@
-//! What is known of hosted models by name. Figures are from LiteLLM 1.114.2, read on 2026-12-25.
+//! What is known of hosted models by name, from `data/models.tsv`.
 
 use std::sync::LazyLock;
 
@@ -7,62 +7,23 @@ use regex_lite::Regex;
 use super::{capabilities::Facts, usage::Price};
 use crate::base::text::regex;
 
-/// Name, input tokens, and dollars a million tokens: input, output, cache read, cache write.
-type CatalogEntry = (&'static str, u32, [f64; 4]);
+struct Listed {
+    name: &'static str,
+    input_tokens: u32,
+    reasons: bool,
+    takes_cache_breakpoints: bool,
+    price: Price,
+}
 
-const REASONING_MODELS: &[CatalogEntry] = &[
-    ("claude-fable-5", 1_000_000, [10.0, 50.0, 1.0, 12.5]),
-    ("claude-fable-5-1", 1_000_000, [10.0, 50.0, 0.25, 12.5]),
-    ("claude-fable-5-2", 1_000_000, [8.0, 40.0, 0.2, 10.0]),
-    ("claude-haiku-5-5", 1_000_000, [0.1, 0.5, 0.01, 0.125]),
-    ("claude-opus-4-7", 1_000_000, [5.0, 25.0, 0.5, 6.25]),
-    ("claude-opus-4-8", 1_000_000, [5.0, 25.0, 0.5, 6.25]),
-    ("claude-opus-5", 1_000_000, [5.0, 25.0, 0.5, 6.25]),
-    ("claude-opus-5-5", 1_000_000, [4.0, 20.0, 0.2, 5.0]),
-    ("claude-sonnet-5", 1_000_000, [2.0, 10.0, 0.2, 2.5]),
-    ("claude-sonnet-5-5", 1_000_000, [2.0, 10.0, 0.1, 2.5]),
-    ("gemini-3.1-flash-lite", 1_048_576, [0.25, 1.5, 0.025, 0.25]),
-    ("gemini-3.1-pro-preview", 1_048_576, [2.0, 12.0, 0.2, 2.0]),
-    ("gemini-3.5-flash", 1_048_576, [1.5, 9.0, 0.15, 1.5]),
-    ("gemini-3.5-flash-lite", 1_048_576, [0.3, 2.5, 0.03, 0.3]),
-    ("gemini-3.6-flash", 1_048_576, [0.75, 3.75, 0.075, 0.75]),
-    ("gemini-3.7-flash", 1_048_576, [0.75, 3.75, 0.075, 0.75]),
-    ("gemini-3.8-flash", 1_048_576, [0.75, 3.75, 0.075, 0.75]),
-    ("gemini-4-carbon", 1_048_576, [4.0, 20.0, 0.2, 4.0]),
-    ("gemini-4-hydrogen", 1_048_576, [1.5, 7.5, 0.075, 1.5]),
-    ("gemini-4-neon", 1_048_576, [3.0, 15.0, 0.15, 3.0]),
-    ("gpt-5.4", 922_000, [2.5, 15.0, 0.25, 2.5]),
-    ("gpt-5.4-mini", 272_000, [0.75, 4.5, 0.075, 0.75]),
-    ("gpt-5.5", 922_000, [5.0, 30.0, 0.5, 5.0]),
-    ("gpt-5.6-luna", 922_000, [0.2, 1.2, 0.02, 0.25]),
-    ("gpt-5.6-sol", 922_000, [5.0, 30.0, 0.5, 6.25]),
-    ("gpt-5.6-terra", 922_000, [2.0, 12.0, 0.2, 2.5]),
-    ("gpt-6-astra", 922_000, [10.0, 50.0, 1.0, 12.5]),
-    ("gpt-6-luna", 922_000, [0.1, 0.5, 0.01, 0.125]),
-    ("gpt-6-sol", 922_000, [2.0, 10.0, 0.2, 2.5]),
-    ("gpt-6.1-sol", 922_000, [2.0, 10.0, 0.1, 2.5]),
-    ("gpt-6.1-terra", 922_000, [1.0, 5.0, 0.05, 1.25]),
-    ("gpt-6.2-astra", 922_000, [8.0, 40.0, 0.4, 10.0]),
-    ("gpt-6.2-sol", 922_000, [2.0, 10.0, 0.1, 2.5]),
-    ("o1-pro", 200_000, [150.0, 600.0, 150.0, 150.0]),
-];
-
-/// These take a temperature, and reason only when asked to, which Magpie never does.
-const PLAIN_MODELS: &[CatalogEntry] = &[
-    ("claude-haiku-4-5", 200_000, [1.0, 5.0, 0.1, 1.25]),
-    ("claude-opus-4-5", 200_000, [5.0, 25.0, 0.5, 6.25]),
-    ("claude-opus-4-6", 1_000_000, [5.0, 25.0, 0.5, 6.25]),
-    ("claude-sonnet-4-6", 1_000_000, [3.0, 15.0, 0.3, 3.75]),
-    ("gpt-4.1", 1_047_576, [2.0, 8.0, 0.5, 2.0]),
-    ("gpt-4.1-mini", 1_047_576, [0.4, 1.6, 0.1, 0.4]),
-    // This snapshot costs more than its model, so it comes first.
-    ("gpt-4o-2024-05-13", 128_000, [5.0, 15.0, 5.0, 5.0]),
-    ("gpt-4o", 128_000, [2.5, 10.0, 1.25, 2.5]),
-    ("gpt-4o-mini", 128_000, [0.15, 0.6, 0.075, 0.15]),
-];
+static MODELS: LazyLock<Vec<Listed>> = LazyLock::new(|| {
+    let rows = include_str!("../../../data/models.tsv").lines();
+    rows.filter(|row| !row.starts_with('#'))
+        .map(|row| Listed::parse(row).expect("the table is well formed"))
+        .collect()
+});
 
 /// Name prefixes whose unlisted members are taken to reason, with the least context among them.
-const FAMILIES: &[(&str, u32)] = &[
+const PREFIXES: &[(&str, u32)] = &[
     ("claude-", 200_000),
     ("gemini-", 128_000),
     ("gpt-5", 128_000),
@@ -83,34 +44,57 @@ static VENDORS_NAME: LazyLock<Regex> = LazyLock::new(|| {
     regex(pattern)
 });
 
+impl Listed {
+    fn parse(row: &'static str) -> Option<Self> {
+        let mut cells = row.split('\t');
+        let (name, input_tokens, traits) = (cells.next()?, cells.next()?, cells.next()?);
+        let mut dollars = || cells.next()?.parse().ok();
+        Some(Self {
+            name,
+            input_tokens: input_tokens.parse().ok()?,
+            reasons: traits.contains("reasons"),
+            takes_cache_breakpoints: traits.contains("breakpoints"),
+            price: Price {
+                input: dollars()?,
+                output: dollars()?,
+                cache_read: dollars()?,
+                cache_write: dollars()?,
+            },
+        })
+    }
+}
+
 pub(super) fn facts(name: &str) -> Facts {
     let name = canonical(name);
-    let listed = |models| find(models, &name).map(|&(_, context, _)| context);
-    let (reasoning, context) = if let Some(context) = listed(PLAIN_MODELS) {
-        (false, context)
-    } else if let Some(context) = listed(REASONING_MODELS).or_else(|| family_context(&name)) {
-        (true, context)
-    } else {
-        return Facts::default();
-    };
+    let listed = find(&name).map(|model| (model.reasons, model.input_tokens));
+    let (reasoning, context_tokens) = listed
+        .or_else(|| Some((true, prefix_context(&name)?)))
+        .unzip();
     Facts {
-        reasoning: Some(reasoning),
-        context_tokens: Some(context),
+        reasoning,
+        context_tokens,
         ..Facts::default()
     }
 }
 
 /// Only an exact name has a price: a sibling's can be ten times off.
 pub(super) fn price(name: &str) -> Option<Price> {
+    Some(find(&canonical(name))?.price)
+}
+
+/// The highest prices among the earlier versions of an unlisted model, such as `claude-opus-9`.
+pub(super) fn family_price(name: &str) -> Option<Price> {
+    earlier_versions(&canonical(name))
+        .map(|model| model.price)
+        .reduce(Price::highest)
+}
+
+pub(super) fn takes_cache_breakpoints(name: &str) -> bool {
     let name = canonical(name);
-    let entry = find(REASONING_MODELS, &name).or_else(|| find(PLAIN_MODELS, &name))?;
-    let [input, output, cache_read, cache_write] = entry.2;
-    Some(Price {
-        input,
-        output,
-        cache_read,
-        cache_write,
-    })
+    match find(&name) {
+        Some(model) => model.takes_cache_breakpoints,
+        None => earlier_versions(&name).any(|model| model.takes_cache_breakpoints),
+    }
 }
 
 pub(super) fn is_hosted(name: &str) -> bool {
@@ -121,20 +105,42 @@ pub(super) fn is_vendors_name(name: &str) -> bool {
     VENDORS_NAME.is_match(name)
 }
 
-fn find(models: &'static [CatalogEntry], name: &str) -> Option<&'static CatalogEntry> {
-    models.iter().find(|(listed, ..)| {
-        name.strip_prefix(listed)
-            .is_some_and(|rest| rest.is_empty() || is_date_suffix(rest))
+/// A dated snapshot is listed only where it differs from its model.
+fn find(name: &str) -> Option<&'static Listed> {
+    [name, undated(name)]
+        .into_iter()
+        .find_map(|name| MODELS.iter().find(|model| model.name == name))
+}
+
+fn undated(name: &str) -> &str {
+    let is_date =
+        |rest: &str| rest.len() >= 6 && rest.chars().all(|c| c.is_ascii_digit() || c == '-');
+    name.split_once("-20")
+        .filter(|(_, rest)| is_date(rest))
+        .map_or(name, |(model, _)| model)
+}
+
+fn earlier_versions(name: &str) -> impl Iterator<Item = &'static Listed> {
+    let (family, version) = family_and_version(name);
+    MODELS.iter().filter(move |model| {
+        let listed = family_and_version(model.name);
+        listed.0 == family && listed.1 < version
     })
 }
 
-fn is_date_suffix(suffix: &str) -> bool {
-    suffix.starts_with("-20") && suffix.chars().all(|c| c.is_ascii_digit() || c == '-')
+/// `gpt-6.2-sol` gives `gpt` and `sol`, with 6 and 2.
+fn family_and_version(name: &str) -> (Vec<&str>, Vec<u32>) {
+    let parts = undated(name).split(['-', '.']);
+    let words = parts.clone().filter(|part| part.parse::<u32>().is_err());
+    (
+        words.collect(),
+        parts.filter_map(|part| part.parse().ok()).collect(),
+    )
 }
 
-fn family_context(name: &str) -> Option<u32> {
-    let family = FAMILIES.iter().find(|(prefix, _)| name.starts_with(prefix));
-    family.map(|&(_, context)| context)
+fn prefix_context(name: &str) -> Option<u32> {
+    let known = PREFIXES.iter().find(|(prefix, _)| name.starts_with(prefix));
+    known.map(|&(_, context)| context)
 }
 
 /// Gateways write `anthropic/claude-haiku-4.5` for `claude-haiku-4-5`.
@@ -160,18 +166,23 @@ mod tests {
 
     #[test]
     fn each_listed_model_is_a_vendors_and_has_its_own_price() {
-        for (name, _, [input, ..]) in REASONING_MODELS.iter().chain(PLAIN_MODELS) {
+        for model in MODELS.iter() {
+            let name = model.name;
             assert!(is_vendors_name(name), "{name}");
-            assert_eq!(price(name).map(|price| price.input), Some(*input), "{name}");
-            for dearer in ["-pro", "-pro-2026-04-23", "-fast", ":online"] {
-                assert_eq!(price(&format!("{name}{dearer}")), None, "{name}{dearer}");
+            assert_eq!(price(name), Some(model.price), "{name}");
+            for dearer in ["-fast", "-fast-2026-04-23", ":online"] {
+                let name = format!("{name}{dearer}");
+                assert_eq!(price(&name).or(family_price(&name)), None, "{name}");
             }
         }
     }
 
     #[test]
-    fn an_unlisted_sibling_reasons_but_has_no_price() {
-        assert_eq!(facts("gpt-5.5-pro").reasoning, Some(true));
-        assert_eq!(price("gpt-5.5-pro"), None);
+    fn only_a_later_version_has_its_familys_price() {
+        let input = |name| family_price(name).map(|price| price.input);
+        assert_eq!(facts("claude-opus-99").reasoning, Some(true));
+        assert_eq!(input("claude-opus-99"), Some(5.0));
+        assert_eq!(input("claude-3-opus-20240229"), None);
+        assert_eq!(input("gpt-99-unheard-of"), None);
     }
 }

@@ -14,9 +14,11 @@ use super::{
     catalog,
     detect::{SMALLEST_DEFAULT_CONTEXT, detect},
     http::{Failure, Http},
+    picture_limit::without_oldest_pictures,
     pricing::is_ollama_cloud,
-    provider::OLLAMA,
+    provider::{ANTHROPIC, OLLAMA},
     receive::receive,
+    rejection::quote,
     retry::Retries,
     text_calls, think_tags,
     wire::{Dialect, Draft, Optional, as_events},
@@ -43,6 +45,7 @@ struct Knowledge {
     reports_costs: bool,
     learned_from_errors: Facts,
     rejected_fields: Vec<Optional>,
+    most_pictures: Option<usize>,
     has_let_ollama_choose: bool,
     /// The most context that Ollama may have the memory for.
     affordable_context: Option<u32>,
@@ -187,11 +190,24 @@ impl Model {
             text: String::new(),
             has_shown: false,
         };
+        let mut most_pictures = self.knowledge.lock().most_pictures;
         loop {
+            let pictures_left_out =
+                most_pictures.map_or(0, |most| request.picture_count().saturating_sub(most));
+            let fewer = (pictures_left_out > 0)
+                .then(|| without_oldest_pictures(request.messages, pictures_left_out));
+            let request = ModelRequest {
+                messages: fewer.as_deref().unwrap_or(request.messages),
+                ..request
+            };
             let error = match self.attempt(request, &dialect, &mut shown, bill).await {
                 Ok(draft) => {
                     self.remember_rejected_fields(&dialect);
-                    let reply = draft.into_reply(request);
+                    self.knowledge.lock().most_pictures = most_pictures;
+                    let reply = ModelReply {
+                        pictures_left_out,
+                        ..draft.into_reply(request)
+                    };
                     bill.finish(reply.usage);
                     self.knowledge.lock().reports_costs |= reply.usage.reported_cost > Some(0.0);
                     shown.show(reply.text.clone());
@@ -206,6 +222,13 @@ impl Model {
                     if let Some(field) = blamed.filter(|_| !shown.has_shown) {
                         tracing::debug!(?field, "the model's server rejects an optional field");
                         dialect.omitted.push(field);
+                        continue;
+                    }
+                    let is_fewer = |most: &usize| (1..request.picture_count()).contains(most);
+                    if let Some(most) = rejection.picture_limit().filter(is_fewer)
+                        && !shown.has_shown
+                    {
+                        most_pictures = Some(most);
                         continue;
                     }
                     rejection.explain(&self.http.config, request)
@@ -252,7 +275,21 @@ impl Model {
             let text = think_tags::visible_so_far(text);
             shown.show(text_calls::before_any_call(&text, request.tools).to_owned());
         };
-        receive(body, api, &self.http.config, &mut on_text).await
+        let config = &self.http.config;
+        let draft = receive(body, api, config, &mut on_text).await?;
+        // Other servers that speak Anthropic's format have their own words for a finished reply.
+        match draft
+            .unknown_stop
+            .as_ref()
+            .filter(|_| config.provider() == Some(&ANTHROPIC))
+        {
+            Some(reason) => Err(ModelError::Void {
+                host: config.host(),
+                reason: quote(reason, config),
+            }
+            .into()),
+            None => Ok(draft),
+        }
     }
 
     /// Ollama tells the context that the owner set for it only once it has loaded the model. Asking

@@ -11,6 +11,7 @@ use crate::base::{net::is_loopback, text::switch};
 const MODEL: &str = "MAGPIE_MODEL";
 const URL: &str = "MAGPIE_MODEL_URL";
 const KEY: &str = "MAGPIE_MODEL_KEY";
+pub(super) const WORKSPACE: &str = "ANTHROPIC_WORKSPACE_ID";
 
 /// A model on a CPU can read a long prompt for minutes before its first token.
 const DEFAULT_SILENCE: Duration = Duration::from_secs(600);
@@ -36,6 +37,8 @@ pub struct ModelConfig {
     pub context_tokens: Option<u32>,
     /// Where the key came from, so that an error can name it.
     pub(super) key_variable: &'static str,
+    /// An Anthropic key that spans workspaces must name one.
+    pub(super) workspace: Option<String>,
     pub(super) price: Option<Price>,
     /// How long the server may send nothing.
     pub(super) silence: Duration,
@@ -94,6 +97,7 @@ impl ModelConfig {
             url,
             key,
             key_variable,
+            workspace: get(WORKSPACE),
             api_is_chosen: api.or(pasted_api).is_some(),
             api: api
                 .or(pasted_api)

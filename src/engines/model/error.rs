@@ -28,6 +28,12 @@ pub enum ModelError {
         variable: &'static str,
     },
 
+    #[error(
+        "{host} wants to be told the key's workspace (\"{said}\"): set ANTHROPIC_WORKSPACE_ID to its id, or use a key of one workspace"
+    )]
+    NeedsWorkspace { host: String, said: String },
+    #[error("{host} gave up on its reply ({reason}): try again")]
+    Void { host: String, reason: String },
     #[error("{host} has no model named {model}: correct MAGPIE_MODEL, or download that model")]
     UnknownModel { host: String, model: String },
 
@@ -113,6 +119,7 @@ impl ModelError {
             }
             Self::BrokenJson { .. }
             | Self::CutOff { .. }
+            | Self::Void { .. }
             | Self::TooLarge { .. }
             | Self::Endless { .. } => "My model's answer broke on the way. Please ask again.",
             Self::NoVision { .. } => "My model can't read pictures.",
@@ -120,6 +127,7 @@ impl ModelError {
             Self::Setup { .. }
             | Self::WrongAddress { .. }
             | Self::BadKey { .. }
+            | Self::NeedsWorkspace { .. }
             | Self::UnknownModel { .. }
             | Self::OutOfCredit { .. }
             | Self::OutOfMemory { .. }

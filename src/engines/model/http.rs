@@ -6,7 +6,6 @@ use jiff::Timestamp;
 use reqwest::{
     Client, Response, StatusCode,
     header::{AUTHORIZATION, HeaderMap, HeaderValue},
-    redirect,
 };
 use secrecy::ExposeSecret;
 use serde_json::Value;
@@ -15,11 +14,12 @@ use url::Url;
 
 use super::{
     Api, ModelConfig, ModelError, Provider,
+    config::WORKSPACE,
     provider::ANTHROPIC,
     rejection::{Rejection, quote},
     retry::retry_after,
 };
-use crate::base::net::{USER_AGENT, body_within, causes, is_loopback, network_cause};
+use crate::base::net::{Route, body_within, causes, network_cause};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(8);
 const ERROR_BODY_TIMEOUT: Duration = Duration::from_secs(5);
@@ -148,18 +148,10 @@ impl Http {
 
     async fn client(&self) -> Result<&Client, ModelError> {
         let build = || async {
-            let mut builder = Client::builder()
-                .user_agent(USER_AGENT)
+            let builder = Route::to(&self.config.url)
+                .client()
                 .default_headers(self.headers.clone())
-                .connect_timeout(CONNECT_TIMEOUT)
-                // A redirect would carry the key and the pictures to a host that nobody chose.
-                .redirect(redirect::Policy::none());
-            let url = &self.config.url;
-            if is_loopback(url) {
-                builder = builder
-                    .no_proxy()
-                    .tls_built_in_root_certs(url.scheme() == "https");
-            }
+                .connect_timeout(CONNECT_TIMEOUT);
             builder.build().map_err(|error| ModelError::Setup {
                 cause: self.root_cause(error),
             })
@@ -203,6 +195,16 @@ fn headers(config: &ModelConfig) -> Result<HeaderMap, ModelError> {
             "anthropic-version",
             HeaderValue::from_static(ANTHROPIC_VERSION),
         );
+    }
+    if let Some(workspace) = config
+        .workspace
+        .as_ref()
+        .filter(|_| config.provider() == Some(&ANTHROPIC))
+    {
+        let value = HeaderValue::from_str(workspace).map_err(|_| ModelError::Setup {
+            cause: format!("{WORKSPACE} has a stray character"),
+        })?;
+        headers.insert("anthropic-workspace-id", value);
     }
     if let Some(key) = &config.key {
         if is_anthropic_format {

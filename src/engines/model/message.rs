@@ -60,6 +60,12 @@ pub enum Part {
     Image(Image),
 }
 
+impl Part {
+    pub fn is_picture(&self) -> bool {
+        matches!(self, Self::Image(_))
+    }
+}
+
 #[derive(Clone, Debug)]
 pub enum Message {
     User(Vec<Part>),
@@ -73,6 +79,18 @@ pub enum Message {
 }
 
 impl Message {
+    /// What a person sent, or what came with the results.
+    pub fn parts_mut(&mut self) -> Vec<&mut Part> {
+        match self {
+            Self::User(parts) => parts.iter_mut().collect(),
+            Self::ToolResults(results) => results
+                .iter_mut()
+                .flat_map(|it| &mut it.attachments)
+                .collect(),
+            Self::Assistant(_) | Self::Reply(_) => Vec::new(),
+        }
+    }
+
     /// For a server that did not see the calls as calls.
     pub fn results_as_talk(results: Vec<ToolResult>) -> Self {
         let parts = results.into_iter().flat_map(|result| {
@@ -126,15 +144,14 @@ pub struct ModelRequest<'a> {
 }
 
 impl ModelRequest<'_> {
-    pub(super) fn has_pictures(&self) -> bool {
-        let any_picture = |parts: &[Part]| parts.iter().any(|part| matches!(part, Part::Image(_)));
-        self.messages.iter().any(|message| match message {
-            Message::User(parts) => any_picture(parts),
-            Message::ToolResults(results) => results
-                .iter()
-                .any(|result| any_picture(&result.attachments)),
-            Message::Assistant(_) | Message::Reply(_) => false,
-        })
+    pub(super) fn picture_count(&self) -> usize {
+        let count = |parts: &[Part]| parts.iter().filter(|part| part.is_picture()).count();
+        let counts = self.messages.iter().map(|message| match message {
+            Message::User(parts) => count(parts),
+            Message::ToolResults(results) => results.iter().map(|it| count(&it.attachments)).sum(),
+            Message::Assistant(_) | Message::Reply(_) => 0,
+        });
+        counts.sum()
     }
 }
 
@@ -177,6 +194,8 @@ pub struct ModelReply {
     pub call_in_text: Option<CallInText>,
     pub usage: Usage,
     pub stop: Stop,
+    /// How many of the request's pictures were too many for the server.
+    pub pictures_left_out: usize,
     /// The reply in its wire format, with reasoning and signatures, for the next round.
     pub(super) verbatim: Vec<Value>,
 }

@@ -15,6 +15,7 @@ mod error;
 mod http;
 mod listing;
 mod message;
+mod picture_limit;
 mod pricing;
 mod provider;
 mod receive;
@@ -38,7 +39,7 @@ pub use message::{
     CallInText, Image, Message, ModelReply, ModelRequest, Part, Stop, ToolCall, ToolResult,
     ToolSpec,
 };
-pub use pricing::{ASSUMED_PRICE, Cost, Pricing};
+pub use pricing::{Cost, Pricing};
 pub use provider::{PROVIDERS, Provider};
 pub use search::{CitedPage, ModelSearch, SearchError};
 pub use text_calls::TEMPLATE_FIX;

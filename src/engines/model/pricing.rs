@@ -6,7 +6,7 @@ use super::{ModelConfig, Usage, capabilities::Runner, catalog, usage::Price};
 use crate::base::net::is_loopback;
 
 /// The price of OpenAI's `-pro` models. The catalog lists any model that is known to cost more.
-pub const ASSUMED_PRICE: Price = Price {
+const ASSUMED_PRICE: Price = Price {
     input: 30.0,
     output: 180.0,
     cache_read: 30.0,
@@ -20,8 +20,8 @@ pub enum Pricing {
     Known(Price),
     /// The server says what each reply cost. One that breaks off counts at [`ASSUMED_PRICE`].
     Reported,
-    /// It counts at [`ASSUMED_PRICE`].
-    Unknown,
+    /// It counts at the highest price of its family, or else at [`ASSUMED_PRICE`].
+    Unknown(Price),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -38,7 +38,9 @@ impl Pricing {
             _ if !reports_costs && is_self_hosted(config, runner) => Self::Free,
             (None, Some(price)) => Self::Known(price),
             (None, None) if reports_costs => Self::Reported,
-            (None, None) => Self::Unknown,
+            (None, None) => {
+                Self::Unknown(catalog::family_price(&config.name).unwrap_or(ASSUMED_PRICE))
+            }
         }
     }
 
@@ -46,7 +48,8 @@ impl Pricing {
         let (price, is_estimate) = match self {
             Self::Free => return None,
             Self::Known(price) => (price, false),
-            Self::Reported | Self::Unknown => (ASSUMED_PRICE, true),
+            Self::Reported => (ASSUMED_PRICE, true),
+            Self::Unknown(price) => (price, true),
         };
         Some(Cost {
             dollars: price.of(usage),

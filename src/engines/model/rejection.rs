@@ -25,6 +25,9 @@ const NO_VISION: &[&str] = &[
     "does not support multimodal",
     "does not support vision",
 ];
+/// What vLLM, Groq and Mistral put before the number of pictures that they take.
+const PICTURE_LIMIT: &[&str] = &["at most ", "supports up to ", "maximum allowed of "];
+const ONE_PICTURE: &[&str] = &["only supports one image"];
 const NO_TOOLS: &[&str] = &[
     "does not support tools",
     "support tool use",
@@ -131,12 +134,25 @@ impl Rejection {
 
     /// Whether the server objects to something that the request can do without.
     pub(super) fn blames(&self, field: Optional) -> bool {
-        // A local server that cannot make a grammar of a schema calls that its own failure.
+        // A local server that cannot make a grammar of a schema, or whose template raises an
+        // error, calls that its own failure.
         let is_objection = matches!(
             (self.status, field),
-            (400 | 422, _) | (500 | 501, Optional::ReplySchema)
+            (400 | 422, _) | (500 | 501, Optional::ReplySchema | Optional::UserAfterTool)
         );
         is_objection && self.mentions(field.names())
+    }
+
+    /// How many pictures the server says that it takes in one request.
+    pub(super) fn picture_limit(&self) -> Option<usize> {
+        if self.mentions(ONE_PICTURE) {
+            return Some(1);
+        }
+        let (_, rest) = PICTURE_LIMIT
+            .iter()
+            .find_map(|words| self.clues.split_once(words))?;
+        let number = rest.split(|c: char| !c.is_ascii_digit()).next()?;
+        number.parse().ok().filter(|_| self.mentions(&["image"]))
     }
 
     pub(super) fn explain(&self, config: &ModelConfig, request: ModelRequest) -> ModelError {
@@ -149,7 +165,12 @@ impl Rejection {
             },
             _ if status == 402 || self.mentions(NO_CREDIT) => ModelError::OutOfCredit { host },
             429 => ModelError::RateLimited { host, said, wait },
-            _ if request.has_pictures() && self.mentions(NO_VISION) => {
+            _ if self.mentions(&["anthropic-workspace-id"]) => {
+                ModelError::NeedsWorkspace { host, said }
+            }
+            _ if request.picture_count() > 0
+                && (self.mentions(NO_VISION) || self.picture_limit() == Some(0)) =>
+            {
                 ModelError::NoVision { model }
             }
             _ if !request.tools.is_empty() && self.mentions(NO_TOOLS) => {

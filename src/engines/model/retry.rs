@@ -24,7 +24,9 @@ impl Retries {
     pub(super) fn after(&mut self, error: &ModelError) -> Option<Duration> {
         let asked = match error {
             ModelError::RateLimited { wait, .. } | ModelError::Unavailable { wait, .. } => *wait,
-            ModelError::Unreachable { .. } | ModelError::CutOff { .. } => None,
+            ModelError::Unreachable { .. }
+            | ModelError::CutOff { .. }
+            | ModelError::Void { .. } => None,
             _ => return None,
         };
         let backoff = (FIRST_BACKOFF * 2u32.pow(self.made)).mul_f64(rand::random_range(0.75..1.25));

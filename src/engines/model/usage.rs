@@ -46,6 +46,15 @@ pub struct Price {
 }
 
 impl Price {
+    pub(super) fn highest(self, other: Self) -> Self {
+        Self {
+            input: self.input.max(other.input),
+            output: self.output.max(other.output),
+            cache_read: self.cache_read.max(other.cache_read),
+            cache_write: self.cache_write.max(other.cache_write),
+        }
+    }
+
     pub(super) fn of(&self, usage: &Usage) -> f64 {
         let uncached = usage
             .input_tokens

@@ -13,8 +13,8 @@ use crate::{
     },
     engines::{
         model::{
-            ASSUMED_PRICE, Api, Bill, Message, Model, ModelError, ModelReply, ModelRequest, Part,
-            Pricing, TEMPLATE_FIX, ToolSpec,
+            Api, Bill, Message, Model, ModelError, ModelReply, ModelRequest, Part, Pricing,
+            TEMPLATE_FIX, ToolSpec,
         },
         picture::{self, Fit, Jpeg},
     },
@@ -128,11 +128,11 @@ pub async fn prices(models: &[(&str, &Model)]) -> Check {
             Pricing::Free => "is free".to_owned(),
             Pricing::Known(price) => format!("costs {price}"),
             Pricing::Reported => "costs what its server reports".to_owned(),
-            Pricing::Unknown => {
+            Pricing::Unknown(price) => {
                 status = Status::Warn;
                 format!(
                     "has no known price, so daily-spend counts it at a cautious estimate of \
-                     {ASSUMED_PRICE}; set {variable}_PRICE to the real price, or to 0,0 if it is free"
+                     {price}; set {variable}_PRICE to the real price, or to 0,0 if it is free"
                 )
             }
         };

@@ -207,13 +207,15 @@ fn fault_of(error: &WriteBackError) -> Option<Fault> {
     let error = match error {
         WriteBackError::Model(error) => error,
         WriteBackError::CalledOff => return None,
-        WriteBackError::Malformed => return Some(Fault::Doubtful),
-        WriteBackError::Declined | WriteBackError::Unfinished => return Some(Fault::Lasting),
+        WriteBackError::Malformed | WriteBackError::Unfinished => return Some(Fault::Doubtful),
+        WriteBackError::Declined => return Some(Fault::Lasting),
         WriteBackError::Overflow { .. } | WriteBackError::Store(_) => return Some(Fault::Passing),
     };
     match error {
         ModelError::Rejected { .. } | ModelError::ContextOverflow { .. } => Some(Fault::Lasting),
-        ModelError::TooLarge { .. } | ModelError::Endless { .. } => Some(Fault::Doubtful),
+        ModelError::TooLarge { .. } | ModelError::Endless { .. } | ModelError::Void { .. } => {
+            Some(Fault::Doubtful)
+        }
         ModelError::Unavailable { .. }
         | ModelError::BrokenJson { .. }
         | ModelError::CutOff { .. }
@@ -223,6 +225,7 @@ fn fault_of(error: &WriteBackError) -> Option<Fault> {
         | ModelError::Unreachable { .. }
         | ModelError::WrongAddress { .. }
         | ModelError::BadKey { .. }
+        | ModelError::NeedsWorkspace { .. }
         | ModelError::UnknownModel { .. }
         | ModelError::OutOfCredit { .. }
         | ModelError::OutOfMemory { .. }

@@ -107,7 +107,7 @@ pub fn whole(answer: &Answer, seen: &Seen) -> Value {
         "type": "message",
         "role": "assistant",
         "content": thinking.into_iter().chain([words]).chain(calls).collect::<Value>(),
-        "stop_reason": if answer.calls.is_empty() { "end_turn" } else { "tool_use" },
+        "stop_reason": answer.stop.unwrap_or(if answer.calls.is_empty() { "end_turn" } else { "tool_use" }),
         "usage": usage(seen, ScriptedModel::OUTPUT_TOKENS),
     })
 }

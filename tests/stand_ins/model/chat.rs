@@ -150,11 +150,11 @@ fn tool_call(answer: &Answer, index: usize, arguments: &str) -> Value {
 }
 
 fn finish_reason(answer: &Answer) -> &'static str {
-    if answer.calls.is_empty() {
+    answer.stop.unwrap_or(if answer.calls.is_empty() {
         "stop"
     } else {
         "tool_calls"
-    }
+    })
 }
 
 fn usage(seen: &Seen) -> Value {

@@ -75,6 +75,14 @@ pub fn inspect(
     let mut inspection = Inspection::of(&body);
     inspection.headers(format, headers);
     inspection.require(
+        traits.workspace.is_none_or(|id| {
+            headers
+                .get("anthropic-workspace-id")
+                .is_some_and(|it| it == id)
+        }),
+        "anthropic-workspace-id is required when authenticating with an identity-linked API key",
+    );
+    inspection.require(
         body.is_object(),
         "We could not parse the JSON body of your request.",
     );
@@ -363,6 +371,20 @@ impl Inspection {
         self.require(
             !traits.reasoning || self.seen.temperature.is_none(),
             "Unsupported parameter: 'temperature' is not supported with this model.",
+        );
+        let most = traits.most_pictures;
+        self.require(
+            self.seen.pictures.len() <= most,
+            &format!("At most {most} image(s) may be provided in one prompt."),
+        );
+        let is_user_after_tool =
+            |pair: &[Value]| pair[0]["role"] == "tool" && pair[1]["role"] == "user";
+        self.require(
+            traits.takes_user_after_tool
+                || !list(&self.seen.body["messages"])
+                    .windows(2)
+                    .any(is_user_after_tool),
+            "Unexpected role 'user' after role 'tool'",
         );
         let (tokens, limit) = (self.seen.input_tokens, traits.context);
         if tokens > limit.into() {

@@ -66,6 +66,12 @@ pub struct Traits {
     pub revealed: bool,
     /// False ignores `stream` and answers in one piece of JSON.
     pub streams: bool,
+    /// As vLLM's `--limit-mm-per-prompt`.
+    pub most_pictures: usize,
+    /// Mistral's chat format takes none.
+    pub takes_user_after_tool: bool,
+    /// Set for an Anthropic key that spans workspaces.
+    pub workspace: Option<&'static str>,
 }
 
 impl Default for Traits {
@@ -78,6 +84,9 @@ impl Default for Traits {
             context: 128_000,
             revealed: true,
             streams: true,
+            most_pictures: usize::MAX,
+            takes_user_after_tool: true,
+            workspace: None,
         }
     }
 }
@@ -188,6 +197,14 @@ impl ScriptedModel {
 
     pub fn cuts_stream_after(&self, text: &str) -> &Self {
         self.queue(Step::Answer(Answer::saying(text).then_cut()))
+    }
+
+    /// Gives this reason for stopping in place of the usual one.
+    pub fn stops_for(&self, reason: &'static str, text: &str, calls: &[(&str, Value)]) -> &Self {
+        self.queue(Step::Answer(Answer {
+            stop: Some(reason),
+            ..self.shared.answer(text, calls)
+        }))
     }
 
     /// Holds back whatever is queued next, before its first byte.

@@ -34,6 +34,7 @@ pub fn inspect(inspection: &mut Inspection, body: &Value) {
     let mut signature = &Value::Null;
     for item in list(&body["input"]) {
         match item["type"].as_str().unwrap_or("message") {
+            "message" if item["role"] == "developer" => inspection.system(&item["content"]),
             "message" => {
                 inspection.end_of_results();
                 inspection.only_fields(item, "type id role content status phase");
@@ -61,6 +62,11 @@ pub fn inspect(inspection: &mut Inspection, body: &Value) {
 }
 
 fn inspect_part(inspection: &mut Inspection, part: &Value, is_output: bool) {
+    let mark = &part["prompt_cache_breakpoint"];
+    inspection.require(
+        mark.is_null() || (!is_output && mark["mode"] == "explicit"),
+        "Invalid 'prompt_cache_breakpoint'.",
+    );
     match (text(&part["type"]), is_output) {
         ("input_text", false) | ("output_text", true) => inspection.words(&part["text"]),
         ("input_image", false) => inspection.picture_url(&part["image_url"]),

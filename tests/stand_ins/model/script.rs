@@ -22,6 +22,7 @@ pub enum Step {
 pub struct Answer {
     pub text: String,
     pub calls: Vec<Call>,
+    pub stop: Option<&'static str>,
     /// What happens once this many bytes of the text are out.
     pub interruption: Option<(usize, Frame)>,
 }
@@ -45,6 +46,7 @@ impl Answer {
         Self {
             text: text.into(),
             calls: Vec::new(),
+            stop: None,
             interruption: None,
         }
     }

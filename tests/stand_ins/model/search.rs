@@ -41,6 +41,8 @@ pub enum Goes {
     Well,
     /// The account may not search.
     Forbidden,
+    /// Gemini gives a free key no searches.
+    NoQuota,
     /// The model answers from what it knows.
     Unsearched,
     /// Anthropic's search fails inside a reply with status 200.
@@ -110,6 +112,8 @@ pub fn answer(
         Fault::new(401, "Incorrect API key provided.")
     } else if let Err(message) = inspect(vendor, &body) {
         Fault::new(400, message)
+    } else if searches.goes == Goes::NoQuota {
+        Fault::new(429, "You exceeded your current quota.")
     } else if searches.goes == Goes::Forbidden {
         Fault::new(400, "Web search is not enabled for this organization.")
     } else {

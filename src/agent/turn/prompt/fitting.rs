@@ -57,7 +57,7 @@ impl Prompt {
         let mut messages = self.messages();
         let said = messages.iter().map(message_tokens).sum::<u64>() as u32;
         let small_pictures = parts_in(&mut messages)
-            .filter(|part| is_picture(part))
+            .filter(|part| part.is_picture())
             .map(|part| model.least_picture_tokens.saturating_sub(part.tokens()));
         own_text + estimate_tokens(character) + said + small_pictures.sum::<u32>()
     }
@@ -135,7 +135,7 @@ impl Fitted {
     }
 
     fn saved_by_pictures_of(&mut self, tokens: u32) -> u32 {
-        let pictures = self.prompt.parts().filter(|part| is_picture(part));
+        let pictures = self.prompt.parts().filter(|part| part.is_picture());
         pictures.map(|it| it.tokens().saturating_sub(tokens)).sum()
     }
 
@@ -179,7 +179,7 @@ impl Fitted {
     /// The oldest first. The screen's picture in a first look is the question's own.
     fn drop_pictures_of_results(&mut self, kept: usize) {
         while self.is_too_large() {
-            let pictures = parts_in(&mut self.prompt.rounds).filter(|part| is_picture(part));
+            let pictures = parts_in(&mut self.prompt.rounds).filter(|part| part.is_picture());
             let mut pictures = Vec::from_iter(pictures);
             if pictures.len() <= kept {
                 return;
@@ -193,7 +193,7 @@ impl Fitted {
         while self.is_too_large() {
             let present = &mut self.prompt.present;
             let parts = present.pictures.iter_mut().chain(&mut present.attachments);
-            let pictures = (1..).zip(parts.filter(|part| is_picture(part)));
+            let pictures = (1..).zip(parts.filter(|part| part.is_picture()));
             let Some((number, last)) = pictures.skip(1).last() else {
                 return;
             };
@@ -232,7 +232,7 @@ impl Fitted {
         if excess == 0 || self.is_too_large() {
             return;
         }
-        let pictures = self.prompt.parts().filter(|part| is_picture(part));
+        let pictures = self.prompt.parts().filter(|part| part.is_picture());
         let largest = pictures.map(|it| it.tokens()).max().unwrap_or(least);
         let mut sizes = (least..largest).rev();
         let size = sizes.find(|&size| self.saved_by_pictures_of(size) >= excess);
@@ -248,10 +248,6 @@ impl Fitted {
         }
         self.has_shrunk_pictures = true;
     }
-}
-
-fn is_picture(part: &Part) -> bool {
-    matches!(part, Part::Image(_))
 }
 
 fn texts_of_results(message: &mut Message) -> Vec<&mut String> {

@@ -14,6 +14,7 @@ use url::Url;
 use super::{
     Api, Bill, Message, Model, ModelConfig, ModelError, ModelRequest, Part, Provider, Usage,
     http::{Failure, Http},
+    provider::GEMINI,
     rejection::{Rejection, quote},
 };
 use crate::base::{limits::TOOL_RESULT_BYTES, net::body_within};
@@ -78,6 +79,10 @@ pub enum SearchError {
         "it refused (\"{0}\"); allow web search for this key and model, or set MAGPIE_MODEL_SEARCH=off"
     )]
     Refused(String),
+    #[error(
+        "it is over its quota (\"{0}\"), and a free Gemini key has none for search; turn on billing for the key, or set MAGPIE_MODEL_SEARCH=off"
+    )]
+    NoQuota(String),
 }
 
 pub struct ModelSearch {
@@ -195,6 +200,9 @@ impl ModelSearch {
     fn explain(&self, rejection: &Rejection) -> SearchError {
         match rejection.explain(&self.http.config, bare_request("")) {
             ModelError::Rejected { said, .. } => SearchError::Refused(said),
+            ModelError::RateLimited { said, .. } if self.vendor.provider == &GEMINI => {
+                SearchError::NoQuota(said)
+            }
             error => error.into(),
         }
     }

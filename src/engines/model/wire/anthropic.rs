@@ -148,9 +148,13 @@ fn read_delta(draft: &mut Draft, index: Option<u64>, delta: &Value) {
 fn read_ending(draft: &mut Draft, ending: &Value, usage: &Value) {
     read_usage(draft, usage);
     draft.stop = ending["stop_reason"].as_str().map(|reason| match reason {
-        "max_tokens" | "model_context_window_exceeded" => Stop::Length,
+        "end_turn" | "tool_use" | "stop_sequence" => Stop::Finished,
+        "max_tokens" | "model_context_window_exceeded" | "pause_turn" => Stop::Length,
         "refusal" => Stop::Refused,
-        _ => Stop::Finished,
+        unknown => {
+            draft.unknown_stop = Some(unknown.to_owned());
+            Stop::Finished
+        }
     });
 }
 

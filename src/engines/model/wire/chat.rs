@@ -33,6 +33,9 @@ pub(super) fn request(request: ModelRequest, dialect: &Dialect) -> Value {
         }
     }
 
+    if !dialect.sends(Optional::UserAfterTool) {
+        messages = alternating(messages);
+    }
     let mut body = json!({});
     body["messages"] = messages.into();
     if dialect.sends(Optional::StreamOptions) {
@@ -57,6 +60,19 @@ pub(super) fn request(request: ModelRequest, dialect: &Dialect) -> Value {
         }
     }
     body
+}
+
+/// Puts a few words of the assistant's before each user's message that follows no answer.
+fn alternating(messages: Vec<Value>) -> Vec<Value> {
+    let mut all: Vec<Value> = Vec::new();
+    for message in messages {
+        let before = all.last().map(|last| string(&last["role"]));
+        if message["role"] == "user" && matches!(before, Some("user" | "tool")) {
+            all.push(json!({ "role": "assistant", "content": "(Go on.)" }));
+        }
+        all.push(message);
+    }
+    all
 }
 
 fn user_message<'a>(parts: impl Iterator<Item = &'a Part>) -> Option<Value> {

@@ -14,6 +14,8 @@ pub(in crate::engines::model) struct Draft {
     /// As written, with any `<think>` tags.
     pub(in crate::engines::model) text: String,
     pub(in crate::engines::model) stop: Option<Stop>,
+    /// Anthropic's reason for stopping, if it is none that leaves a usable reply.
+    pub(in crate::engines::model) unknown_stop: Option<String>,
     /// Whether any event was of this format.
     pub(in crate::engines::model) has_begun: bool,
     pub(in crate::engines::model) has_ended: bool,
@@ -39,6 +41,7 @@ impl Draft {
             api,
             text: String::new(),
             stop: None,
+            unknown_stop: None,
             has_begun: false,
             has_ended: false,
             has_refused: false,

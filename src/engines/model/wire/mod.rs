@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 
 use self::tool_schema::schema;
 pub(super) use self::{draft::Draft, ollama::as_events};
-use super::{Api, Capabilities, ModelRequest, Part, Provider, ToolResult, Usage};
+use super::{Api, Capabilities, ModelRequest, Part, Provider, ToolResult, Usage, catalog};
 
 impl Api {
     pub(super) fn path(self) -> &'static str {
@@ -36,7 +36,9 @@ impl Api {
             Self::Ollama => ollama::request(request, dialect),
         };
         if self == Self::Anthropic || (self == Self::Chat && dialect.is_of_family("claude")) {
-            cache_marks::add(&mut body, request, dialect);
+            cache_marks::for_claude(&mut body, request, dialect);
+        } else if self == Self::Responses && catalog::takes_cache_breakpoints(dialect.model) {
+            cache_marks::for_gpt(&mut body, request, dialect);
         }
         if let Some(schema) = request.reply_schema
             && dialect.sends(Optional::ReplySchema)
@@ -45,7 +47,11 @@ impl Api {
         }
         body["model"] = dialect.model.into();
         body["stream"] = true.into();
-        if dialect.sends(Optional::Temperature) && !dialect.capabilities.reasoning {
+        // Anthropic has withdrawn the temperature.
+        if dialect.sends(Optional::Temperature)
+            && !dialect.capabilities.reasoning
+            && !dialect.is_of_family("claude")
+        {
             match self {
                 Self::Ollama => body["options"]["temperature"] = 0.into(),
                 _ => body["temperature"] = 0.into(),
@@ -105,16 +111,19 @@ pub(super) enum Optional {
     /// Anthropic rejects them once anything before them has changed, such as the list of tools.
     ThinkingBlocks,
     ReplySchema,
+    /// A user's message straight after a tool's or another user's. Mistral's templates reject it.
+    UserAfterTool,
 }
 
 impl Optional {
-    pub(super) const ALL: [Self; 6] = [
+    pub(super) const ALL: [Self; 7] = [
         Self::Temperature,
         Self::StreamOptions,
         Self::EncryptedReasoning,
         Self::CacheControl,
         Self::ThinkingBlocks,
         Self::ReplySchema,
+        Self::UserAfterTool,
     ];
 
     /// How servers refer to it in an error.
@@ -123,7 +132,8 @@ impl Optional {
             Self::Temperature => &["temperature"],
             Self::StreamOptions => &["stream_options", "include_usage"],
             Self::EncryptedReasoning => &["encrypted content is not supported", "'include'"],
-            Self::CacheControl => &["cache_control"],
+            Self::CacheControl => &["cache_control", "prompt_cache_breakpoint"],
+            Self::UserAfterTool => &["role 'user' after role 'tool'", "roles must alternate"],
             Self::ThinkingBlocks => &["bound to a different conversation"],
             Self::ReplySchema => &[
                 "response_format",

@@ -67,6 +67,7 @@ impl Draft {
             usage,
             calls: calls.made,
             stop,
+            pictures_left_out: 0,
             verbatim,
         }
     }
