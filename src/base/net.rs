@@ -9,7 +9,7 @@ pub const USER_AGENT: &str = concat!("Magpie/", env!("CARGO_PKG_VERSION"));
 
 /// How an address is reached, which decides on the proxy and on the roots that are trusted.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Route {
+pub enum Reach {
     /// On this computer, with no TLS. The system's roots are slow to load, and it needs none.
     PlainLoopback,
     /// With no proxy.
@@ -18,8 +18,8 @@ pub enum Route {
     Outward,
 }
 
-impl Route {
-    pub fn to(url: &Url) -> Self {
+impl Reach {
+    pub fn of(url: &Url) -> Self {
         match (is_loopback(url), url.scheme()) {
             (true, "http" | "ws") => Self::PlainLoopback,
             (true, _) => Self::Direct,

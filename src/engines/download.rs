@@ -17,7 +17,7 @@ use url::{Host, Position, Url};
 use crate::base::{
     access::OwnerInPrivate,
     limits::UPLOAD_BYTES,
-    net::{Route, body_within, causes, network_cause},
+    net::{Reach, body_within, causes, network_cause},
 };
 
 const MAX_REDIRECTS: usize = 5;
@@ -122,7 +122,7 @@ impl Route {
         proxy: &Url,
         mut url: Url,
     ) -> Result<(Url, Response), DownloadError> {
-        let client = Route::to(proxy).client().timeout(FETCH_TIMEOUT).build()?;
+        let client = Reach::of(proxy).client().timeout(FETCH_TIMEOUT).build()?;
         let origin = proxy.as_str().trim_end_matches('/');
         for _ in 0..=MAX_REDIRECTS {
             self.check(&url)?;
@@ -160,7 +160,7 @@ impl Guard {
             Ok(()) => hop.follow(),
         });
         // A proxy would resolve the name itself, past the guard.
-        let client = Route::Direct
+        let client = Reach::Direct
             .client()
             .dns_resolver(Arc::new(self))
             .redirect(redirects)

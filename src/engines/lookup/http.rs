@@ -28,7 +28,7 @@ use super::{
 };
 use crate::base::{
     limits::TOOL_RESULT_BYTES,
-    net::{Route, USER_AGENT, body_within, network_cause},
+    net::{Reach, USER_AGENT, body_within, network_cause},
     text,
 };
 
@@ -131,7 +131,7 @@ pub struct Http {
     /// Wikimedia and MusicBrainz ask for a way to reach whoever runs a client.
     contact: Option<String>,
     /// Built on first use, as loading the system's certificates would slow every start.
-    clients: Mutex<HashMap<Route, Client>>,
+    clients: Mutex<HashMap<Reach, Client>>,
     next_turns: Mutex<HashMap<&'static str, Arc<Mutex<Instant>>>>,
     wikimedia: Mutex<Allowance>,
 }
@@ -156,7 +156,7 @@ impl Http {
         if endpoint.is_rejected() {
             return Err(Fault::KeyRejected);
         }
-        let client = &self.client(Route::to(&endpoint.base)).await?;
+        let client = &self.client(Reach::of(&endpoint.base)).await?;
         self.wait_for_turn(endpoint.service).await;
         let is_wikimedia = endpoint.service.is_wikimedia;
         if is_wikimedia {
@@ -176,10 +176,10 @@ impl Http {
         reply
     }
 
-    async fn client(&self, route: Route) -> reqwest::Result<Client> {
+    async fn client(&self, reach: Reach) -> reqwest::Result<Client> {
         let about = self.contact.as_deref().unwrap_or("self-hosted Discord bot");
-        let builder = route.client().user_agent(format!("{USER_AGENT} ({about})"));
-        Ok(match self.clients.lock().await.entry(route) {
+        let builder = reach.client().user_agent(format!("{USER_AGENT} ({about})"));
+        Ok(match self.clients.lock().await.entry(reach) {
             Entry::Occupied(known) => known.get().clone(),
             Entry::Vacant(free) => free.insert(builder.build()?).clone(),
         })

@@ -125,7 +125,7 @@ impl Model {
         match self.pricing() {
             Pricing::Free => true,
             Pricing::Known(price) => price.input == 0.0 && price.output == 0.0,
-            Pricing::Reported | Pricing::Unknown => false,
+            Pricing::Reported | Pricing::Unknown(_) => false,
         }
     }
 

@@ -19,7 +19,7 @@ use super::{
     rejection::{Rejection, quote},
     retry::retry_after,
 };
-use crate::base::net::{Route, body_within, causes, network_cause};
+use crate::base::net::{Reach, body_within, causes, network_cause};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(8);
 const ERROR_BODY_TIMEOUT: Duration = Duration::from_secs(5);
@@ -148,7 +148,7 @@ impl Http {
 
     async fn client(&self) -> Result<&Client, ModelError> {
         let build = || async {
-            let builder = Route::to(&self.config.url)
+            let builder = Reach::of(&self.config.url)
                 .client()
                 .default_headers(self.headers.clone())
                 .connect_timeout(CONNECT_TIMEOUT);

@@ -20,7 +20,7 @@ use crate::{
     base::{
         blocking::blocking,
         egress,
-        net::{Route, network_cause},
+        net::{Reach, network_cause},
         store::Store,
         text::quoted,
     },
@@ -108,7 +108,7 @@ impl SpeechApi {
     }
 
     async fn client(&self) -> Result<&Client, VoiceError> {
-        let builder = Route::to(&self.url)
+        let builder = Reach::of(&self.url)
             .client()
             .connect_timeout(CONNECT_TIMEOUT);
         let built = self.client.get_or_try_init(|| blocking(|| builder.build()));

@@ -14,7 +14,7 @@ use tokio::{io::AsyncWriteExt, time::sleep};
 use super::PinnedFile;
 use crate::base::{
     blocking::blocking,
-    net::{Route, network_cause},
+    net::{Reach, network_cause},
 };
 
 pub const STALL_LIMIT: Duration = Duration::from_secs(30);
@@ -85,7 +85,7 @@ impl Download<'_> {
         let route = self
             .url
             .parse()
-            .map_or(Route::Outward, |url| Route::to(&url));
+            .map_or(Reach::Outward, |url| Reach::of(&url));
         // The hub keeps large files on other hosts.
         let builder = route
             .client()

@@ -31,7 +31,7 @@ use crate::{
     app::config::DiscordConfig,
     base::{
         access::{ChannelId, UserId},
-        net::{Route, network_cause},
+        net::{Reach, network_cause},
         store, text,
     },
     engines::{
@@ -141,7 +141,7 @@ impl Rest {
             .origin
             .clone()
             .map_or_else(|| Url::parse(DISCORD), Ok)?;
-        let client = Route::to(&origin)
+        let client = Reach::of(&origin)
             .client()
             .user_agent(USER_AGENT)
             .connect_timeout(Duration::from_secs(10))

@@ -11,13 +11,13 @@ use tokio_tungstenite::{
 use url::Url;
 
 use super::rest::USER_AGENT;
-use crate::base::net::{Route, network_cause};
+use crate::base::net::{Reach, network_cause};
 
 pub type Socket = WebSocketStream<Upgraded>;
 
 pub fn client(url: &Url) -> reqwest::Result<Client> {
     // Only HTTP/1.1 can upgrade a connection.
-    Route::to(url)
+    Reach::of(url)
         .client()
         .user_agent(USER_AGENT)
         .http1_only()
