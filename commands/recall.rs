@@ -47,6 +47,7 @@ pub async fn recall(
         from,
         to,
         like_shared: Some(image.is_some()),
+        nearest: None,
     };
     let search = RecallImage::search(&tools, arguments, MOST_PICTURES, Patience::Brief);
     let found = Priority::of(interaction.caller.asker).scope(search).await?;

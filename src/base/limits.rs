@@ -41,6 +41,12 @@ pub const SOUND_MINUTES: u32 = 30;
 pub const GUEST_SOUND_MINUTES: u32 = 10;
 /// The recordings and clips that guests wait for, and as much again of clips held for later turns.
 pub const ALL_GUESTS_MEDIA_BYTES: usize = 100 << 20;
+/// The files that one answer hands over, each of up to 10 MB on Discord. A command can add five
+/// messages to its answer.
+pub const FILES_AN_ANSWER: usize = 5;
+pub const GUEST_FILES_AN_ANSWER: usize = 2;
+/// Each is decoded, so that its copy has no EXIF.
+pub const GUEST_PICTURES_A_ZIP: usize = 30;
 /// A picture's description, or one fact.
 pub const NOTE_CHARACTERS: usize = 2000;
 pub const ALBUM_NAME_CHARACTERS: usize = 50;

@@ -1,5 +1,7 @@
 //! How text is cut into words, which words say nothing, and their stems.
 
+pub mod folding;
+
 use std::{collections::HashSet, sync::LazyLock};
 
 use parking_lot::Mutex;
@@ -26,6 +28,9 @@ pub fn stem(words: &mut [String]) {
         (1..=LONGEST_STEMMED).contains(&word.len()) && word.bytes().all(|c| c.is_ascii_alphabetic())
     };
     let mut english: Vec<_> = words.iter_mut().filter(is_english).collect();
+    if english.is_empty() {
+        return;
+    }
     let text: String = english
         .iter()
         .flat_map(|word| [word.as_str(), " "])
@@ -59,11 +64,15 @@ pub fn for_index(text: &str) -> String {
     spaced
 }
 
-/// The words of a text, in lower case.
-pub fn split(text: &str) -> impl Iterator<Item = String> {
+/// The words of a text, as they are written.
+pub fn written(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !is_word_character(c))
         .filter(|word| !word.is_empty())
-        .map(str::to_lowercase)
+}
+
+/// The words of a text, in lower case.
+pub fn split(text: &str) -> impl Iterator<Item = String> {
+    written(text).map(str::to_lowercase)
 }
 
 /// The terms in order: words, or pairs of characters in a script without spaces.
@@ -112,7 +121,7 @@ pub fn is_filler(term: &str) -> bool {
 }
 
 /// Accents typed as separate marks belong to their word.
-fn is_word_character(character: char) -> bool {
+pub fn is_word_character(character: char) -> bool {
     character.is_alphanumeric() || ('\u{300}'..='\u{36f}').contains(&character)
 }
 

@@ -119,6 +119,7 @@ impl Server {
         let Presented {
             for_model,
             recalled,
+            guesses,
             ..
         } = tool.call(&context, &persona, arguments).await?;
         if let Kind::Read { .. } = tool.kind() {
@@ -132,6 +133,9 @@ impl Server {
             let caption = format!("Kept picture #{}:", hit.keepsake.id);
             content.extend([ContentBlock::text(caption), picture]);
         }
+        for guess in guesses {
+            content.extend([ContentBlock::text(guess.caption), image(guess.copy)]);
+        }
         Ok(content)
     }
 }
@@ -143,7 +147,9 @@ fn said(outcome: Outcome, text: &str) -> ContentBlock {
 /// It is bound for a model, so it is small and has no EXIF.
 async fn scaled_copy(hit: &Recalled) -> Result<ContentBlock> {
     let original = tokio::fs::read(&hit.keepsake.path).await?;
-    let jpeg = picture::scaled(&original, Fit::MODEL).await?;
-    let encoded = BASE64_STANDARD.encode(jpeg.bytes);
-    Ok(ContentBlock::image(encoded, "image/jpeg"))
+    Ok(image(picture::scaled(&original, Fit::MODEL).await?))
+}
+
+fn image(jpeg: picture::Jpeg) -> ContentBlock {
+    ContentBlock::image(BASE64_STANDARD.encode(jpeg.bytes), "image/jpeg")
 }

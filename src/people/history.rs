@@ -9,6 +9,7 @@ pub mod messages;
 pub mod pictures;
 pub mod unchecked;
 
+pub use index::INDEX;
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Row, Transaction, params};
 use serde::{Deserialize, Serialize};
@@ -151,6 +152,7 @@ pub fn append(tx: &Transaction, turn: &NewTurn) -> Result<()> {
         ],
     )?;
     let id = tx.last_insert_rowid();
+    index::fold_words(tx, id)?;
     messages::append(tx, id, turn)?;
     documents::append(tx, id, turn.caller, &turn.documents)?;
     pictures::append(tx, id, turn.caller, &turn.pictures)

@@ -8,6 +8,7 @@ mod reading;
 mod registry;
 mod reminders;
 mod screen;
+mod sending;
 mod web;
 
 use std::time::Duration;
@@ -31,6 +32,7 @@ pub use memory::{
 pub use pictures::{
     edit_pictures::EditPictures,
     list_pictures::{ListArguments, ListPictures, ListedPage},
+    nearest::Guess,
     recall_image::{MOST_PICTURES, NONE_SAVED, RecallArguments, RecallImage},
     recalled::{Recalled, Upload},
     remember_image::{RememberArguments, RememberImage},
@@ -43,6 +45,7 @@ pub use screen::{
     look_at_screen::LookAtScreen, looking::explain as explain_capture,
     send_screenshot::SendScreenshot, take_picture::TakePicture,
 };
+pub use sending::delivery::{Sending, SentFile};
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 pub use web::cited::Cited;
 
@@ -70,6 +73,7 @@ const TOOLS: &[&dyn AnyTool] = &[
     &RecallImage,
     &ListPictures,
     &pictures::show_picture::ShowPicture,
+    &sending::send_file::SendFile,
     &EditPictures,
     &pictures::forget_pictures::ForgetPictures,
     &reading::read_channel::ReadChannel,
@@ -219,6 +223,11 @@ pub struct Presented {
     /// Set where the result is more than [`Exposure::MATERIAL`], which every read counts as.
     pub exposure: Exposure,
     pub recalled: Vec<Recalled>,
+    /// The pictures in `attachments`, for an MCP client, if they are only guesses.
+    pub guesses: Vec<Guess>,
+    /// The kept pictures whose rows are in `for_model`.
+    pub listed: Vec<i64>,
+    pub sending: Option<Sending>,
     /// A picture from the Files library, or the preview of a post, for the person.
     pub upload: Option<Upload>,
 }

@@ -1,9 +1,10 @@
-//! The pictures that go with one answer, and how the history speaks of them afterwards.
+//! The pictures and files that go with one answer, and how the history speaks of them afterwards.
 
 use std::{collections::HashMap, sync::LazyLock};
 
 use regex_lite::{Captures, Regex};
 
+use super::listed;
 use crate::{
     agent::{Event, Events},
     app::services::Services,
@@ -14,7 +15,7 @@ use crate::{
     },
     people::history::PastTurn,
     sight::keepsakes::Numbers,
-    tools::{MOST_PICTURES, Recalled, Upload},
+    tools::{MOST_PICTURES, Recalled, Sending, SentFile, Upload},
 };
 
 const SHOWED: &str = "Showed kept picture";
@@ -30,6 +31,10 @@ pub struct Attached {
     bytes: usize,
     left_out: Vec<i64>,
     has_left_out_a_file: bool,
+    /// What the history says of the files that the model made.
+    made_files: Vec<String>,
+    /// The kept pictures whose rows the model was given.
+    pub listed: Vec<i64>,
 }
 
 impl Attached {
@@ -76,6 +81,16 @@ impl Attached {
         ""
     }
 
+    pub fn add_made_files(&mut self, sending: Sending, events: &Events) {
+        self.made_files.push(sending.receipt);
+        for file in sending.files {
+            if let SentFile::Saved(path) = &file {
+                events.send(Event::Notice(format!("Saved as {}", path.display())));
+            }
+            events.send(Event::File(file));
+        }
+    }
+
     /// A description is left out, so that forgetting or changing one leaves no copy in the history.
     pub fn receipts(&self) -> impl Iterator<Item = String> {
         let files = self
@@ -86,6 +101,8 @@ impl Attached {
             .iter()
             .map(|id| format!("{SHOWED} #{id}"))
             .chain(files)
+            .chain(listed::receipt(&self.listed))
+            .chain(self.made_files.clone())
     }
 
     /// Tells the person what did not fit.

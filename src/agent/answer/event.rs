@@ -9,7 +9,7 @@ use crate::{
     base::access::ExchangeId,
     engines::model::Usage,
     people::{audit::Outcome, persona::Face},
-    tools::{Cited, Recalled, Upload},
+    tools::{Cited, Recalled, SentFile, Upload},
 };
 
 #[derive(Clone)]
@@ -32,6 +32,8 @@ pub enum Event {
     Picture(Box<Recalled>),
     /// A picture of the screen or from the Files library, for the owner's own eyes.
     Upload(Upload),
+    /// A file that the model made.
+    File(SentFile),
     Offer(ShownOffer),
     /// The watch with this id has begun.
     Watching(u64),
@@ -160,6 +162,7 @@ pub struct Answer {
     pub steps: Vec<Step>,
     pub pictures: Vec<Recalled>,
     pub uploads: Vec<Upload>,
+    pub files: Vec<SentFile>,
     pub offers: Vec<ShownOffer>,
     pub undos: Vec<ShownUndo>,
     pub retry: Option<ExchangeId>,
@@ -224,6 +227,7 @@ impl Answer {
             Event::Retry(exchange) => self.retry = Some(exchange),
             Event::Picture(picture) => self.pictures.push(*picture),
             Event::Upload(upload) => self.uploads.push(upload),
+            Event::File(file) => self.files.push(file),
             Event::Offer(offer) => self.offers.push(offer),
             Event::Watching(id) => self.watch = Some(id),
             Event::Notice(notice) if self.notices.contains(&notice) => {}

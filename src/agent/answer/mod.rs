@@ -7,3 +7,4 @@ pub mod composition;
 pub mod error;
 pub mod event;
 pub mod footer;
+pub mod listed;

@@ -201,6 +201,8 @@ impl<'a> Calls<'a> {
             picture_used,
             recalled,
             upload,
+            listed,
+            sending,
             ..
         } = presented;
         for_model += &self
@@ -209,6 +211,10 @@ impl<'a> Calls<'a> {
         if let Some(file) = upload {
             for_model += self.attached.add_file(file, self.events);
         }
+        if let Some(sending) = sending {
+            self.attached.add_made_files(sending, self.events);
+        }
+        self.attached.listed.extend(listed);
         self.pictures_used
             .extend(picture_used.filter(|used| !self.pictures_used.contains(used)));
         (for_model, attachments)

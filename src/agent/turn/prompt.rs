@@ -13,7 +13,10 @@ pub use self::present::enclosures;
 use self::present::{Present, UNSEEN};
 use super::{receipts::Steps, visual_context};
 use crate::{
-    agent::{Question, answer::attached},
+    agent::{
+        Question,
+        answer::{attached, listed},
+    },
     app::services::Services,
     base::{
         access::{MessageId, Mode},
@@ -59,6 +62,8 @@ pub struct Background {
     pub understanding: Understanding,
     library_names: Vec<String>,
     kept_pictures: String,
+    /// The rows of the list that their last question was answered from.
+    listed_pictures: String,
     game_state: String,
     pub visual_context: String,
     reads_channels: bool,
@@ -138,6 +143,7 @@ impl Background {
                 insight,
             )?;
         Ok(Self {
+            listed_pictures: listed::rows_again(services, request, &history.turns).await?,
             history: history.turns,
             has_unchecked_turns: history.has_unchecked,
             earlier_writes: steps.for_model().await?,

@@ -16,6 +16,7 @@ use anyhow::Result;
 pub use export::export;
 pub use restore::restore;
 pub use vacancy::occupant;
+pub use writer::zip_time;
 
 /// The folders that an archive holds as they are, beside the originals.
 const PLAIN_FOLDERS: [&str; 3] = ["captures", "files", PERSONA];

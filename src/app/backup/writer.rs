@@ -177,7 +177,7 @@ fn remove_abandoned(folder: &Path) {
     }
 }
 
-fn zip_time(moment: Timestamp) -> DateTime {
+pub fn zip_time(moment: Timestamp) -> DateTime {
     let local = moment.to_zoned_datetime(TimeZone::system());
     let [month, day, hour, minute, second] = [
         local.month(),

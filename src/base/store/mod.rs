@@ -7,6 +7,7 @@ mod erasures;
 pub mod folder;
 mod integrity;
 mod stale_rows;
+pub mod word_forms;
 
 use std::{
     fs::File,
@@ -45,6 +46,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/011_basis_of_answers.sql"),
     include_str!("migrations/012_tasks_and_zones.sql"),
     include_str!("migrations/013_clips.sql"),
+    word_forms::MIGRATION,
 ];
 
 /// More than one turn uses, so that none is compiled again in each turn.
@@ -312,6 +314,9 @@ fn migrate(transaction: &Transaction, data_folder: &Path) -> Result<()> {
     }
     for (migration, version) in MIGRATIONS.iter().zip(1..).skip(done) {
         transaction.execute_batch(migration)?;
+        if *migration == word_forms::MIGRATION {
+            word_forms::fill(transaction)?;
+        }
         transaction.pragma_update(None, "user_version", version)?;
     }
     Ok(())

@@ -65,6 +65,7 @@ pub async fn recall(services: &Arc<Services>, search: Recall, output: Output) ->
             from: from.clone(),
             to: to.clone(),
             like_shared: Some(image.is_some()),
+            nearest: None,
         };
         let found =
             RecallImage::search(&context, arguments, limit as usize, Patience::Endless).await?;

@@ -42,6 +42,7 @@ pub async fn recall(services: &Arc<Services>, typed: &str) -> Result<Rows> {
         from: option(typed, "from"),
         to: option(typed, "to"),
         like_shared: None,
+        nearest: None,
     };
     let context = Context::for_person(services, terminal_caller());
     let found = RecallImage::search(&context, arguments, MOST_RECALLED, Patience::Brief).await?;

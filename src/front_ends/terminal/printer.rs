@@ -10,7 +10,7 @@ use super::{printable, steers, turn::Turn};
 use crate::{
     agent::{Answer, Event},
     base::text::paragraphs,
-    tools::Upload,
+    tools::{SentFile, Upload},
 };
 
 pub const CANNOT_DRAW: &str =
@@ -153,6 +153,10 @@ pub fn json_line(answer: &Answer) -> String {
         .uploads
         .iter()
         .find(|it| !it.name.starts_with(Upload::FROM_LIBRARY));
+    let saved = answer.files.iter().filter_map(|file| match file {
+        SentFile::Saved(path) => Some(path.to_string_lossy()),
+        SentFile::Attached(_) => None,
+    });
     let value = json!({
         "text": paragraphs([answer.text.clone()].into_iter().chain(answer.notices.clone())),
         "footer": answer.footer,
@@ -160,6 +164,7 @@ pub fn json_line(answer: &Answer) -> String {
         "cards": answer.cards,
         "sources": answer.sources,
         "pictures": attached.map(|hit| hit.keepsake.path.to_string_lossy()).collect::<Vec<_>>(),
+        "files": saved.collect::<Vec<_>>(),
         "tools": tools
             .map(|used| json!({ "name": used.name, "arguments": used.arguments, "outcome": used.outcome.name() }))
             .collect::<Vec<_>>(),

@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, Transaction, params};
 
-use super::NewTurn;
+use super::{NewTurn, index::fold_words};
 use crate::{
     base::{
         access::{Caller, MessageId},
@@ -124,8 +124,9 @@ pub fn erase(tx: &Transaction, message: MessageId) -> Result<Vec<Holder>> {
         // Her answer to the author may repeat their words.
         let blank = "UPDATE turns SET enclosed = ?1, answer = iif(?2, ?1, answer) WHERE id = ?3";
         tx.execute(blank, params![DELETED, is_author, turn])?;
-        if is_author {
-            join_words(tx, turn)?;
+        match is_author {
+            true => join_words(tx, turn)?,
+            false => fold_words(tx, turn)?,
         }
         holders.push(Holder { person, is_author });
     }
@@ -143,5 +144,5 @@ fn join_words(tx: &Transaction, turn: i64) -> Result<()> {
             params![typed, turn],
         )?,
     };
-    Ok(())
+    fold_words(tx, turn)
 }

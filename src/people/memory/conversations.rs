@@ -12,11 +12,14 @@ use super::{IN_VIEW, Memory, Viewpoint};
 use crate::{
     base::{
         access::{Asker, Caller},
-        store::{self, Result, column},
-        words,
+        store::{self, Result, column, word_forms},
+        words::{self, folding::Sought},
     },
     people::history,
 };
+
+/// What a term is worth to a turn that holds it only inside a longer word, perhaps by chance.
+const PART_SHARE: f32 = 0.5;
 
 pub struct EarlierTurn {
     pub at: Timestamp,
@@ -87,11 +90,14 @@ fn score(
         return Ok(listed.map(|id| (0.0, id)).collect());
     }
     let mut scores = Vec::new();
-    for term in terms {
-        let mut ids = holders(db, term, scope.bounds())?;
-        ids.retain(|id| scope.holds(id));
-        let rarity = (scope.size as f32 / ids.len() as f32).ln_1p();
-        scores.extend(ids.into_iter().map(|id| (rarity, id)));
+    for (term, sought) in terms.iter().zip(Sought::each(terms)) {
+        let [whole, mut in_part] = holders(db, term, sought, &scope)?;
+        in_part.retain(|id| whole.binary_search(id).is_err());
+        let rarity = |holders: usize| (scope.size as f32 / holders as f32).ln_1p();
+        let part_rarity = PART_SHARE * rarity(whole.len() + in_part.len());
+        let rarity = rarity(whole.len());
+        scores.extend(whole.into_iter().map(|id| (rarity, id)));
+        scores.extend(in_part.into_iter().map(|id| (part_rarity, id)));
     }
     scores.sort_by_key(|&(_, id)| id);
     scores.dedup_by(|next, kept| {
@@ -160,20 +166,30 @@ impl Scope {
     }
 }
 
-/// The turns from `first` to `last` that hold a term, in order.
-fn holders(db: &Connection, term: &str, (first, last): (i64, i64)) -> Result<Vec<i64>> {
-    // The index cuts words at spaces, so a script without them is scanned for.
-    let query = match term.contains(words::is_unspaced) {
-        false => {
-            r#"SELECT rowid FROM turn_words WHERE turn_words MATCH '"' || ?1 || '"'
-               AND rowid BETWEEN ?2 AND ?3 ORDER BY rowid"#
+/// The turns in scope that hold a term itself, and those that hold it in a compound, both in order.
+fn holders(db: &Connection, term: &str, sought: Sought, scope: &Scope) -> Result<[Vec<i64>; 2]> {
+    let ((first, last), mut found) = (scope.bounds(), [Vec::new(), Vec::new()]);
+    if term.contains(words::is_unspaced) {
+        // The index cuts words at spaces, so a script without them is scanned for.
+        let scan = "SELECT id FROM turns WHERE id BETWEEN ?2 AND ?3
+                    AND (instr(typed, ?1) OR instr(answer, ?1))";
+        found[0] = column(db, scan, params![term, first, last])?;
+    } else {
+        for it in word_forms::queries(history::INDEX, &[sought]) {
+            let table = &it.table;
+            let find = format!(
+                "SELECT rowid FROM {table} WHERE {table} MATCH ? AND rowid BETWEEN ? AND ?"
+            );
+            let ids = column::<i64>(db, &find, params![it.query, first, last])?;
+            found[usize::from(it.finds_parts)].extend(ids);
         }
-        true => {
-            "SELECT id FROM turns WHERE id BETWEEN ?2 AND ?3
-             AND (instr(typed, ?1) OR instr(answer, ?1)) ORDER BY id"
-        }
-    };
-    column(db, query, params![term, first, last])
+    }
+    for ids in &mut found {
+        ids.retain(|id| scope.holds(id));
+        ids.sort();
+        ids.dedup();
+    }
+    Ok(found)
 }
 
 fn read(db: &Connection, id: i64) -> Result<EarlierTurn> {

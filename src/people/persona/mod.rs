@@ -70,6 +70,7 @@ const BUILT_IN: &[(&str, &str)] = built_in![
     "tools/search_reviews",
     "tools/search_trends",
     "tools/search_videos",
+    "tools/send_file",
     "tools/send_screenshot",
     "tools/stop_looking",
     "tools/set_reminder",

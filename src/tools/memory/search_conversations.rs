@@ -7,6 +7,8 @@ use crate::{
     base::{
         fence,
         text::{counted, local_time, one_line},
+        words::folding::spellings,
+        words::written as words_in,
     },
     people::{
         memory::{EarlierTurn, EarlierTurns, search_terms},
@@ -114,12 +116,12 @@ fn written(turn: &EarlierTurn, terms: &[String]) -> String {
 /// The part of a long text where the most terms stand together.
 fn excerpt(text: &str, terms: &[String]) -> String {
     let text = Vec::from_iter(one_line(text).chars());
-    let root = |term: &String| String::from_iter(term.chars().take(ROOT_CHARACTERS));
-    let roots = Vec::from_iter(terms.iter().map(root));
+    let root = |spelling: String| String::from_iter(spelling.chars().take(ROOT_CHARACTERS));
+    let roots = Vec::from_iter(terms.iter().flat_map(|term| spellings(term)).map(root));
     let last_start = text.len().saturating_sub(EXCERPT_CHARACTERS);
     let part = |start: usize| String::from_iter(text[start..].iter().take(EXCERPT_CHARACTERS));
     let missing = |&start: &usize| {
-        let part = part(start).to_lowercase();
+        let part = Vec::from_iter(words_in(&part(start)).flat_map(spellings)).join(" ");
         roots.iter().filter(|root| !part.contains(*root)).count()
     };
     let starts = (0..last_start).step_by(EXCERPT_CHARACTERS / 2);

@@ -140,6 +140,16 @@ impl ListPictures {
         Ok(listing)
     }
 
+    /// Rows as the model reads them. Their printed texts share `characters`.
+    pub fn lines(rows: &[Listed], query: &str, characters: usize) -> String {
+        let characters = (characters / rows.len().max(1)).min(LONGEST_PRINTED);
+        Vec::from_iter(
+            rows.iter()
+                .map(|row| describe(row, rows, query, characters)),
+        )
+        .join("\n")
+    }
+
     pub async fn page(
         context: &Context,
         arguments: &ListArguments,
@@ -218,12 +228,8 @@ impl Tool for ListPictures {
                 none.chain(hint).chain(caveat),
             )));
         }
-        let characters = (characters / page.rows.len()).min(LONGEST_PRINTED);
-        let rows = page
-            .rows
-            .iter()
-            .map(|row| describe(row, &page.rows, arguments.words(), characters));
-        let rows = fence::untrusted("keepsakes", &Vec::from_iter(rows).join("\n"));
+        let rows = Self::lines(&page.rows, arguments.words(), characters);
+        let rows = fence::untrusted("keepsakes", &rows);
         let total = page.listing.ids.len();
         let heading = match (page.number, page.pages) {
             (_, 1) => format!("{} in all, newest first:", counted(total, "picture")),
@@ -257,6 +263,7 @@ impl Tool for ListPictures {
         );
         Ok(Presented {
             for_model: text,
+            listed: page.rows.iter().map(|row| row.keepsake.id).collect(),
             exposure: Exposure::of_kept_pictures(context.caller),
             ..Presented::default()
         })

@@ -3,6 +3,7 @@
 pub mod edit_pictures;
 pub mod forget_pictures;
 pub mod list_pictures;
+pub mod nearest;
 pub mod numbered;
 pub mod pdf_page;
 pub mod recall_image;

@@ -23,15 +23,18 @@ pub async fn some(context: &Context, numbers: Numbers) -> Result<(Vec<i64>, Numb
     }
 }
 
-/// For a change, which is made to all that were named or to none.
-pub async fn all(context: &Context, typed: &str) -> Result<Vec<i64>, ToolError> {
-    let numbers = Numbers::parse(typed).ok_or_else(|| {
+pub fn parse(typed: &str) -> Result<Numbers, ToolError> {
+    Numbers::parse(typed).ok_or_else(|| {
         ToolError::refused(format!(
             "{} is not kept pictures' numbers; write them as 3, 7-9",
             quoted(typed)
         ))
-    })?;
-    match some(context, numbers).await? {
+    })
+}
+
+/// For a change, which is made to all that were named or to none.
+pub async fn all(context: &Context, typed: &str) -> Result<Vec<i64>, ToolError> {
+    match some(context, parse(typed)?).await? {
         (ids, missing) if missing.is_empty() => Ok(ids),
         (_, missing) => Err(not_found(&missing)),
     }

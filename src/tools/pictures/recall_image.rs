@@ -3,6 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::nearest;
 use crate::{
     base::text::paragraphs,
     engines::inference::Patience,
@@ -14,6 +15,8 @@ use crate::{
 pub const NONE_SAVED: &str = "I have no picture saved for that yet.";
 const OTHER_DATES: &str =
     "None is from then, but some are from other dates; search again without dates for those.";
+const ASK_NEAREST: &str =
+    "A broad word can miss. To judge the closest pictures yourself, ask again with nearest: true.";
 pub const ONLY_HERE: &str = "These are only the pictures that were kept in this channel. For any others, the owner can ask in private.";
 pub const MOST_PICTURES: usize = 3;
 
@@ -29,6 +32,7 @@ pub struct RecallArguments {
     pub to: Option<String>,
     /// True to find those like the one just shared. The query may then be empty.
     pub like_shared: Option<bool>,
+    pub nearest: Option<bool>,
 }
 
 impl RecallImage {
@@ -67,7 +71,11 @@ impl RecallImage {
             .search(caller.only_here(), query.clone(), patience)
             .await?;
         if found.hits.is_empty() && caller.may_move() {
-            found = keepsakes.search(caller, query, patience).await?;
+            let anywhere = keepsakes.search(caller, query, patience).await?;
+            // The guesses stay those of this channel.
+            if !anywhere.hits.is_empty() {
+                found = anywhere;
+            }
         }
         for hit in &found.hits {
             context.caller.may_show(hit.keepsake.audience)?;
@@ -107,11 +115,17 @@ impl Tool for RecallImage {
         let Found {
             hits,
             ranked,
+            guesses,
             caveat,
-            ..
         } = Self::search(context, arguments.clone(), MOST_PICTURES, Patience::Brief).await?;
         if let Some(caveat) = &caveat {
             context.add_caveat(caveat.clone());
+        }
+        let only_here = context.caller.may_move().then(|| ONLY_HERE.to_owned());
+        if arguments.nearest == Some(true) && !guesses.is_empty() {
+            let guesses = Vec::from_iter(guesses.into_iter().map(|hit| hit.keepsake));
+            let remarks = [only_here, caveat].into_iter().flatten().collect();
+            return nearest::present(context, &guesses, &arguments.query, remarks).await;
         }
         if hits.is_empty() {
             // Small models fill in dates that nobody gave.
@@ -130,8 +144,9 @@ impl Tool for RecallImage {
             } else {
                 NONE_SAVED
             };
+            let hint = (!guesses.is_empty()).then(|| ASK_NEAREST.to_owned());
             return Err(ToolError::NotFound(paragraphs(
-                [reason.to_owned()].into_iter().chain(caveat),
+                [reason.to_owned()].into_iter().chain(hint).chain(caveat),
             )));
         }
         let rest = match context.origin {
@@ -145,7 +160,6 @@ impl Tool for RecallImage {
                 ranked.len()
             )
         });
-        let only_here = context.caller.may_move().then(|| ONLY_HERE.to_owned());
         let hits = hits.into_iter().map(|hit| hit.keepsake).collect();
         let recalled = Recalled::load(context, hits, &arguments.query).await;
         context.note_matches(&ranked, recalled.iter().map(|hit| hit.keepsake.id));

@@ -49,6 +49,10 @@ pub fn of(request: &Question, background: &Background, sent: &[PastTurn]) -> Exp
             matches!(request.task, Task::Send(_)),
             Exposure::PRIVATE_PICTURE,
         ),
+        (
+            !background.listed_pictures.is_empty(),
+            Exposure::of_kept_pictures(request.caller),
+        ),
         (!background.earlier_writes.is_empty(), Exposure::BACKGROUND),
         (!background.game_state.is_empty(), Exposure::BACKGROUND),
         (!background.library_names.is_empty(), Exposure::BACKGROUND),

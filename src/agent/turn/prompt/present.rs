@@ -25,7 +25,7 @@ pub struct Present {
     pub tools_without_room: Vec<&'static str>,
     situation: String,
     pub memory: String,
-    /// Quoted messages, files, and guesses about the pictures.
+    /// Quoted messages, files, guesses about the pictures, and the last list of kept ones.
     pub enclosed: String,
     pub pictures: Vec<Part>,
     words: String,
@@ -83,7 +83,11 @@ impl Present {
                 earlier_writes,
             ]),
             memory: background.understanding.block(persona.text("memory/note")),
-            enclosed: paragraphs([enclosures(request), clues]),
+            enclosed: paragraphs([
+                enclosures(request),
+                clues,
+                background.listed_pictures.clone(),
+            ]),
             pictures,
             words,
             attachments,

@@ -3,6 +3,7 @@
 pub mod buttons;
 pub mod cards;
 pub mod courier;
+mod files;
 pub mod layout;
 pub mod markdown;
 pub mod outlet;

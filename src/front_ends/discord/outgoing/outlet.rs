@@ -72,7 +72,7 @@ pub struct Outlet<'a> {
     whole: usize,
     /// A whole answer that stays, while an explanation is written under it.
     standing: Vec<MessageId>,
-    /// The cards, the voice message and the lines that follow the answer.
+    /// The cards, the files, the voice message and the lines that follow the answer.
     trailing: Vec<MessageId>,
     created: u32,
     /// It is told of each message that comes or goes.
@@ -304,6 +304,10 @@ impl<'a> Outlet<'a> {
 
     pub async fn add_voice(&mut self, message: VoiceMessage) -> Result<(), RestError> {
         self.add(message.body, &[message.file]).await
+    }
+
+    pub async fn add_file(&mut self, file: Upload) -> Result<(), RestError> {
+        self.add(body("", &Extras::default()), &[file]).await
     }
 
     pub async fn add_text(&mut self, text: &str) -> Result<(), RestError> {

@@ -9,7 +9,7 @@ use tokio::{
 };
 
 use super::{
-    buttons, cards, layout,
+    buttons, cards, files, layout,
     markdown::{literal, own_sentence},
     outlet::{Destination, Extras, Outlet},
     split,
@@ -254,6 +254,10 @@ impl<'a> DiscordReply<'a> {
             sent = self.write_in_dm(asker, nonce).await;
         }
         let refusal = match sent {
+            Ok(()) => {
+                files::send_the_rest(&mut self.outlet, &self.answer).await;
+                return Ok(());
+            }
             Err(refusal) if self.has_files() => refusal,
             other => return other,
         };
@@ -275,6 +279,12 @@ impl<'a> DiscordReply<'a> {
                 format!("The picture is not attached, since Discord did not take it ({refusal}).");
             self.answer.notices.push(notice);
         }
+        if !self.answer.files.is_empty() {
+            let (first, rest) = files::divide(&self.answer);
+            let notice = files::not_taken(&[first, rest].concat(), &refusal);
+            self.answer.notices.push(notice);
+            self.answer.files.clear();
+        }
         self.write(Files::LeftOut).await?;
         if lacks_permission {
             self.outlet.missing.insert(Permission::AttachFiles);
@@ -286,6 +296,7 @@ impl<'a> DiscordReply<'a> {
         let messages = layout::messages(self.heading.as_deref(), &self.answer);
         !self.answer.pictures.is_empty()
             || !self.answer.uploads.is_empty()
+            || !self.answer.files.is_empty()
             || messages.len() > self.outlet.most_messages()
     }
 
@@ -341,6 +352,7 @@ impl<'a> DiscordReply<'a> {
         let (ids, mut files): (Vec<_>, Vec<_>) = attached.unzip();
         let share = |&id: &i64| buttons::share(id, ids.len() == 1);
         files.extend(self.answer.uploads.clone());
+        files.extend(files::divide(&self.answer).0.into_iter().cloned());
         let mut buttons = match &self.buttons {
             Buttons::Sharing => buttons::rows(ids.iter().map(share)),
             Buttons::These(rows) => rows.clone(),

@@ -55,7 +55,7 @@ impl Index {
     /// The ids of entries that share a keyword or a tag with the query, or are near it in meaning.
     /// The best comes first; of two equals, the newer.
     pub fn search(&self, query: &str, vector: Option<&[f32]>, limit: usize) -> Vec<i64> {
-        let terms = terms::distinct(query);
+        let terms = terms::sought(query);
         let words = self.words.overlaps(&terms);
         let tags = self.tags.overlaps(&terms);
         let likenesses = self.meanings.likenesses(vector);

@@ -1,8 +1,12 @@
-//! Cuts text into words, and reduces each word to the term that its other forms share.
+//! Cuts text into the words that say something.
 
 use std::{collections::HashMap, sync::LazyLock};
 
-use crate::base::{words, words::is_unspaced};
+use crate::base::words::{
+    self,
+    folding::{Sought, spellings},
+    is_unspaced,
+};
 
 /// Forms that a stemmer cannot undo, each line led by its plain form.
 const IRREGULAR: &str = include_str!("../../../../data/irregular-forms.txt");
@@ -15,31 +19,39 @@ static PLAIN_FORMS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| {
         .collect()
 });
 
-/// A text's terms, each once.
+/// One term for each of a text's words, each once, for comparing two texts.
 pub fn distinct(text: &str) -> Vec<String> {
     let mut terms = Vec::new();
-    for_each_word(text, |word| terms.push(word.to_owned()));
+    for_each_word(text, |word| {
+        terms.extend(spellings(word).into_iter().next())
+    });
     words::stem(&mut terms);
     terms.sort_unstable();
     terms.dedup();
     terms
 }
 
-/// Visits the words of a text that are not filler: in lower case, without accents, and ready to stem.
+/// A query's words, each once.
+pub fn sought(query: &str) -> Vec<Sought> {
+    let mut words = Vec::new();
+    for_each_word(query, |word| words.push(word.to_owned()));
+    let mut sought = Sought::each(&words);
+    sought.sort_by(|a, b| a.stems.cmp(&b.stems));
+    sought.dedup_by(|a, b| a.stems == b.stems);
+    sought
+}
+
+/// Visits the words of a text that are not filler, ready to be folded.
 pub fn for_each_word(text: &str, mut visit: impl FnMut(&str)) {
     let mut visit = |word: &str| {
-        if !words::is_filler(word) {
-            visit(PLAIN_FORMS.get(word).copied().unwrap_or(word));
+        let lower = word.to_lowercase();
+        if !words::is_filler(&lower) {
+            visit(PLAIN_FORMS.get(&*lower).copied().unwrap_or(word));
         }
     };
-    let mut plain = text.to_lowercase();
-    if !plain.is_ascii() {
-        plain = plain.chars().filter_map(without_accent).collect();
-    }
-    // A negation goes whole, or "won't" would be read as a form of "win".
-    let words = plain
-        .split(|c: char| !c.is_alphanumeric() && c != '\'')
-        .filter(|word| !word.ends_with("n't"))
+    let text = text.replace('’', "'");
+    let words = text
+        .split(|c: char| !words::is_word_character(c) && c != '\'')
         .map(without_contraction)
         .flat_map(|word| word.split('\''))
         .filter(|word| !word.is_empty());
@@ -53,8 +65,13 @@ pub fn for_each_word(text: &str, mut visit: impl FnMut(&str)) {
 }
 
 fn without_contraction(word: &str) -> &str {
-    match word.rsplit_once('\'') {
-        Some((rest, "d" | "ll" | "m" | "re" | "ve")) => rest,
+    let Some((rest, end)) = word.rsplit_once('\'') else {
+        return word;
+    };
+    match &*end.to_lowercase() {
+        "d" | "ll" | "m" | "re" | "ve" => rest,
+        // A negation goes whole, or "won't" would be read as a form of "win".
+        "t" if rest.ends_with(['n', 'N']) => "",
         _ => word,
     }
 }
@@ -71,22 +88,6 @@ fn for_each_piece(word: &str, visit: &mut impl FnMut(&str)) {
             visit_piece(run);
         }
     }
-}
-
-fn without_accent(character: char) -> Option<char> {
-    Some(match character {
-        '\u{300}'..='\u{36f}' => return None,
-        'à'..='å' => 'a',
-        'ç' => 'c',
-        'è'..='ë' => 'e',
-        'ì'..='ï' => 'i',
-        'ñ' => 'n',
-        'ò'..='ö' | 'ø' => 'o',
-        'ù'..='ü' => 'u',
-        'ý' | 'ÿ' => 'y',
-        '’' => '\'',
-        other => other,
-    })
 }
 
 fn is_han(character: char) -> bool {

@@ -10,10 +10,15 @@ use super::{
     scope::Ids,
     spelling,
 };
-use crate::base::{store::Result, words};
+use crate::base::{
+    store::{Result, word_forms},
+    words::{self, folding::Sought},
+};
 
 /// What a guess at a mistyped word counts for, beside the word itself.
 const GUESS: f32 = 0.8;
+/// What a word counts for inside a longer one, where it may be by chance.
+const PART: f32 = 0.8;
 const SOLID_WORD: usize = 4;
 
 #[derive(Clone, Copy)]
@@ -27,6 +32,8 @@ pub enum Index {
 /// For each row, which of the query's terms it holds.
 pub struct Matches {
     held: Vec<Terms>,
+    /// Those of them that it holds only inside a compound.
+    in_part: Vec<Terms>,
     /// Each term's share of the query, by its rarity.
     weights: Vec<f32>,
 }
@@ -44,6 +51,13 @@ pub struct Match {
 /// Some of a query's terms: one bit a term.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct Terms(u32);
+
+/// The ids, in order, of the rows that hold a word itself, and of those that hold it in a compound.
+#[derive(Default)]
+struct Holders {
+    whole: Vec<usize>,
+    in_part: Vec<usize>,
+}
 
 impl Terms {
     pub fn count(self) -> usize {
@@ -83,6 +97,7 @@ impl Index {
         let table = self.table();
         tx.execute(&format!("DELETE FROM {table} WHERE rowid = ?"), [id])?;
         tx.execute(&format!("DELETE FROM {table}_codes WHERE rowid = ?"), [id])?;
+        word_forms::set(tx, table, id, text)?;
         if !text.trim().is_empty() {
             let text = words::for_index(text);
             spelling::count(tx, &text, 1)?;
@@ -101,26 +116,22 @@ impl Index {
     }
 
     /// For each term, the rows in `scope` that hold it as a word, or as part of a code.
-    fn rows_by_term(
-        self,
-        db: &Connection,
-        terms: &[String],
-        scope: &Ids,
-    ) -> Result<Vec<Vec<usize>>> {
-        let as_word = |term| self.rows_with(db, std::slice::from_ref(term), scope);
-        let mut rows = terms.iter().map(as_word).collect::<Result<Vec<_>>>()?;
+    fn rows_by_term(self, db: &Connection, terms: &[String], scope: &Ids) -> Result<Vec<Holders>> {
+        let as_word = |term| self.rows_with(db, &[term], scope);
+        let sought = Sought::each(terms).into_iter();
+        let mut rows = sought.map(as_word).collect::<Result<Vec<_>>>()?;
         let index = format!("{}_codes", self.table());
         for (span, code) in Code::among(terms) {
             for id in matching(db, &index, &format!("\"{}\"", code.indexed()), scope)? {
                 let is_known = rows[span.clone()]
                     .iter()
-                    .all(|ids| ids.binary_search(&id).is_ok());
+                    .all(|ids| ids.whole.binary_search(&id).is_ok());
                 if !is_known
                     && self
                         .text(db, id as i64)?
                         .is_some_and(|text| code.is_in(&text))
                 {
-                    for ids in &mut rows[span.clone()] {
+                    for Holders { whole: ids, .. } in &mut rows[span.clone()] {
                         if let Err(place) = ids.binary_search(&id) {
                             ids.insert(place, id);
                         }
@@ -131,17 +142,28 @@ impl Index {
         Ok(rows)
     }
 
-    /// The rows in `scope` that hold any of these words. Each is quoted, so none is read as syntax.
-    fn rows_with(self, db: &Connection, words: &[String], scope: &Ids) -> Result<Vec<usize>> {
-        if words.is_empty() {
-            return Ok(Vec::new());
+    /// The rows in `scope` that hold any of these words.
+    fn rows_with(self, db: &Connection, words: &[Sought], scope: &Ids) -> Result<Holders> {
+        let (mut whole, mut in_part) = (Vec::new(), Vec::new());
+        for it in word_forms::queries(self.table(), words) {
+            let ids = if it.finds_parts {
+                &mut in_part
+            } else {
+                &mut whole
+            };
+            ids.extend(matching(db, &it.table, &it.query, scope)?);
         }
-        let any = words
-            .iter()
-            .map(|word| format!("\"{word}\""))
-            .collect::<Vec<_>>()
-            .join(" OR ");
-        matching(db, self.table(), &any, scope)
+        whole.sort();
+        whole.dedup();
+        in_part.retain(|id| whole.binary_search(id).is_err());
+        Ok(Holders { whole, in_part })
+    }
+
+    /// Likewise for guesses at a word, which are too unsure to look for inside others.
+    fn rows_with_guess(self, db: &Connection, words: &[String], scope: &Ids) -> Result<Vec<usize>> {
+        let mut guesses = Sought::each(words);
+        guesses.iter_mut().for_each(|it| it.part_starts.clear());
+        Ok(self.rows_with(db, &guesses, scope)?.whole)
     }
 }
 
@@ -165,14 +187,9 @@ pub fn find(
     pictures: &Ids,
 ) -> Result<[Matches; 2]> {
     let scopes = [keepsakes, pictures];
-    let rows_with = |words: &[String]| -> Result<_> {
-        Ok([
-            Index::Described.rows_with(db, words, keepsakes)?,
-            Index::Printed.rows_with(db, words, pictures)?,
-        ])
-    };
     let mut matches = scopes.map(|scope| Matches {
         held: vec![Terms::default(); scope.end()],
+        in_part: vec![Terms::default(); scope.end()],
         weights: Vec::new(),
     });
     let mut whole_weights = [0.0; 2];
@@ -180,16 +197,20 @@ pub fn find(
     let printed = Index::Printed.rows_by_term(db, terms, pictures)?;
     for (bit, (term, rows)) in zip(terms, zip(described, printed)).enumerate() {
         let (mut rows, mut trust) = (<[_; 2]>::from(rows), 1.0);
-        if rows.iter().all(Vec::is_empty) {
-            (rows, trust) = (rows_with(&spelling::neighbours(db, term)?)?, GUESS);
+        if rows
+            .iter()
+            .all(|it| it.whole.is_empty() && it.in_part.is_empty())
+        {
+            let meant = spelling::neighbours(db, term)?;
+            rows[0].whole = Index::Described.rows_with_guess(db, &meant, keepsakes)?;
+            rows[1].whole = Index::Printed.rows_with_guess(db, &meant, pictures)?;
+            trust = GUESS;
         }
         // OCR misreads letters too. Such a guess is safe only where other words can bear it out.
         if terms.len() > 1 {
-            rows[1].extend(Index::Printed.rows_with(
-                db,
-                &spelling::misreadings(db, term)?,
-                pictures,
-            )?);
+            let misread = spelling::misreadings(db, term)?;
+            let misread = Index::Printed.rows_with_guess(db, &misread, pictures)?;
+            rows[1].whole.extend(misread);
         }
         // A word of a letter or two is easily misread, and easily there by chance.
         let solidity = if term.is_ascii() {
@@ -197,13 +218,18 @@ pub fn find(
         } else {
             SOLID_WORD as f32
         };
-        for (index, rows) in rows.into_iter().enumerate() {
+        for (index, Holders { whole, in_part }) in rows.into_iter().enumerate() {
+            let (matches, holders) = (&mut matches[index], whole.len() + in_part.len());
             let rarity =
-                solidity * (scopes[index].count() as f32 / rows.len().max(1) as f32 + 1.0).ln();
+                solidity * (scopes[index].count() as f32 / holders.max(1) as f32 + 1.0).ln();
             whole_weights[index] += rarity;
-            matches[index].weights.push(rarity * trust);
-            rows.into_iter()
-                .for_each(|id| matches[index].held[id].0 |= 1 << bit);
+            matches.weights.push(rarity * trust);
+            for &id in whole.iter().chain(&in_part) {
+                matches.held[id].0 |= 1 << bit;
+            }
+            for id in in_part {
+                matches.in_part[id].0 |= 1 << bit;
+            }
         }
     }
     for (matches, whole) in matches.iter_mut().zip(whole_weights) {
@@ -220,8 +246,15 @@ impl Matches {
         let terms = self.held.get(id).copied().unwrap_or_default();
         let weights = self.weights.iter().enumerate();
         let held = weights.filter(|(term, _)| terms.has(*term));
+        let trust = |term| {
+            if self.in_part[id].has(term) {
+                PART
+            } else {
+                1.0
+            }
+        };
         Match {
-            share: held.map(|(_, weight)| weight).sum(),
+            share: held.map(|(term, weight)| weight * trust(term)).sum(),
             terms,
         }
     }

@@ -1,11 +1,15 @@
 //! The saves whose description shares words with a message. Every private turn asks this, so its
 //! cost must not grow with the library: it uses no model, and reads a bounded part of one index.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use super::query_words;
 use crate::{
-    base::{access::OwnerInPrivate, store::Result},
+    base::{
+        access::OwnerInPrivate,
+        store::{Result, column, word_forms},
+        words::folding::Sought,
+    },
     sight::keepsakes::{Keepsake, Keepsakes, by_id},
 };
 
@@ -31,14 +35,15 @@ impl Keepsakes {
         terms.retain(|term| term.len() >= SHORTEST_TERM_BYTES);
         self.store
             .read(move |db| {
-                let mut query = db.prepare_cached(
-                    "SELECT rowid FROM described WHERE described MATCH ? ORDER BY rowid DESC LIMIT ?",
-                )?;
                 let mut scores = HashMap::<i64, f32>::new();
-                for term in terms {
-                    // A term holds no quotation mark, so none is read as syntax.
-                    let ids = query.query_map((format!("\"{term}\""), ROWS_A_TERM), |row| row.get(0))?;
-                    let ids: Vec<i64> = ids.collect::<rusqlite::Result<_>>()?;
+                for term in Sought::each(&terms) {
+                    let mut ids = BTreeSet::<i64>::new();
+                    // A search for the parts of compounds reads all of its rows, whatever the limit.
+                    for it in word_forms::queries("described", &[term]).iter().filter(|it| !it.finds_parts) {
+                        let table = &it.table;
+                        let newest = format!("SELECT rowid FROM {table} WHERE {table} MATCH ? ORDER BY rowid DESC LIMIT ?");
+                        ids.extend(column::<i64>(db, &newest, (&it.query, ROWS_A_TERM))?);
+                    }
                     let rarity = 1.0 / (ids.len() as f32 + 1.0).ln();
                     ids.into_iter().for_each(|id| *scores.entry(id).or_default() += rarity);
                 }
