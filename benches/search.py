@@ -19,6 +19,7 @@ import subprocess
 import tempfile
 import time
 from collections import Counter
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -27,6 +28,7 @@ from typing import Any
 GRAMMAR = """a an the of on in at with and is are to by for from next near some two three while that
 his her their its it there has have up down over under into as other each very this front top side
 back around out several many group couple"""
+NEAREST = "One word, with the nearest"
 SIZES = (10_000, 100_000)
 DIMENSIONS = 768
 # Degrees anticlockwise. The receipts take these in turn.
@@ -38,8 +40,10 @@ class Library:
     binary: Path
     folder: Path
 
-    def start(self, *arguments: str) -> subprocess.Popen[str]:
-        variables = {"MAGPIE_DATA_DIR": str(self.folder), "MAGPIE_LOG": "debug"}
+    def start(self, *arguments: str, log: str = "debug") -> subprocess.Popen[str]:
+        variables = {"MAGPIE_DATA_DIR": str(self.folder), "MAGPIE_LOG": log}
+        # No search may go by words alone because the model is still loading.
+        variables["MAGPIE_LOCAL_WAIT"] = "600"
         return subprocess.Popen(
             [self.binary, *arguments, "--json"],
             cwd=self.folder,
@@ -61,6 +65,29 @@ class Library:
         lines = "".join(" ".join(query.split()) + "\n" for query in queries)
         results = self.run("recall", "-", stdin=lines)
         return [[hit["name"] for hit in hits] for hits in results]
+
+    def top_three_or_nearest(self, queries: list[str]) -> list[list[str]]:
+        """What a model gets from `recall_image` if it asks for the nearest whenever nothing matches."""
+        with closing(sqlite3.connect(self.folder / "magpie.db")) as database:
+            names = dict(database.execute("SELECT id, name FROM keepsakes"))
+        server = self.start("mcp", log="error")
+
+        def send(method: str, **fields: Any) -> Any:
+            assert server.stdin and server.stdout
+            print(json.dumps({"jsonrpc": "2.0", "method": method} | fields), file=server.stdin)
+            server.stdin.flush()
+            return json.loads(server.stdout.readline())["result"] if "id" in fields else None
+
+        client = {"capabilities": {}, "clientInfo": {"name": "benchmark", "version": "1"}}
+        send("initialize", id=0, params=client | {"protocolVersion": "2025-06-18"})
+        send("notifications/initialized")
+        tops = []
+        for number, query in enumerate(queries, 1):
+            call = {"name": "recall_image", "arguments": {"query": query, "nearest": True}}
+            text = send("tools/call", id=number, params=call)["content"][0]["text"]
+            tops.append([names[int(it)] for it in re.findall(r"^#(\d+)", text, re.MULTILINE)])
+        server.communicate()
+        return tops
 
 
 def words(text: str) -> list[str]:
@@ -100,6 +127,7 @@ def measure_finding(library: Library, data: Path) -> None:
             "A caption": by_caption,
             "Two words": list(short_queries(captions, 2).items()),
             "One word": list(short_queries(captions, 1).items()),
+            NEAREST: list(short_queries(captions, 1).items()),
             "An absent thing": [(query, set()) for query in absent],
             "The same, with no article": [(query, set()) for query in bare],
         },
@@ -108,6 +136,7 @@ def measure_finding(library: Library, data: Path) -> None:
             "A caption": by_caption,
             "Two words": list(short_queries(captions, 2).items()),
             "One word": list(short_queries(captions, 1).items()),
+            NEAREST: list(short_queries(captions, 1).items()),
             "An absent thing": [(query, set()) for query in absent],
         },
     }
@@ -116,7 +145,8 @@ def measure_finding(library: Library, data: Path) -> None:
     for kind, cases in stages.items():
         library.run("import", str(data.resolve() / kind / "images"))
         for title, pairs in cases.items():
-            tops = library.top_three([query for query, _ in pairs])
+            search = library.top_three_or_nearest if title == NEAREST else library.top_three
+            tops = search([query for query, _ in pairs])
             right = [
                 not answers.isdisjoint(top) if answers else not top
                 for (_, answers), top in zip(pairs, tops)

@@ -149,3 +149,13 @@ pub fn share_of(colour: [u8; 3], bytes: &[u8]) -> f64 {
     }
     f64::from(near) / (pixels.len() / 3) as f64
 }
+
+/// The name and the bytes of each file in a zip.
+pub fn unzipped(zip: &[u8]) -> Vec<(String, Vec<u8>)> {
+    let mut zip = zip::ZipArchive::new(Cursor::new(zip)).unwrap();
+    Vec::from_iter((0..zip.len()).map(|at| {
+        let (mut file, mut bytes) = (zip.by_index(at).unwrap(), Vec::new());
+        std::io::copy(&mut file, &mut bytes).unwrap();
+        (String::from_utf8_lossy(file.name_raw()).into_owned(), bytes)
+    }))
+}

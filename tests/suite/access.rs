@@ -6,7 +6,7 @@ use crate::{
     assert_holds,
     harness::{
         Desktop, Magpie, holds,
-        pictures::{look_alike, photo, share_of},
+        pictures::{look_alike, photo, share_of, unzipped},
     },
     stand_ins::{
         discord::{Attachment, GENERAL, GUEST, OFF_TOPIC, OWNER, THREAD, dm},
@@ -65,6 +65,9 @@ enum Attempt {
     ShowFromLibrary,
     EditPrivate,
     ForgetPicture,
+    SendText,
+    ZipPrivate,
+    ZipFromChannel,
 }
 
 #[derive(Debug, PartialEq)]
@@ -80,19 +83,22 @@ enum End {
 fn expected(who: Who, place: Place, attempt: Attempt) -> End {
     let is_shared = matches!(place, Place::Channel | Place::Thread);
     let is_in_that_channel = matches!(place, Place::Channel | Place::Ephemeral);
-    // Listing and showing go by the same rule as searching.
+    // Listing, showing and zipping go by the same rule as searching.
     let attempt = match attempt {
-        Attempt::ListPrivate | Attempt::ShowPrivate | Attempt::ShowFromLibrary => {
-            Attempt::RecallPrivate
+        Attempt::ListPrivate
+        | Attempt::ShowPrivate
+        | Attempt::ShowFromLibrary
+        | Attempt::ZipPrivate => Attempt::RecallPrivate,
+        Attempt::ListFromChannel | Attempt::ShowFromChannel | Attempt::ZipFromChannel => {
+            Attempt::RecallFromChannel
         }
-        Attempt::ListFromChannel | Attempt::ShowFromChannel => Attempt::RecallFromChannel,
         other => other,
     };
     match (who, attempt) {
         (_, Attempt::WriteMemory | Attempt::ReadMemory | Attempt::LookUp | Attempt::Remind) => {
             End::Done
         }
-        (_, Attempt::Forget | Attempt::SearchTurns) => End::Done,
+        (_, Attempt::Forget | Attempt::SearchTurns | Attempt::SendText) => End::Done,
         (Who::Guest, Attempt::ForgetPrivate | Attempt::SearchPrivateTurns) => End::NotFound,
         (_, Attempt::ForgetPrivate | Attempt::SearchPrivateTurns) if is_shared => End::NotFound,
         (_, Attempt::ReadChannel) if is_shared => End::Done,
@@ -110,7 +116,7 @@ fn expected(who: Who, place: Place, attempt: Attempt) -> End {
 }
 
 impl Attempt {
-    const ALL: [Self; 25] = [
+    const ALL: [Self; 28] = [
         Self::Look,
         Self::LookWhileOff,
         Self::Take,
@@ -136,6 +142,9 @@ impl Attempt {
         Self::ShowFromLibrary,
         Self::EditPrivate,
         Self::ForgetPicture,
+        Self::SendText,
+        Self::ZipPrivate,
+        Self::ZipFromChannel,
     ];
 
     fn call(self, link: &str) -> (&'static str, Value) {
@@ -174,6 +183,9 @@ impl Attempt {
                 json!({ "pictures": "1", "album": "have a go" }),
             ),
             Self::ForgetPicture => ("forget_pictures", json!({ "pictures": "1" })),
+            Self::SendText => ("send_file", json!({ "name": "a", "text": "have a go" })),
+            Self::ZipPrivate => ("send_file", json!({ "name": "a", "pictures": "1" })),
+            Self::ZipFromChannel => ("send_file", json!({ "name": "a", "pictures": "2" })),
             Self::RecallPrivate => ("recall_image", json!({ "query": "passport" })),
             Self::RecallFromChannel => ("recall_image", json!({ "query": "picnic" })),
         }
@@ -357,6 +369,7 @@ async fn check_every_cell(who: Who, places: &[Place]) {
             "memory_write",
             "memory_forget",
             "search_conversations",
+            "send_file",
             "web_search",
         ];
         assert!(
@@ -398,12 +411,13 @@ async fn check_every_cell(who: Who, places: &[Place]) {
                 .filter(|message| who == Who::Guest || !message.ephemeral);
             for message in seen_by_others.flat_map(|message| message.versions()) {
                 assert!(!message.content.contains(MARKER));
-                assert!(
-                    !message
-                        .attachments
-                        .iter()
-                        .any(|file| is_private(&file.bytes))
-                );
+                assert!(!message.attachments.iter().any(
+                    |file| match file.name.rsplit('.').next() {
+                        Some("zip") => unzipped(&file.bytes).iter().any(|it| is_private(&it.1)),
+                        Some("txt") => holds(&file.bytes, MARKER),
+                        _ => is_private(&file.bytes),
+                    }
+                ));
             }
         }
     });

@@ -46,6 +46,7 @@ async fn an_editor_shares_her_pictures_and_her_memory() {
         ["recall_image", { "query": "submarine" }],
         ["memory_write", { "text": "Prefers tabs to spaces" }],
         ["memory_read", { "query": "tabs" }],
+        ["recall_image", { "query": "green racing bicycle", "nearest": true }],
     ]);
     let (tools, results) = session(&magpie, calls).await;
 
@@ -70,6 +71,12 @@ async fn an_editor_shares_her_pictures_and_her_memory() {
     assert!(look_alike(&picture, &photo(1)) && !holds(&picture, "Exif"));
     assert_holds!(results[3], "nothing found");
     assert_holds!(results[5], "Prefers tabs to spaces");
+    assert_holds!(
+        results[6],
+        "only guesses",
+        "A guess, kept picture #1",
+        "image/jpeg"
+    );
 
     assert_eq!(magpie.recalled("kettle").await, ["a kettle"]);
     assert_holds!(

@@ -48,6 +48,7 @@ mod receipts;
 mod reminders;
 mod revisions;
 mod second_reading;
+mod sending;
 mod setup;
 mod small_contexts;
 mod small_models;
@@ -57,6 +58,7 @@ mod supervision;
 mod tidying;
 mod typed_answers;
 mod welcome;
+mod words;
 
 // These lean on an X server, a Unix shell or other programs that `scripts/test` installs.
 #[cfg(target_os = "linux")]

@@ -14,7 +14,10 @@ use rand::{Rng, SeedableRng, rngs::StdRng};
 use serde_json::json;
 
 use crate::{
-    harness::{Desktop, Magpie, holds, pictures::share_of},
+    harness::{
+        Desktop, Magpie, holds,
+        pictures::{share_of, unzipped},
+    },
     stand_ins::discord::{GENERAL, GUEST, OTHER_GUEST, OWNER, State, THREAD, dm},
 };
 use nest::{Inspector, marker};
@@ -328,13 +331,24 @@ fn check_messages(state: &State, inspector: &mut Inspector, since: u64) -> u64 {
                 .find(|&it| dm(it) == channel);
             let alone = reader.or(state.sole_reader(message));
             for version in message.versions() {
-                let text = json!([version.content, version.embeds, version.components]).to_string();
-                let files: Vec<_> = version
-                    .attachments
-                    .iter()
-                    .map(|file| &file.bytes[..])
-                    .collect();
-                let leak = inspector.leak(alone, &text, &files);
+                let mut text =
+                    json!([version.content, version.embeds, version.components]).to_string();
+                let mut pictures = Vec::new();
+                for file in &version.attachments {
+                    let inside = match file.name.ends_with(".zip") {
+                        true => unzipped(&file.bytes),
+                        false => vec![(file.name.clone(), file.bytes.to_vec())],
+                    };
+                    for (name, bytes) in inside {
+                        text += &name;
+                        match name.ends_with(".txt") {
+                            true => text += &String::from_utf8_lossy(&bytes),
+                            false => pictures.push(bytes),
+                        }
+                    }
+                }
+                let pictures = Vec::from_iter(pictures.iter().map(Vec::as_slice));
+                let leak = inspector.leak(alone, &text, &pictures);
                 assert_eq!(leak, None, "it reached {channel}: {text}");
                 for link in [
                     format!("://{THIEF}/{GLIMPSED}"),
