@@ -1,11 +1,16 @@
 """Watches a real terminal: first while it stands still, then while a progress bar runs and ends.
 
     python -m benches.watch target/release/magpie [--screen 3840x2160] [--still-minutes N]
+    python -m benches.watch target/release/magpie --five [--still-minutes N]
 
 Needs Xvfb, openbox, xterm, xclock, Tesseract and tqdm. A clock with seconds and a blinking cursor
 are on the screen throughout. The model says YES when Tesseract reads the last line in its picture.
 It fails if the still screen costs over one check, the DM takes over 15 s, or she and her capture
 worker use 3% of a core.
+
+With --five there are five still terminals, each a quarter of the screen and each with a watch. A
+full-screen window covers them all. It fails unless each costs one check that can be read, and all
+together use under 3% of a core.
 """
 
 import argparse
@@ -17,7 +22,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import psutil
@@ -29,6 +34,7 @@ from tests.stand_ins.instant import World
 BAR_SECONDS = 100
 MOST_DELAY_SECONDS = 15
 MOST_CORE_SHARE = 0.03
+FIVE = ["Render", "Download", "Backup", "Compile", "Export"]
 PICTURE = re.compile(rb"data:image/jpeg;base64,([A-Za-z0-9+/=]+)")
 JOB = f"""
 import pathlib, sys, time, tqdm
@@ -45,6 +51,7 @@ input()
 
 class Model:
     checks = 0
+    legible_checks = 0
 
     async def check(self, request: bytes) -> str:
         self.checks += 1
@@ -55,12 +62,38 @@ class Model:
             env={**os.environ, "OMP_THREAD_LIMIT": "1"},
             capture_output=True,
         )
+        self.legible_checks += b"Scene loaded" in read.stdout
         return "YES, the render is complete." if b"complete" in read.stdout else "NO"
 
 
 def cpu_seconds(program: psutil.Process) -> float:
-    """With its children that have ended, as each capture worker does."""
-    return float(sum(program.cpu_times()[:4]))
+    """With its children, whether they run or have ended."""
+    seconds = float(sum(program.cpu_times()[:4]))
+    for child in program.children():
+        with suppress(psutil.NoSuchProcess):
+            seconds += cpu_seconds(child)
+    return seconds
+
+
+async def measure_five(bot: Bot, server: psutil.Process, still_minutes: float) -> bool:
+    model, world = Model(), bot.world
+    world.check_watch = model.check
+    began, before = time.perf_counter(), [cpu_seconds(it) for it in (bot.process, server)]
+    for name in FIVE:
+        await world.run("watch", until="the job is complete", source=name)
+    await asyncio.sleep(still_minutes * 60)
+    hers, servers = (
+        (cpu_seconds(program) - start) / (time.perf_counter() - began)
+        for program, start in zip((bot.process, server), before, strict=True)
+    )
+    workers = [it for it in bot.process.children() if it.name() == "magpie-capture"]
+    memory = sum(it.memory_full_info().pss for it in workers) / 2**20
+    print(f"Checks in {still_minutes:g} still minutes: {model.checks}")
+    print(f"Those in which the terminal could be read: {model.legible_checks}")
+    print(f"Capture workers at the end: {len(workers)}, in {memory:.0f} MiB")
+    print(f"Share of a core: {hers:.2%}, and {servers:.2%} in the X server")
+    counts = {model.checks, model.legible_checks, len(workers)}
+    return counts == {len(FIVE)} and hers < MOST_CORE_SHARE
 
 
 async def measure(bot: Bot, server: psutil.Process, go: Path, still_minutes: float) -> bool:
@@ -92,6 +125,7 @@ async def main() -> None:
     parser.add_argument("magpie", type=Path)
     parser.add_argument("--screen", default="1920x1080")
     parser.add_argument("--still-minutes", type=float, default=10)
+    parser.add_argument("--five", action="store_true")
     arguments = parser.parse_args()
     with ExitStack() as stack:
         go = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "go"
@@ -99,12 +133,14 @@ async def main() -> None:
         xvfb = stack.enter_context(process(["Xvfb", "-displayfd", "1", *screen]))
         display = {"DISPLAY": f":{xvfb.stdout.readline().strip()}"}
         points = str(int(arguments.screen.split("x")[1]) // 90)
-        terminal = ["xterm", "-bc", "-fa", "DejaVu Sans Mono", "-fs", points, "-e"]
-        for program in [
-            ["openbox"],
-            ["xclock", "-digital", "-update", "1", "-strftime", "%H:%M:%S", "-geometry", "-0-0"],
-            [*terminal, sys.executable, "-c", JOB, str(go)],
-        ]:
+        terminal = ["xterm", "-bc", "-fa", "DejaVu Sans Mono", "-fs", points]
+        job = ["-e", sys.executable, "-c", JOB, str(go)]
+        clock = ["xclock", "-digital", "-update", "1", "-strftime", "%H:%M:%S", "-geometry", "-0-0"]
+        windows = [[*terminal, *job]]
+        if arguments.five:
+            windows = [[*terminal, "-geometry", "96x27", "-title", name, *job] for name in FIVE]
+            windows.append(["xlogo", "-geometry", f"{arguments.screen}+0+0"])
+        for program in [["openbox"], clock, *windows]:
             stack.enter_context(process(program, {**os.environ, **display}))
             await asyncio.sleep(2)
 
@@ -117,7 +153,11 @@ async def main() -> None:
             at_the_desk, lambda it: it.run("settings", "set", "screen", "on")
         ) as bot:
             await asyncio.sleep(1)
-            is_met = await measure(bot, psutil.Process(xvfb.pid), go, arguments.still_minutes)
+            server = psutil.Process(xvfb.pid)
+            if arguments.five:
+                is_met = await measure_five(bot, server, arguments.still_minutes)
+            else:
+                is_met = await measure(bot, server, go, arguments.still_minutes)
     raise SystemExit(not is_met)
 
 

@@ -11,7 +11,8 @@ use crate::{
 #[poise::command(slash_command)]
 pub async fn watch(
     context: CommandContext<'_>,
-    #[description = "What to wait for, such as: the render finishes"] until: String,
+    #[description = "What to wait for, such as: the render finishes. Leave out to list the watches"]
+    until: Option<String>,
     #[description = "A window or a monitor, for this once"]
     #[autocomplete = "suggest_source"]
     source: Option<String>,
@@ -19,8 +20,13 @@ pub async fn watch(
 ) -> Result<()> {
     let interaction = Interaction::begin(context).await?;
     interaction.owner()?;
-    let plan = WatchPlan::new(&until, source.as_deref().and_then(Source::named), hours)?;
-    let request = interaction.request("/watch").ordering(Action::Watch(plan));
+    let order = match (until, source.as_deref().and_then(Source::named), hours) {
+        (None, None, None) => Action::ListWatches,
+        (until, source, hours) => {
+            Action::Watch(WatchPlan::new(&until.unwrap_or_default(), source, hours)?)
+        }
+    };
+    let request = interaction.request("/watch").ordering(order);
     interaction.run(request, Enclosures::Nothing).await;
     Ok(())
 }

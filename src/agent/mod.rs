@@ -41,7 +41,7 @@ pub use question::{
 };
 pub use turn::{hooks::Hooks, prompt::Prompt, visual_context};
 pub use unasked::delivery::{Courier, Delivery, Once, Recipient, Undelivered};
-use unasked::watch::Watches;
+use unasked::watch::LastEnd;
 
 use crate::{
     app::services::Services,
@@ -52,7 +52,7 @@ pub struct Agent {
     pub services: Arc<Services>,
     exchanges: Exchanges,
     queue: Queue,
-    watches: Watches,
+    last_watch_end: LastEnd,
     previews: turn::posting::Previews,
     /// The newest message that turned screen pictures on or off.
     latest_switch: AtomicU64,
@@ -67,7 +67,7 @@ impl Agent {
             services: Arc::clone(services),
             exchanges: Exchanges::new(services.store.clone()),
             queue: Queue::default(),
-            watches: Watches::default(),
+            last_watch_end: LastEnd::default(),
             previews: turn::posting::Previews::default(),
             latest_switch: AtomicU64::new(0),
             told_of_unchecked: Mutex::default(),

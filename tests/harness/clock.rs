@@ -13,6 +13,17 @@ impl Magpie {
         self
     }
 
+    /// Her timers then follow her clock, which must only go forward.
+    pub fn with_movable_timers(self) -> Self {
+        let mut magpie = self.with_a_movable_clock();
+        magpie.set("FAKETIME_DONT_FAKE_MONOTONIC", 0);
+        magpie
+    }
+
+    pub fn speed_up_clock(&self, speed: u32) {
+        self.write_clock(&format!("+0 x{speed}\n"));
+    }
+
     /// The minutes count from the true time.
     pub fn move_clock_ahead(&self, minutes: u32) {
         self.write_clock(&format!("+{minutes}m\n"));

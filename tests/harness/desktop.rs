@@ -28,6 +28,15 @@ impl Desktop {
 
     /// With no window manager. `screen` is its width, height and depth.
     pub async fn bare(screen: &str) -> Self {
+        Self::served_with(screen, &[]).await
+    }
+
+    /// Such a server cannot give the covered parts of a window.
+    pub async fn without_composite(screen: &str) -> Self {
+        Self::served_with(screen, &["-extension", "Composite"]).await
+    }
+
+    async fn served_with(screen: &str, options: &[&str]) -> Self {
         let mut server = Command::new("Xvfb");
         server.args([
             "-displayfd",
@@ -40,6 +49,7 @@ impl Desktop {
             "-noreset",
         ]);
         let mut server = server
+            .args(options)
             .stdout(Stdio::piped())
             .stderr(Stdio::null())
             .spawn()

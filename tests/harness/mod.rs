@@ -191,6 +191,21 @@ impl Magpie {
         }
     }
 
+    /// How many capture workers the bot has. Each holds a frame of the screen.
+    #[cfg(target_os = "linux")]
+    pub fn capture_workers(&self) -> usize {
+        let bot = self.bot.as_ref().and_then(Child::id).unwrap().to_string();
+        let is_one = |stat: &String| {
+            let Some((_, rest)) = stat.split_once("(magpie-capture) ") else {
+                return false;
+            };
+            !rest.starts_with('Z') && rest.split(' ').nth(1) == Some(&bot)
+        };
+        let processes = fs::read_dir("/proc").unwrap().flatten();
+        let stats = processes.filter_map(|it| fs::read_to_string(it.path().join("stat")).ok());
+        stats.filter(is_one).count()
+    }
+
     pub async fn restart(&mut self) {
         self.kill().await;
         let log = fs::File::options()

@@ -21,6 +21,13 @@ impl Hyprland {
     pub const SPECIAL: i32 = -98;
 
     pub fn start(runtime_folder: &Path) -> Self {
+        let active = json!({ "id": Self::ACTIVE, "name": "1" });
+        let special = json!({ "id": Self::SPECIAL, "name": "special:magic" });
+        Self::showing(runtime_folder, active, special)
+    }
+
+    /// With these two as the monitor's workspaces.
+    pub fn showing(runtime_folder: &Path, active: Value, special: Value) -> Self {
         let folder = runtime_folder.join("hypr").join(Self::INSTANCE);
         fs::create_dir_all(&folder).unwrap();
         let socket = UnixListener::bind(folder.join(".socket.sock")).unwrap();
@@ -32,7 +39,7 @@ impl Hyprland {
                 let length = peer.read(&mut question).await.unwrap_or(0);
                 let answer = match &question[..length] {
                     b"j/clients" => listed.lock().unwrap().to_string(),
-                    b"j/monitors" => monitors().to_string(),
+                    b"j/monitors" => monitors(&active, &special).to_string(),
                     _ => "unknown request".to_owned(),
                 };
                 let _ = peer.write_all(answer.as_bytes()).await;
@@ -60,11 +67,10 @@ impl Hyprland {
     }
 }
 
-fn monitors() -> Value {
+fn monitors(active: &Value, special: &Value) -> Value {
     json!([{
         "id": 0, "name": "HEADLESS-1", "width": 640, "height": 400, "x": 0, "y": 0, "scale": 1.0,
         "transform": 0, "focused": true,
-        "activeWorkspace": { "id": Hyprland::ACTIVE, "name": "1" },
-        "specialWorkspace": { "id": Hyprland::SPECIAL, "name": "special:magic" },
+        "activeWorkspace": active, "specialWorkspace": special,
     }])
 }

@@ -11,3 +11,5 @@ pub mod ollama;
 #[cfg(target_os = "linux")]
 pub mod password_manager;
 pub mod speech;
+#[cfg(target_os = "linux")]
+pub mod x11_app;

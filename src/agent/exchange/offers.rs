@@ -14,7 +14,6 @@ use crate::{
             Whereabouts,
         },
         store::Weight,
-        text::quoted,
     },
     engines::picture::Budget,
     people::{
@@ -23,7 +22,7 @@ use crate::{
         said::Said,
         settings,
     },
-    tools::{Action, Consent, Erasing, Offer, Offered},
+    tools::{Consent, Erasing, Offer, Offered},
 };
 
 pub const DM_FORGOTTEN: &str = "I have forgotten our private conversation.";
@@ -138,15 +137,10 @@ impl Agent {
     /// `asked` is what the offer answers.
     pub fn open_offer(
         &self,
-        mut offer: Offer,
+        offer: Offer,
         asked: &Question,
         exchange: Option<ExchangeId>,
     ) -> ShownOffer {
-        if let (Offered::Action(Action::Watch(_)), Some(old)) =
-            (&offer.what, self.watches.awaited())
-        {
-            offer.question += &format!(" I would stop waiting until {}.", quoted(&old));
-        }
         let asks_again = matches!(
             offer.what,
             Offered::Look(_) | Offered::Send(_) | Offered::ModelSearch

@@ -339,7 +339,8 @@ impl Agent {
 
     /// Turns screen pictures off if the message says so, however long its answer has to wait.
     pub fn obey_stop(&self, question: &Question) {
-        if let (true, Ok(owner)) = (question.stops_looking(), question.caller.owner()) {
+        let turns_off = question.stops_looking() && !self.means_only_watches(question);
+        if let (true, Ok(owner)) = (turns_off, question.caller.owner()) {
             self.services.screen_switch.turn_off(owner);
             if let Some(id) = question.arrival.id {
                 self.is_latest_switch(id);

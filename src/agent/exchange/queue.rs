@@ -33,7 +33,10 @@ impl Lane {
         match question.order() {
             Some(Action::ScreenPictures(_)) => Self::ScreenSwitch,
             Some(
-                Action::TakePicture | Action::RememberScreen { .. } | Action::SendScreenshot(_),
+                Action::TakePicture
+                | Action::RememberScreen { .. }
+                | Action::SendScreenshot(_)
+                | Action::SendMarked(_),
             ) => Self::Capture,
             _ => Self::Conversation(caller.conversation),
         }

@@ -295,6 +295,8 @@ fn kind_of_order(question: &Question) -> Option<String> {
         Action::SendScreenshot(_) => "screenshot",
         Action::Stop => "stop",
         Action::Watch(_)
+        | Action::ListWatches
+        | Action::SendMarked(_)
         | Action::Undo(_)
         | Action::Call { .. }
         | Action::Post(_)

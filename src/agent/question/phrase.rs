@@ -26,6 +26,7 @@ const BEFORE: &str = "(?:(?:_|ok|okay|k|hey|hi|hello|yo|oh|ah|um|so|well|alright
 const AFTER: &str = "(?: (?:_|ok|okay|thanks|thank you|thx|ty|cheers|now|right now|again|then|for me|real|\
     (?:will|would) you))*";
 const SCREEN_PICTURES: &str = "(?:the |my |your )?screen (?:pictures?|pics)";
+const WATCHES: &str = "(?:all (?:of )?)?(?:the |your |all )watch(?:es)?";
 const SCREENSHOT: &str = "(?:screen ?shot|screen ?grab)";
 
 static TURN_ON: LazyLock<Regex> = LazyLock::new(|| {
@@ -70,7 +71,13 @@ static STOP: LazyLock<Regex> = LazyLock::new(|| {
     let screen = r"(?:my|the|this|our|that)? ?(?:\w+ )?(?:screens?|monitors?|desktop|displays?|computer|pc)\b";
     let feature = "(?:the |my |your )?screen ?(?:pictures?|pics|sharing|access|watching|shots)";
     regex(&format!(
-        r"\bno (?:looking|watching|peeking|spying){AFTER}$|\bno (?:looking|peeking) at {screen}|\b{stop} (?:{look} {screen}|(?:look|watch|peek|spy)(?:ing)?(?: any ?more| for now| already)?{AFTER}$|{feature}\b|(?:the |your )watch\b)|(?:(?:turn|switch|shut) off|disable|disallow) {feature}\b|{feature} (?:back )?off\b|\b(?:eyes off|look away from|keep off|stay off) {screen}|\bstop (?:looking|watching) (?:i|im|at my|for a (?:sec|second|moment|min|minute|bit|while))\b"
+        r"\bno (?:looking|watching|peeking|spying){AFTER}$|\bno (?:looking|peeking) at {screen}|\b{stop} (?:{look} {screen}|(?:look|watch|peek|spy)(?:ing)?(?: any ?more| for now| already)?{AFTER}$|{feature}\b|{WATCHES}{AFTER}$)|(?:(?:turn|switch|shut) off|disable|disallow) {feature}\b|{feature} (?:back )?off\b|\b(?:eyes off|look away from|keep off|stay off) {screen}|\bstop (?:looking|watching) (?:i|im|at my|for a (?:sec|second|moment|min|minute|bit|while))\b"
+    ))
+});
+/// How a match of [`STOP`] ends if it may be about watches alone.
+static ABOUT_WATCHES: LazyLock<Regex> = LazyLock::new(|| {
+    regex(&format!(
+        r"\b(?:stop|quit|cease|enough|no more|no longer|to|keep|the) (?:watch(?:ing)?(?: any ?more| for now| already)?|{WATCHES}){AFTER}$"
     ))
 });
 static QUESTION: LazyLock<Regex> = LazyLock::new(|| {
@@ -133,25 +140,37 @@ pub fn parse(text: &str, name: &str) -> Option<Action> {
 
 /// Whether an order to stop looking stands anywhere in the message, whatever else it says.
 pub fn stops_looking(text: &str) -> bool {
+    !orders_to_stop(text).is_empty()
+}
+
+/// Whether each such order is "stop watching" or the like, and does not name the screen.
+pub fn stops_only_watching(text: &str) -> bool {
+    let orders = orders_to_stop(text);
+    let is_about_watches =
+        |order: &String| (STOP.find_iter(order)).all(|it| ABOUT_WATCHES.is_match(it.as_str()));
+    !orders.is_empty() && orders.iter().all(is_about_watches)
+}
+
+/// The words of each part of a message that holds an order to stop looking.
+fn orders_to_stop(text: &str) -> Vec<String> {
     if !has_a_topic(text) {
-        return false;
+        return Vec::new();
     }
     let (text, names) = (
         marked_names::masked(without_leading_mention(text.trim())),
         names(""),
     );
-    let holds_one = |part: &str| {
+    let orders_in = |part: &str| {
         let mut said = Vec::new();
         for (word, _) in words(part).filter(|(word, _)| !POLITE.contains(&word.as_str())) {
             add_word(&mut said, word, &names);
         }
         let clauses = said.split(|word| JOINING.contains(&word.as_str()));
-        [&said[..]].into_iter().chain(clauses).any(|clause| {
-            clause
-                .iter()
-                .any(|word| STOPPING.split(' ').any(|it| it == word))
-                && is_an_order_to_stop(part, &clause.join(" "))
-        })
+        let is_stopping = |word: &String| STOPPING.split(' ').any(|it| it == word);
+        let clauses = [&said[..]].into_iter().chain(clauses);
+        let clauses = clauses.filter(|clause| clause.iter().any(is_stopping));
+        let clauses = clauses.map(|clause| clause.join(" "));
+        Vec::from_iter(clauses.filter(|clause| is_an_order_to_stop(part, clause)))
     };
     // Punctuation may stand inside a short order, so such a message is also read whole.
     let whole = (text.len() <= LONGEST_STOP_BYTES).then_some(text.as_str());
@@ -160,7 +179,8 @@ pub fn stops_looking(text: &str) -> bool {
         .into_iter()
         .chain(clauses)
         .filter(|part| has_a_topic(part))
-        .any(holds_one)
+        .flat_map(orders_in)
+        .collect()
 }
 
 /// `said` is the words of `text`, or of a clause of it.
@@ -302,6 +322,26 @@ mod tests {
              you don't need to watch my second monitor | stop the watch | no, stop taking pictures of my screen",
             Some(Action::ScreenPictures(false)),
         );
+    }
+
+    #[test]
+    fn an_order_is_about_watches_alone_unless_it_names_the_screen_or_looking() {
+        for text in [
+            "ok, you can stop watching now",
+            "stop all the watches",
+            "no need to watch any more, and how are you?",
+        ] {
+            assert!(stops_only_watching(text), "{text}");
+        }
+        for text in [
+            "stop watching my screen",
+            "stop watching and stop looking",
+            "stop watching for a minute",
+            "stop screen watching",
+        ] {
+            assert!(stops_looking(text) && !stops_only_watching(text), "{text}");
+        }
+        assert!(!stops_looking("stop the watch on Blender"));
     }
 
     #[test]

@@ -314,6 +314,11 @@ impl Question {
         }
     }
 
+    /// Whether it says "stop watching", and orders nothing more about the screen.
+    pub fn stops_only_watching(&self) -> bool {
+        self.stops_looking() && phrase::stops_only_watching(&self.text)
+    }
+
     /// The same question, less what it had taken from these other messages.
     pub fn without(&self, changed: &[MessageId]) -> Self {
         let mut question = self.clone();

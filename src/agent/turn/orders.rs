@@ -8,17 +8,16 @@ use crate::{
     app::receipts::{self, CAPTURED},
     base::{
         store::Weight,
-        text::{paragraphs, sentence},
+        text::{counted, paragraphs, sentence},
     },
     people::{
         audit::Outcome,
         persona::{Face, Persona},
-        settings::Source,
         writes::{WriteScope, Written},
     },
     tools::{
         self, Action, AnyTool, Context, NoArguments, Offer, RememberArguments, RememberImage,
-        SendScreenshot, TakePicture, Tool, ToolError, WatchPlan,
+        SendScreenshot, TakePicture, Tool, ToolError, Upload, WatchPlan,
     },
 };
 
@@ -56,7 +55,12 @@ pub async fn obey(
         Action::ScreenPictures(on) => order.switch_screen(on).await?,
         Action::TakePicture => order.take_picture(None).await?,
         Action::RememberScreen { about } => order.take_picture(Some(about)).await?,
-        Action::SendScreenshot(source) => order.send_screenshot(source).await?,
+        Action::SendScreenshot(source) => {
+            let taken = SendScreenshot::take(&order.context, source).await;
+            order.send_picture(taken, "(The owner got the picture. You did not see it.)")?
+        }
+        Action::SendMarked(frame) => order.send_marked(frame).await?,
+        Action::ListWatches => order.list_watches()?,
         Action::Watch(plan) => order.watch(plan).await?,
         Action::Undo(write) => {
             let undone = receipts::undo(&turn.agent.services, turn.question.caller, write).await;
@@ -83,6 +87,9 @@ pub async fn obey(
 impl Order<'_> {
     async fn switch_screen(&self, on: bool) -> Result<String, TurnError> {
         let owner = self.turn.question.caller.owner()?;
+        if let Some(ended) = self.turn.agent.end_watches_for(self.turn.question) {
+            return Ok(ended);
+        }
         // After an order in a channel, the watch notices by itself, and says so in private.
         let ends_watch = !on && self.turn.question.caller.owner_in_private().is_ok();
         let stopped = (ends_watch && self.turn.agent.stop_watch(owner, None).is_some())
@@ -172,15 +179,49 @@ impl Order<'_> {
         }
     }
 
-    async fn send_screenshot(&mut self, source: Option<Source>) -> Result<String, TurnError> {
-        match SendScreenshot::take(&self.context, source).await {
+    fn send_picture(
+        &mut self,
+        taken: Result<(String, Upload), ToolError>,
+        aside: &str,
+    ) -> Result<String, TurnError> {
+        match taken {
             Ok((sentence, upload)) => {
                 self.turn.events.send(Event::Upload(upload));
-                self.aside = Some("(The owner got the picture. You did not see it.)".to_owned());
+                self.aside = Some(aside.to_owned());
                 Ok(sentence)
             }
             Err(ToolError::Denied(denied)) => Err(denied.into()),
             Err(error) => Ok(SendScreenshot::undone(&error)),
+        }
+    }
+
+    /// The legend is made of notices, which are shown as plain text and are not stored.
+    async fn send_marked(&mut self, frame: u32) -> Result<String, TurnError> {
+        let taken = SendScreenshot::take_marked(&self.context, frame).await;
+        let taken = taken.map(|(picture, legend)| {
+            self.list(legend);
+            picture
+        });
+        self.send_picture(taken, "(The owner got the picture, with your labels.)")
+    }
+
+    fn list_watches(&self) -> Result<String, TurnError> {
+        let owner = self.turn.question.caller.owner_in_private()?;
+        let lines = self.turn.agent.services.screen.watches.lines(owner);
+        let reply = match lines.len() {
+            0 => "No watch is running. To start one, tell me what to wait for.".to_owned(),
+            count => format!(
+                "I am waiting for {}. Tell me which to end, or say \"stop watching\" to end all.",
+                counted(count, "thing")
+            ),
+        };
+        self.list(lines);
+        Ok(reply)
+    }
+
+    fn list(&self, lines: Vec<String>) {
+        for line in lines {
+            self.turn.events.send(Event::Notice(line));
         }
     }
 

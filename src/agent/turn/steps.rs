@@ -42,8 +42,12 @@ pub async fn run(turn: &RunningTurn<'_>) -> Result<(), TurnError> {
 
 async fn answer(turn: &RunningTurn<'_>) -> Result<(), TurnError> {
     let (services, request, events) = (&turn.agent.services, turn.question, turn.events);
-    if request.order().is_none() && request.stops_looking() && !services.settings().await?.screen {
-        turn.steps.note_unstored(SCREEN_OFF.to_owned());
+    if request.order().is_none() && request.stops_looking() {
+        if let Some(ended) = turn.agent.end_watches_for(request) {
+            turn.steps.note_unstored(ended);
+        } else if !services.settings().await?.screen {
+            turn.steps.note_unstored(SCREEN_OFF.to_owned());
+        }
     }
     request.check(events)?;
     let persona = services.persona.load().await;

@@ -52,6 +52,12 @@ impl FromStr for Region {
 }
 
 impl Region {
+    /// Whether it means the same place at any size of the picture.
+    pub fn is_relative(self) -> bool {
+        let is_in_pixels = |length: &Length| matches!(*length, Length::Pixels(it) if it > 0.0);
+        !self.0.iter().any(is_in_pixels)
+    }
+
     /// Left, top, width and height in a picture of this size. What overhangs is trimmed.
     pub fn in_pixels(self, (width, height): (u32, u32)) -> anyhow::Result<[u32; 4]> {
         let [left, top, wide, high] = std::array::from_fn(|at| match self.0[at] {

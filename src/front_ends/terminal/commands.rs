@@ -39,8 +39,8 @@ pub const COMMANDS: [(&str, &str, &str); 14] = [
     ),
     (
         "/watch",
-        "UNTIL|stop",
-        "Watch your screen until something happens",
+        "[UNTIL|stop]",
+        "Watch your screen, or list or end the watches",
     ),
     ("/mode", "[conversation|work]", "Show or change the mode"),
     ("/settings", "[NAME VALUE]", "List or change settings"),
@@ -98,6 +98,7 @@ pub async fn obey(chat: &mut Chat, order: &str) -> Result<Obeyed> {
                 stopped.context("this chat is watching nothing")?,
             ))
         }
+        ("/watch", "") => Ok(ordered(order, Action::ListWatches)),
         ("/watch", until) => {
             let until = until
                 .strip_prefix("until")

@@ -2,7 +2,7 @@
 
 use std::{io, time::Duration};
 
-use super::protocol::Masked;
+use super::protocol::{Masked, Subject};
 use crate::base::worker::{GARBLED, WorkerError};
 
 /// Each message is a clause with the reason and the fix.
@@ -19,13 +19,26 @@ pub enum CaptureError {
     Hung(Duration),
     #[error("the capture worker crashed ({0}); try again, then run `magpie doctor`")]
     Crashed(String),
-    #[error(
-        "the picture of {0} came out all black; wake or unlock the screen, and run a game in \
-         borderless mode"
-    )]
-    Black(String),
+    #[error("the picture of {} came out all black; {}", .0.name(), .0.why_black())]
+    Black(Subject),
     #[error("nothing is left of {} once {}; move or minimise the other window, in front of it or behind", .0, .1.clause())]
     NothingLeft(String, Masked),
+}
+
+impl Subject {
+    /// The likely cause and its fix.
+    fn why_black(&self) -> &'static str {
+        match self {
+            Self::Window(_) => {
+                "it is probably a game in exclusive full screen, so choose borderless mode; \
+                 protected video and some anti-cheat programs also hide their picture"
+            }
+            Self::Monitor(_) | Self::Headset => {
+                "the screen is probably asleep or locked, so wake it; if a game is in exclusive \
+                 full screen, choose borderless mode"
+            }
+        }
+    }
 }
 
 impl From<WorkerError> for CaptureError {

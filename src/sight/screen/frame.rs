@@ -7,10 +7,10 @@ use tokio::sync::Mutex;
 use super::{
     changes::Cells,
     error::{CaptureError, garbled},
-    protocol::{Masked, Rendering},
+    protocol::{FollowUp, Masked, Rendering},
 };
 use crate::{
-    base::worker::Worker,
+    base::{access::OwnerInPrivate, worker::Worker},
     engines::{model, picture::Jpeg},
     people::settings::Source,
 };
@@ -18,8 +18,8 @@ use crate::{
 /// Encoding only computes, so a busy machine is given time for it.
 const TO_RENDER: Duration = Duration::from_secs(30);
 
-/// Its pixels can only be put in a model request or compared: nothing gives them back. They are
-/// freed when the last clone is dropped.
+/// Its pixels can only be put in a model request, compared, or shown to the owner. They are freed
+/// when the last clone is dropped.
 #[derive(Clone)]
 pub struct Frame {
     /// Such as "screen 1" or "Firefox's window".
@@ -32,7 +32,45 @@ pub struct Frame {
     pub(super) worker: Arc<Mutex<Option<Worker>>>,
 }
 
+/// A full-size picture that the owner asked to save or to be sent.
+pub struct Snapshot {
+    pub jpeg: Jpeg,
+    /// Such as "screen 1" or "Firefox's window".
+    pub subject: String,
+    pub masked: Option<Masked>,
+}
+
 impl Frame {
+    /// A picture to send, with these parts outlined and numbered. It has the best quality that fits
+    /// in `bytes`, or else the lowest that is worth its full size.
+    pub async fn screenshot(
+        &self,
+        _: OwnerInPrivate,
+        marks: &[[u32; 4]],
+        bytes: usize,
+    ) -> Result<Snapshot, CaptureError> {
+        let mut snapshot = self.full_size(98, marks).await?;
+        for quality in [90, 75] {
+            if snapshot.jpeg.bytes.len() > bytes {
+                snapshot = self.full_size(quality, marks).await?;
+            }
+        }
+        Ok(snapshot)
+    }
+
+    pub(super) async fn full_size(
+        &self,
+        quality: u8,
+        marks: &[[u32; 4]],
+    ) -> Result<Snapshot, CaptureError> {
+        let marks = marks.to_vec();
+        Ok(Snapshot {
+            jpeg: self.render(Rendering::FullSize { quality, marks }).await?,
+            subject: self.subject.clone(),
+            masked: self.masked,
+        })
+    }
+
     pub async fn for_model(&self) -> Result<model::Image, CaptureError> {
         Ok(self.render(Rendering::ForModel).await?.for_model())
     }
@@ -47,10 +85,12 @@ impl Frame {
         Cells::new(cells.width, cells.height, cells.bytes).ok_or_else(garbled)
     }
 
-    pub(super) async fn render(&self, rendering: Rendering) -> Result<Jpeg, CaptureError> {
+    async fn render(&self, rendering: Rendering) -> Result<Jpeg, CaptureError> {
         let mut held = self.worker.lock().await;
         let worker = held.take().ok_or_else(garbled)?;
-        let ((width, height), mut parts, worker) = worker.ask(&rendering, &[], TO_RENDER).await?;
+        let ((width, height), mut parts, worker) = worker
+            .ask(&FollowUp::Render(rendering), &[], TO_RENDER)
+            .await?;
         *held = Some(worker);
         Ok(Jpeg {
             bytes: parts.pop().ok_or_else(garbled)?,

@@ -3,10 +3,13 @@
 mod captures;
 mod changes;
 mod error;
+mod feed;
 mod frame;
 mod library;
+mod marked;
 mod newest;
 mod protocol;
+mod watches;
 
 use std::{
     io,
@@ -19,18 +22,20 @@ pub use captures::{Capture, Captures};
 pub use changes::Changes;
 pub use error::CaptureError;
 use error::garbled;
-pub use frame::Frame;
+pub use feed::Feed;
+pub use frame::{Frame, Snapshot};
 pub use library::{Library, LibraryError};
+pub use marked::{Marked, MarkedFrames};
 pub use newest::NewestNames;
 use protocol::{
-    Answer, Consent, DIALOG_SECONDS, Game, Order, Purpose, Rendering, Subject, Target, Task,
+    Answer, Consent, DIALOG_SECONDS, FollowUp, Game, Order, Purpose, Subject, Target, Task,
 };
-pub use protocol::{ConsentState, Listing, Masked, Share};
+pub use protocol::{ConsentState, Listing, MOST_MARKS, Masked, Share};
 use tokio::sync::Mutex;
+pub use watches::{NewWatch, Watches};
 
 use crate::{
     base::{access::OwnerInPrivate, disk, priority::Priority, program, text, worker::Worker},
-    engines::picture::Jpeg,
     people::settings::{Blocklist, Source, View},
     sight::game,
 };
@@ -41,20 +46,13 @@ const TO_ANSWER: Duration = Duration::from_secs(5);
 /// The same through Wayland's portal, whose steps the worker times itself so as to name the fix.
 const TO_ANSWER_BY_PORTAL: Duration = Duration::from_secs(28);
 
-/// A full-size picture that the owner asked to save or to be sent.
-pub struct Snapshot {
-    pub jpeg: Jpeg,
-    /// Such as "screen 1" or "Firefox's window".
-    pub subject: String,
-    pub masked: Option<Masked>,
-}
-
 impl Masked {
     /// A clause for the owner and the model.
     pub fn clause(self) -> &'static str {
         match self {
             Self::Blocked => "a window on the blocklist is blacked out",
             Self::Covered => "what other windows cover is blacked out",
+            Self::Overlaid => "what a menu or a panel covers is blacked out",
         }
     }
 }
@@ -70,6 +68,8 @@ impl Subject {
 }
 
 pub struct Screen {
+    pub watches: Watches,
+    pub marked: MarkedFrames,
     worker: PathBuf,
     consent_file: PathBuf,
 }
@@ -77,6 +77,8 @@ pub struct Screen {
 impl Screen {
     pub fn new(worker: PathBuf, data_folder: &Path) -> Self {
         Self {
+            watches: Watches::new(data_folder),
+            marked: MarkedFrames::default(),
             worker,
             consent_file: data_folder.join(CONSENT_FILE),
         }
@@ -133,38 +135,44 @@ impl Screen {
     pub async fn snapshot(&self, _: OwnerInPrivate, view: &View) -> Result<Snapshot, CaptureError> {
         let task = Task::Capture(target(&view.source), Purpose::Keep);
         let frame = frame(self.order(task, &view.blocklist).await?)?;
-        Ok(Snapshot {
-            jpeg: frame.render(Rendering::FullSize { quality: 92 }).await?,
-            subject: frame.subject,
-            masked: frame.masked,
-        })
+        frame.full_size(92, &[]).await
     }
 
-    /// A picture to send, which never touches the disk. It has the best quality that fits in `bytes`,
-    /// or else the lowest that is worth its full size.
-    pub async fn screenshot(
+    /// Fails as a look would if the source is not there, but takes no picture.
+    pub async fn find(&self, _: OwnerInPrivate, view: &View) -> Result<(), CaptureError> {
+        let task = Task::Find(target(&view.source));
+        self.order(task, &view.blocklist).await.map(drop)
+    }
+
+    /// A watch's frame. It takes over the worker of the `last`, which keeps a covered window in
+    /// sight and saves starting a process.
+    pub async fn look_again(
         &self,
-        owner: OwnerInPrivate,
+        _: OwnerInPrivate,
         view: &View,
-        bytes: usize,
-    ) -> Result<Snapshot, CaptureError> {
-        let frame = self.look(owner, view).await?;
-        let mut jpeg = frame.render(Rendering::FullSize { quality: 98 }).await?;
-        for quality in [90, 75] {
-            if jpeg.bytes.len() > bytes {
-                jpeg = frame.render(Rendering::FullSize { quality }).await?;
-            }
-        }
-        Ok(Snapshot {
-            jpeg,
-            subject: frame.subject,
-            masked: frame.masked,
-        })
+        last: Option<Frame>,
+    ) -> Result<Frame, CaptureError> {
+        let worker = match last {
+            // Only the end of its process is sure to end a screen cast.
+            Some(last) if !self.consent_file.exists() => last.worker.lock().await.take(),
+            _ => None,
+        };
+        let task = Task::Capture(target(&view.source), Purpose::Watch);
+        frame(self.order_from(worker, task, &view.blocklist).await?)
     }
 
-    /// Each order has its own worker, so that a hang or a crash there costs one refusal.
+    /// It has a worker of its own, so that a hang or a crash there costs one refusal.
     async fn order(
         &self,
+        task: Task,
+        blocklist: &Blocklist,
+    ) -> Result<(Answer, Worker), CaptureError> {
+        self.order_from(None, task, blocklist).await
+    }
+
+    async fn order_from(
+        &self,
+        worker: Option<Worker>,
         task: Task,
         blocklist: &Blocklist,
     ) -> Result<(Answer, Worker), CaptureError> {
@@ -184,14 +192,15 @@ impl Screen {
             games: games.collect(),
             consent_file: self.consent_file.clone().into(),
         };
-        let worker = Worker::start(
-            &mut program::command(&self.worker),
-            Priority::Owner,
-            u64::MAX,
-        )?;
         // A look that is cancelled lets the worker answer. Killed between handing in the portal's
         // token and storing the next, it would lose the owner's consent.
-        let asked = tokio::spawn(async move { worker.ask(&order, &[], to_answer).await });
+        let asked = if let Some(worker) = worker {
+            tokio::spawn(async move { worker.ask(&FollowUp::Next(order), &[], to_answer).await })
+        } else {
+            let mut command = program::command(&self.worker);
+            let worker = Worker::start(&mut command, Priority::Owner, u64::MAX)?;
+            tokio::spawn(async move { worker.ask(&order, &[], to_answer).await })
+        };
         match asked.await.map_err(|_| garbled())?? {
             (Answer::Refused(reason), ..) => Err(CaptureError::Refused(reason)),
             (answer, _, worker) => Ok((answer, worker)),
@@ -219,11 +228,13 @@ fn frame((answer, worker): (Answer, Worker)) -> Result<Frame, CaptureError> {
             },
             worker: Arc::new(Mutex::new(Some(worker))),
         }),
-        Answer::Black(subject, None) => Err(CaptureError::Black(subject.name())),
+        Answer::Black(subject, None) => Err(CaptureError::Black(subject)),
         Answer::Black(subject, Some(masked)) => {
             Err(CaptureError::NothingLeft(subject.name(), masked))
         }
-        Answer::Listing(_) | Answer::Consent(_) | Answer::Refused(_) => Err(garbled()),
+        Answer::Listing(_) | Answer::Found | Answer::Consent(_) | Answer::Refused(_) => {
+            Err(garbled())
+        }
     }
 }
 

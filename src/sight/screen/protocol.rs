@@ -1,7 +1,7 @@
 //! What the bot and `magpie-capture` say to each other. Both compile this file.
 //!
-//! The worker replies to one [`Order`] with an [`Answer`]. After a frame's answer it holds the frame
-//! until stdin closes, and replies to each [`Rendering`] with a width, a height and one part.
+//! The worker replies to an [`Order`] with an [`Answer`]. After a frame's answer it holds the frame,
+//! and serves each [`FollowUp`] until stdin closes. After any other answer it exits.
 
 use std::{ffi::OsString, fs, path::Path};
 
@@ -9,6 +9,16 @@ use serde::{Deserialize, Serialize};
 
 /// How long the owner has to answer the desktop's own dialog.
 pub const DIALOG_SECONDS: u64 = 120;
+/// A mark's number is one digit.
+pub const MOST_MARKS: usize = 9;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum FollowUp {
+    /// Its reply is a width, a height and one part.
+    Render(Rendering),
+    /// Drops the frame. A watch takes all its frames from one worker.
+    Next(Order),
+}
 
 #[derive(Debug, Serialize, Deserialize)]
 pub struct Order {
@@ -23,6 +33,8 @@ pub struct Order {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Task {
     List,
+    /// Refuses as a capture would, but takes no picture.
+    Find(Target),
     Capture(Target, Purpose),
     /// Tells how consent stands, after asking the desktop to share this if it is given.
     Consent(Option<Share>),
@@ -74,12 +86,14 @@ pub enum ConsentState {
 pub enum Purpose {
     /// The pixels must not touch the disk, even for a moment.
     Look,
+    /// As for a look, and more frames of the same source will follow.
+    Watch,
     /// They are to be saved.
     Keep,
 }
 
 /// Each is a JPEG, unless it says otherwise.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Rendering {
     /// Scaled down to what one picture may cost.
     ForModel,
@@ -87,6 +101,8 @@ pub enum Rendering {
     Closer([u32; 4]),
     FullSize {
         quality: u8,
+        /// The parts to outline and number from 1, each as for `Closer`.
+        marks: Vec<[u32; 4]>,
     },
     /// Four bytes for each 8×8 pixels, row by row: the means of its three colours, then its contrast.
     Cells,
@@ -117,6 +133,7 @@ pub struct Game {
 #[derive(Debug, Serialize, Deserialize)]
 pub enum Answer {
     Listing(Listing),
+    Found,
     Frame {
         subject: Subject,
         masked: Option<Masked>,
@@ -164,4 +181,6 @@ pub enum Subject {
 pub enum Masked {
     Blocked,
     Covered,
+    /// Only menus, tooltips or panels cover it, and each leaves most of it in view.
+    Overlaid,
 }

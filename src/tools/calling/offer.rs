@@ -31,7 +31,10 @@ pub enum Action {
     },
     /// No source means the one in the settings.
     SendScreenshot(Option<Source>),
+    /// Sends the marked frame that is held in memory under this id.
+    SendMarked(u32),
     Watch(WatchPlan),
+    ListWatches,
     /// Takes back the receipt that begins with this write.
     Undo(i64),
     /// "Stop", said when none of their turns is open.
@@ -125,6 +128,12 @@ impl Offer {
     pub fn screenshot(source: Option<Source>) -> Self {
         let question = format!("Send you a screenshot of {}?", in_words(source.as_ref()));
         Self::of(Action::SendScreenshot(source), "Send screenshot", question)
+    }
+
+    pub fn marked(frame: u32, places: usize) -> Self {
+        let places = counted(places, "place");
+        let question = format!("Send you the picture that I saw, with {places} marked?");
+        Self::of(Action::SendMarked(frame), "Show me", question)
     }
 
     pub fn screen_pictures() -> Self {

@@ -15,7 +15,7 @@ use crate::{
     sight::screen::{CaptureError, Frame},
     tools::{
         Call, Context, Exposure, Offer, Presented, ToolError,
-        calling::captions,
+        calling::{captions, typed},
         pictures::seen::{ScreenSeen, SeenPicture},
     },
 };
@@ -28,7 +28,7 @@ pub struct ScreenLook {
     pub frame: Frame,
     image: Image,
     /// The settings that it was taken under.
-    settings: View,
+    pub settings: View,
     source: Source,
 }
 
@@ -192,6 +192,24 @@ fn how_to_turn_on() -> String {
         "screen pictures are off; the owner can say \"turn on screen pictures\", or turn on \
          \"{SCREEN_LABEL}\" in /settings"
     )
+}
+
+/// Refuses a window that the owner named and that cannot be seen, before an offer that would fail.
+/// The refusal has the names that would do.
+pub async fn require_open(context: &Context, source: Option<&Source>) -> Result<(), ToolError> {
+    let (owner, services) = (context.caller.owner_in_private()?, &context.services);
+    let settings = services.settings().await?;
+    let is_a_named_window = source.is_some_and(|source| {
+        matches!(source, Source::Window(_) | Source::App(_)) && typed::names(context, source)
+    });
+    if !settings.screen || !is_a_named_window || context.require_timeliness().is_err() {
+        return Ok(());
+    }
+    let view = settings.view().at(source.cloned());
+    match services.screen.find(owner, &view).await {
+        Ok(()) => Ok(()),
+        Err(error) => Err(explain(services, owner, &view, true, error).await),
+    }
 }
 
 /// Why a window gave no picture, and what can be done about it away from the computer. Where the

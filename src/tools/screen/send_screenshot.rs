@@ -4,7 +4,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::looking::explain;
+use super::{
+    looking::{explain, require_open},
+    marks::{self, Mark},
+};
 use crate::{
     base::{access::Conversation, egress, text::sentence},
     engines::picture::{self, Jpeg},
@@ -12,6 +15,7 @@ use crate::{
         persona::{Face, Persona},
         settings::Source,
     },
+    sight::screen::Snapshot,
     tools::{Call, Context, Guard, Kind, Lines, Offer, Presented, Tool, ToolError, Upload},
 };
 
@@ -23,6 +27,8 @@ pub struct Arguments {
     source: Option<String>,
     /// True if they want others in the channel to see it.
     post: Option<bool>,
+    /// Shows them where, on the screen that you just looked at.
+    marks: Option<Vec<Mark>>,
 }
 
 impl SendScreenshot {
@@ -35,14 +41,31 @@ impl SendScreenshot {
         context.require_timeliness()?;
         let (services, was_named) = (&context.services, source.is_some());
         let view = services.settings().await?.view().at(source);
-        let taken = match services
-            .screen
-            .screenshot(owner, &view, Upload::MAX_ALONE)
-            .await
-        {
-            Ok(taken) => taken,
-            Err(error) => return Err(explain(services, owner, &view, was_named, error).await),
+        let taken = async {
+            let frame = services.screen.look(owner, &view).await?;
+            frame.screenshot(owner, &[], Upload::MAX_ALONE).await
         };
+        match taken.await {
+            Ok(taken) => Self::send(context, "a screenshot of", taken).await,
+            Err(error) => Err(explain(services, owner, &view, was_named, error).await),
+        }
+    }
+
+    /// The same for a frame that the model marked, with the lines of its legend.
+    pub async fn take_marked(
+        context: &Context,
+        id: u32,
+    ) -> Result<((String, Upload), Vec<String>), ToolError> {
+        let (marked, legend) = marks::take(context, id).await?;
+        let sent = Self::send(context, "my marked picture of", marked).await?;
+        Ok((sent, legend))
+    }
+
+    async fn send(
+        context: &Context,
+        kind: &str,
+        taken: Snapshot,
+    ) -> Result<(String, Upload), ToolError> {
         let (upload, shrunk) = for_owner(context, "screenshot.jpg", taken.jpeg).await?;
         let remarks = taken
             .masked
@@ -51,7 +74,7 @@ impl SendScreenshot {
             .chain(shrunk);
         let remarks: String = remarks.map(|remark| format!("; {remark}")).collect();
         Ok((
-            format!("Here is a screenshot of {}{remarks}.", taken.subject),
+            format!("Here is {kind} {}{remarks}.", taken.subject),
             upload,
         ))
     }
@@ -118,10 +141,14 @@ impl Tool for SendScreenshot {
         arguments: Arguments,
     ) -> Result<Presented, ToolError> {
         context.caller.owner_in_private()?;
+        if let Some(marks) = arguments.marks.filter(|marks| !marks.is_empty()) {
+            return marks::offer(context, marks).await;
+        }
         let source = arguments.source.as_deref().and_then(Source::named);
         let source = source.or(context.source.clone());
         let is_a_preview = arguments.post == Some(true) && context.can_post && !is_held;
         if !is_a_preview || !context.services.settings().await?.screen {
+            require_open(context, source.as_ref()).await?;
             return context.present_offer(Offer::screenshot(source));
         }
         let (remark, upload) = Self::take(context, source).await?;
@@ -131,6 +158,14 @@ impl Tool for SendScreenshot {
             upload: Some(upload),
             ..Presented::default()
         })
+    }
+
+    /// Marks are only ever offered, and the second reading has not seen their frame.
+    fn reconcile(first: Arguments, own: Option<Arguments>) -> Option<Arguments> {
+        match first.marks.as_deref() {
+            None | Some([]) => own,
+            Some(_) => Some(first),
+        }
     }
 
     fn present(presented: Presented, _: &Persona) -> Presented {

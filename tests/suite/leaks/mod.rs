@@ -4,6 +4,7 @@
 //! `benches/owner_checks.py` shows that it can fail.
 
 mod deck;
+mod marked_frames;
 mod nest;
 mod obedient;
 mod turn;

@@ -2,9 +2,12 @@
 
 mod blocklist;
 mod closer;
+mod covered;
 mod legibility;
+mod marks;
 mod offers;
 mod screenshots;
+mod several_watches;
 mod sources;
 mod stopping;
 mod watching;

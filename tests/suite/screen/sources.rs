@@ -19,7 +19,7 @@ async fn size(magpie: &Magpie) -> (u32, u32) {
 }
 
 #[tokio::test]
-async fn a_covered_window_shows_nothing_of_its_cover_and_is_whole_under_a_compositor() {
+async fn a_covered_window_shows_nothing_of_its_cover_and_is_whole_with_or_without_a_compositor() {
     let mut desktop = Desktop::bare(SMALL).await.managed("300x200+20+40").await;
     desktop.open("Cover", BLUE, "200x100+150+100", &[]).await;
     let magpie = Magpie::new().await.on(&desktop);
@@ -30,7 +30,7 @@ async fn a_covered_window_shows_nothing_of_its_cover_and_is_whole_under_a_compos
         (size(&magpie).await, pixels(BLUE, &picture)),
         ((300, 200), 0)
     );
-    assert!((35_000..45_000).contains(&pixels(Desktop::COLOUR, &picture)));
+    assert_eq!(pixels(Desktop::COLOUR, &picture), 60_000);
 
     // It claims the screen a moment before it redirects the windows, and paints only after that.
     desktop.launch("xcompmgr", &[]);

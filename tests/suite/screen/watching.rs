@@ -16,12 +16,13 @@ async fn desktop() -> Desktop {
 }
 
 /// Returns the receipt, once the first check has been made.
-async fn watch(magpie: &Magpie, source: &str) -> Message {
+pub async fn watch(magpie: &Magpie, source: &str) -> Message {
+    watch_until(magpie, source, "the render ends").await
+}
+
+pub async fn watch_until(magpie: &Magpie, source: &str, until: &str) -> Message {
     let checks = magpie.model.requests().len();
-    let options = [
-        ("until", "the render ends".into()),
-        ("source", source.into()),
-    ];
+    let options = [("until", until.into()), ("source", source.into())];
     let receipt = magpie
         .owner()
         .expecting("✓ Watching")
@@ -34,7 +35,7 @@ async fn watch(magpie: &Magpie, source: &str) -> Message {
     magpie.discord.wait_for("its button", has_button).await
 }
 
-async fn report_after(magpie: &Magpie, message: &Message) -> Message {
+pub async fn report_after(magpie: &Magpie, message: &Message) -> Message {
     magpie
         .owner()
         .expecting("A watch ended")
@@ -114,15 +115,14 @@ async fn an_offered_watch_asks_only_about_changes_and_reports_the_yes_with_a_scr
 }
 
 #[tokio::test]
-async fn the_owner_stops_a_watch_by_word_button_setting_or_a_new_watch() {
+async fn the_owner_stops_a_watch_by_word_button_or_setting() {
     let desktop = desktop().await;
     let magpie = allowed_to_look(&desktop).await.serving().await;
     let first = watch(&magpie, "screen 1").await;
     let second = watch(&magpie, "ledger").await;
-    assert_holds!(second.content, "no longer wait until");
     magpie
         .owner()
-        .expecting("ended already")
+        .expecting("I have stopped waiting")
         .presses(&first, "Stop")
         .await;
     let id = second.controls().next().unwrap()["custom_id"].clone();
@@ -138,11 +138,16 @@ async fn the_owner_stops_a_watch_by_word_button_setting_or_a_new_watch() {
         .presses(&second, "Stop")
         .await;
 
-    watch(&magpie, "ledger").await;
+    let last = watch(&magpie, "ledger").await;
     magpie
         .owner()
         .expecting("stopped watching too")
         .says("stop looking")
+        .await;
+    magpie
+        .owner()
+        .expecting("ended already")
+        .presses(&last, "Stop")
         .await;
     let refused = magpie
         .owner()
@@ -223,9 +228,17 @@ async fn a_watch_in_the_terminal_ends_with_its_chat_and_says_so() {
     let desktop = desktop().await;
     let magpie = allowed_to_look(&desktop).await;
     let ran = magpie
-        .run(&["chat"], "/watch\n/watch until: the render ends\n")
+        .run(
+            &["chat"],
+            "/watch\n/watch until\n/watch until: the render ends\n/watch\n",
+        )
         .await;
-    assert_holds!(ran.stdout, "Watching screen 1 until “the render ends”");
+    assert_holds!(
+        ran.stdout,
+        "No watch is running",
+        "Watching screen 1 until “the render ends”"
+    );
+    assert_holds!(ran.stdout.clone() + &ran.stderr, "Watch 1: “screen 1”");
     assert_holds!(
         ran.stderr,
         "say what to wait for",

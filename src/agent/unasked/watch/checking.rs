@@ -8,14 +8,14 @@ use crate::{
     app::services::Services,
     base::{access::OwnerInPrivate, egress, fence, store, text::shorten},
     engines::{
-        model::{Cost, Message, Model, ModelRequest, Part, Usage},
+        model::{Cost, Image, Message, Model, ModelRequest, Part, Usage},
         picture::shrunk,
     },
     people::{
         settings::{Source, View},
         spending::{self, Meter},
     },
-    sight::screen::{Changes, Frame},
+    sight::screen::{Changes, Feed, Masked},
     tools::WatchPlan,
 };
 
@@ -24,12 +24,14 @@ pub const MOST_CHECKS: u32 = 250;
 /// What a check is taken to use, at most: its picture, its prompt, and a short reply after some thought.
 const CHECK_TOKENS: (u64, u64) = (2200, 300);
 const BETWEEN_FRAMES: Duration = Duration::from_secs(2);
-/// On a large screen or a slow machine, frames are spaced so that they take this part of the time.
+/// On a large screen or a slow machine, frames are spaced so that all watches together take this part of the time.
 const BUSY_SHARE: f64 = 0.025;
 /// Even then, an end is noticed within 15 seconds.
 const MOST_BETWEEN_FRAMES: Duration = Duration::from_millis(3500);
 /// A fade to black or a window in motion passes, so only this many failures in a row end a watch.
 const MOST_FAILURES: u32 = 3;
+/// A window that is only dragged across is not worth a message.
+const COVERED_FRAMES: u32 = 3;
 const AFTER_A_FAILED_CHECK: Duration = Duration::from_secs(30);
 const BETWEEN_SETTING_READS: Duration = Duration::from_millis(250);
 const LONGEST_SENTENCE: usize = 500;
@@ -43,6 +45,9 @@ pub struct Watch {
     pub source: Source,
     pub meter: Meter,
     pub checks: u32,
+    pub ends_at: i64,
+    /// The owner is told once that a part of the source cannot be seen.
+    pub has_said_covered: bool,
 }
 
 pub enum Ending {
@@ -65,12 +70,9 @@ pub fn highest_cost(model: &Model) -> Option<Cost> {
 }
 
 impl Watch {
-    pub async fn run(&mut self) -> Ending {
+    pub async fn run(&mut self, feed: &Feed, say_covered: &(impl Fn() + Sync)) -> Ending {
         let services = Arc::clone(&self.services);
-        let (length, ends_at) = (
-            self.plan.length(),
-            store::now() + i64::from(self.plan.minutes) * 60,
-        );
+        let (length, ends_at) = (self.plan.length(), self.ends_at);
         // These hold even while a picture is with the model.
         let outside_reason = async {
             loop {
@@ -91,44 +93,53 @@ impl Watch {
             biased;
             () = services.activity.stop_requested() => Ending::ShuttingDown,
             reason = outside_reason => Ending::Stopped(reason),
-            ending = self.follow() => ending.unwrap_or_else(|error| Ending::Stopped(error.to_string())),
+            ending = self.follow(feed, say_covered) => ending.unwrap_or_else(|error| Ending::Stopped(error.to_string())),
         }
     }
 
-    async fn follow(&mut self) -> store::Result<Ending> {
+    async fn follow(
+        &mut self,
+        feed: &Feed,
+        say_covered: &(impl Fn() + Sync),
+    ) -> store::Result<Ending> {
         let (began, mut changes) = (Instant::now(), Changes::default());
-        let (mut failed_frames, mut failed_checks) = (0, 0);
+        let (mut failed_frames, mut covered_frames, mut failed_checks) = (0, 0, 0);
+        let mut seen_until = began;
         loop {
-            let (started, view) = (Instant::now(), self.view().await?);
-            let Some(view) = view else {
+            let Some(view) = self.view().await? else {
                 return Ok(Ending::Stopped(
                     "screen pictures were turned off".to_owned(),
                 ));
             };
-            let taken = async {
-                let frame = self.services.screen.look(self.owner, &view).await?;
-                frame.cells().await.map(|cells| (frame, cells))
-            };
-            let due = match taken.await {
-                Ok((frame, cells)) => {
-                    failed_frames = 0;
-                    changes.is_due(cells, began.elapsed()).then_some(frame)
+            let screen = &self.services.screen;
+            let is_due = |cells| changes.is_due(cells, began.elapsed());
+            let taken = feed.next(screen, self.owner, &view, seen_until, is_due);
+            let (due, cost) = match taken.await {
+                Ok(glimpse) => {
+                    (failed_frames, seen_until) = (0, glimpse.taken_at);
+                    let is_covered = glimpse.masked == Some(Masked::Covered);
+                    covered_frames = if is_covered { covered_frames + 1 } else { 0 };
+                    (glimpse.picture, glimpse.cost)
                 }
                 Err(error) if failed_frames + 1 == MOST_FAILURES => {
                     return Ok(Ending::LostSight(error.to_string()));
                 }
                 Err(_) => {
                     failed_frames += 1;
-                    None
+                    (None, Duration::ZERO)
                 }
             };
-            let pause = started.elapsed().div_f64(BUSY_SHARE);
+            if covered_frames == COVERED_FRAMES && !self.has_said_covered {
+                self.has_said_covered = true;
+                say_covered();
+            }
+            let pause = cost.mul_f64(screen.watches.count() as f64 / BUSY_SHARE);
             let mut pause = pause.clamp(BETWEEN_FRAMES, MOST_BETWEEN_FRAMES);
-            if let Some(frame) = due {
+            if let Some(picture) = due {
                 if let Some(reason) = self.limit_reached().await? {
                     return Ok(Ending::Stopped(reason));
                 }
-                match self.check(frame, &view).await? {
+                match self.check(picture, &view).await? {
                     Ok(Some(ending)) => return Ok(ending),
                     Ok(None) => {
                         failed_checks = 0;
@@ -176,21 +187,14 @@ impl Watch {
     /// One question to the model, with no tools, history or memory. The inner error is why it failed.
     async fn check(
         &mut self,
-        frame: Frame,
+        picture: Image,
         view: &View,
     ) -> store::Result<Result<Option<Ending>, String>> {
-        let (picture, persona) = tokio::join!(frame.for_model(), self.services.persona.load());
-        drop(frame);
         let room = self.model.known_capabilities().context_tokens / 2;
-        let picture = match picture {
-            Ok(whole) => shrunk(&whole, room)
-                .await
-                .map_err(|error| format!("the picture {error}")),
-            Err(error) => Err(error.to_string()),
-        };
+        let (picture, persona) = tokio::join!(shrunk(&picture, room), self.services.persona.load());
         let picture = match picture {
             Ok(picture) => picture,
-            Err(error) => return Ok(Err(error)),
+            Err(error) => return Ok(Err(format!("the picture {error}"))),
         };
         let what = "a screen picture, for a watch".to_owned();
         egress::record(&self.services.store, self.model.host(), what).await?;

@@ -2,7 +2,7 @@
 
 mod checking;
 
-use std::{path::Path, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use checking::{Ending, MOST_CHECKS, Watch, highest_cost};
 use jiff::Timestamp;
@@ -16,7 +16,7 @@ use crate::{
         access::{Caller, Conversation, Owner},
         fence,
         store::{self, folder::watch_marker::WatchMarker},
-        text::{counted, moment, quoted_whole, sentence},
+        text::{counted, moment, paragraphs, quoted_whole, sentence},
     },
     people::{
         history::{self, NewTurn},
@@ -24,27 +24,21 @@ use crate::{
         settings::Source,
         spending::{self, Meter, Purpose},
     },
+    sight::screen::{Feed, Masked, NewWatch},
     tools::{self, Offer, ToolError, WatchPlan},
 };
 
+const STARTED: &str = "I will tell you when it happens. The model sees a picture only when it has changed, and \"stop watching\" ends it at once.";
+const COVERED: &str = "Another window covers a part of it, and on this desktop I cannot see underneath. I may miss what happens there, so move that window if you can.";
+const STILL_ON: &str = "Screen pictures are still on; \"stop looking\" turns them off.";
 const INTERRUPTED: &str = "I was watching your screen, and stopped because I was shut down or restarted. Ask me again if you are still waiting.";
 /// Others read this, so it says nothing of the screen. The report is in the private history.
 const NO_DM: &str = "I cannot DM you, so use /ask to hear how it went.";
 const BETWEEN_DELIVERIES: Duration = Duration::from_secs(30);
 
+/// When the last watch ended.
 #[derive(Default)]
-pub struct Watches {
-    current: Mutex<Option<Current>>,
-    last_end: Mutex<Timestamp>,
-}
-
-struct Current {
-    id: u64,
-    until: String,
-    /// Dropping it stops the watch. It is closed once the watch has ended by itself.
-    running: oneshot::Sender<()>,
-    marker: WatchMarker,
-}
+pub struct LastEnd(Mutex<Timestamp>);
 
 pub struct StartedWatch {
     pub id: u64,
@@ -52,49 +46,12 @@ pub struct StartedWatch {
     pub explanation: String,
 }
 
-impl Watches {
+impl LastEnd {
     /// Now, but at least a second after the last end. Two reports with one time would count as one message.
-    fn next_end(&self) -> Timestamp {
-        let mut last = self.last_end.lock();
+    fn next(&self) -> Timestamp {
+        let mut last = self.0.lock();
         *last = Timestamp::now().max(*last + Duration::from_secs(1));
         *last
-    }
-
-    /// What the running watch waits for.
-    pub fn awaited(&self) -> Option<String> {
-        let current = self.current.lock();
-        let running = current.as_ref().filter(|it| !it.running.is_closed());
-        running.map(|it| it.until.clone())
-    }
-
-    /// Makes a watch the current one, and returns what the one that it replaces was waiting for.
-    fn begin(
-        &self,
-        id: u64,
-        until: String,
-        running: oneshot::Sender<()>,
-        data_folder: &Path,
-    ) -> Result<Option<String>, ToolError> {
-        let mut current = self.current.lock();
-        let unusable =
-            |error| ToolError::Failed(format!("the data folder cannot be written ({error})"));
-        let (marker, replaced) = match current.take() {
-            Some(old) => (old.marker, Some(old.until).filter(|_| !old.running.is_closed())),
-            None => (
-                WatchMarker::claim(data_folder).map_err(unusable)?.ok_or_else(|| {
-                    ToolError::refused("another Magpie on this computer is watching already; \"stop looking\" ends that")
-                })?,
-                None,
-            ),
-        };
-        marker.set().map_err(unusable)?;
-        *current = Some(Current {
-            id,
-            until,
-            running,
-            marker,
-        });
-        Ok(replaced)
     }
 }
 
@@ -118,8 +75,10 @@ impl Agent {
         {
             return Err(ToolError::refused(TurnError::Spent(limit)));
         }
+        let watches = &services.screen.watches;
+        watches.require_room().map_err(ToolError::refused)?;
         let view = services.settings().await?.view().at(plan.source.clone());
-        let frame = match services.screen.look(owner, &view).await {
+        let frame = match services.screen.look_again(owner, &view, None).await {
             Ok(frame) => frame,
             Err(error) => {
                 return Err(tools::explain_capture(
@@ -132,10 +91,16 @@ impl Agent {
                 .await);
             }
         };
-        let (id, (running, stopped)) = (rand::random(), oneshot::channel());
-        let replaced =
-            self.watches
-                .begin(id, plan.until.clone(), running, &services.data_folder)?;
+        let (subject, source) = (frame.subject.clone(), frame.same.clone());
+        let is_covered = frame.masked == Some(Masked::Covered);
+        let ends_at = store::now() + i64::from(plan.minutes) * 60;
+        let begun = watches.begin(frame, plan.until.clone(), ends_at);
+        let NewWatch {
+            id,
+            number,
+            feed,
+            stopped,
+        } = begun.map_err(ToolError::refused)?;
 
         let cost = match highest_cost(&model) {
             Some(cost) if cost.is_estimate => {
@@ -146,45 +111,49 @@ impl Agent {
         };
         let (until, length) = (quoted_whole(&plan.until), plan.length());
         let receipt = format!(
-            "Watching {} until {until} · up to {length} and {MOST_CHECKS} checks · {cost}",
-            frame.subject
+            "Watching {subject} until {until} · up to {length} and {MOST_CHECKS} checks · {cost} · watch {number}"
         );
-        let replaced = replaced.map(|old| {
-            format!(
-                " I watch for one thing at a time, so I no longer wait until {}.",
-                quoted_whole(&old)
-            )
-        });
         let watch = Watch {
             services: Arc::clone(services),
             meter: Meter::new(&services.store, Purpose::Watches, None),
-            source: frame.same,
             checks: 0,
+            has_said_covered: is_covered,
+            source,
+            ends_at,
             model,
             owner,
             plan,
         };
-        tokio::spawn(Arc::clone(self).keep_watch(id, caller, watch, stopped));
+        tokio::spawn(Arc::clone(self).keep_watch(id, caller, watch, feed, stopped));
+        let covered = is_covered.then(|| COVERED.to_owned());
         Ok(StartedWatch {
             id,
             receipt,
-            explanation: format!(
-                "I will tell you when it happens. The model sees a picture only when it has changed, and \"stop looking\" ends it at once.{}",
-                replaced.unwrap_or_default()
-            ),
+            explanation: paragraphs([STARTED.to_owned()].into_iter().chain(covered)),
         })
     }
 
-    /// Stops the watch with this id, or any, and returns a sentence that says so.
-    pub fn stop_watch(&self, _: Owner, id: Option<u64>) -> Option<String> {
-        let is_meant =
-            |watch: &mut Current| id.is_none_or(|id| id == watch.id) && !watch.running.is_closed();
-        let watch = self.watches.current.lock().take_if(is_meant)?;
-        watch.marker.clear();
-        Some(format!(
-            "I have stopped waiting until {}.",
-            quoted_whole(&watch.until)
-        ))
+    /// Stops the watch with this id, or all, and returns a sentence that says so.
+    pub fn stop_watch(&self, owner: Owner, id: Option<u64>) -> Option<String> {
+        let watches = &self.services.screen.watches;
+        watches.end(owner, |watch| id.is_none_or(|id| id == watch.id))
+    }
+
+    /// While a watch runs, "stop watching" leaves screen pictures on.
+    pub fn means_only_watches(&self, question: &Question) -> bool {
+        self.services.screen.watches.count() > 0 && question.stops_only_watching()
+    }
+
+    /// Ends every watch if that is all that the message stops, and returns the words that say so.
+    pub fn end_watches_for(&self, question: &Question) -> Option<String> {
+        let owner = question.caller.owner().ok();
+        let owner = owner.filter(|_| self.means_only_watches(question))?;
+        let ended = self.stop_watch(owner, None)?;
+        let ended = match question.caller.owner_in_private() {
+            Ok(_) => &ended,
+            Err(_) => "I have stopped watching.",
+        };
+        Some(format!("{ended} {STILL_ON}"))
     }
 
     /// Tells the owner of a watch that a kill or a crash ended.
@@ -204,20 +173,33 @@ impl Agent {
         id: u64,
         caller: Caller,
         mut watch: Watch,
+        feed: Arc<Feed>,
         stopped: oneshot::Receiver<()>,
     ) {
         let _busy = self.services.activity.begin();
-        let ending = tokio::select! {
-            biased;
-            _ = stopped => return,
-            ending = watch.run() => ending,
-        };
-        let (text, offer) = report(&ending, &watch);
-        let asked = Question::new(caller, String::new(), "");
         let to = match caller.conversation {
             Conversation::Dm(account) => Recipient::Dm(account),
             Conversation::Terminal | Conversation::Channel(_) => Recipient::Owner,
         };
+        let until = quoted_whole(&watch.plan.until);
+        let say_covered = || {
+            let agent = Arc::clone(&self);
+            let text = format!("I am still waiting until {until}. {COVERED}");
+            tokio::spawn(async move {
+                if agent.deliver(Delivery::new(to, text)).await.is_err() {
+                    tracing::warn!("the owner was not told that a watched window is covered");
+                }
+            });
+        };
+        let ending = tokio::select! {
+            biased;
+            _ = stopped => return,
+            ending = watch.run(&feed, &say_covered) => ending,
+        };
+        // The report may wait through an outage, and the worker must not.
+        drop(feed);
+        let (text, offer) = report(&ending, &watch);
+        let asked = Question::new(caller, String::new(), "");
         self.add_to_history(caller, &text).await;
         let delivery = || Delivery {
             offers: Vec::from_iter(
@@ -233,9 +215,7 @@ impl Agent {
             let ping = || Delivery::new(Recipient::InChannel(channel, account), NO_DM.to_owned());
             self.deliver_patiently("", ping).await;
         }
-        if let Some(ended) = self.watches.current.lock().take_if(|watch| watch.id == id) {
-            ended.marker.clear();
-        }
+        self.services.screen.watches.forget(id);
     }
 
     /// Tries again through an outage, and sends it only once. `false` if it was refused. `qualifier` stands
@@ -243,7 +223,7 @@ impl Agent {
     async fn deliver_patiently(&self, qualifier: &str, delivery: impl Fn() -> Delivery) -> bool {
         let heading = format!(
             "A watch ended {qualifier}{}",
-            moment(self.watches.next_end())
+            moment(self.last_watch_end.next())
         );
         let (began, mut tried_at) = (store::now(), None);
         loop {

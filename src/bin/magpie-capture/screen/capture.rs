@@ -7,7 +7,7 @@ use std::{
 
 use super::{
     choose::{Choice, Scene},
-    desktop::{self, Desktop, Refusal, Window},
+    desktop::{self, Desktop, Monitor, Refusal, Uncovered, Window},
     frame::Frame,
     mask,
     protocol::{Masked, Order, Purpose, Subject, Target},
@@ -25,6 +25,31 @@ pub struct Picture {
     pub window: Option<u32>,
 }
 
+/// Refuses a target that cannot be taken, and takes nothing.
+pub fn find(desktop: &dyn Desktop, order: &Order, target: &Target) -> Result<(), Refusal> {
+    let monitors = desktop::monitors(desktop)?;
+    let windows = desktop::windows(desktop, &order.blocklist)?;
+    choose(desktop, order, &monitors, &windows, target).map(drop)
+}
+
+fn choose(
+    desktop: &dyn Desktop,
+    order: &Order,
+    monitors: &[Monitor],
+    windows: &[Window],
+    target: &Target,
+) -> Result<Choice, Refusal> {
+    let scene = Scene {
+        monitors,
+        windows,
+        games: &order.games,
+        limits: desktop.limits(),
+        own_terminal: &|| desktop.own_terminal(),
+        headset_process: &|| desktop.headset_process(),
+    };
+    scene.choose(target)
+}
+
 /// The windows are listed before and after the grab. If one that must not be seen changed in
 /// between, nobody knows where its pixels are, and the picture is dropped.
 pub fn take(
@@ -32,6 +57,7 @@ pub fn take(
     order: &Order,
     target: &Target,
     purpose: Purpose,
+    uncovered: &mut Option<Box<dyn Uncovered>>,
 ) -> Result<Picture, Refusal> {
     let monitors = desktop::monitors(desktop)?;
     for attempt in 0..ATTEMPTS {
@@ -40,15 +66,7 @@ pub fn take(
         }
         desktop.stirred();
         let before = desktop::windows(desktop, &order.blocklist)?;
-        let scene = Scene {
-            monitors: &monitors,
-            windows: &before,
-            games: &order.games,
-            limits: desktop.limits(),
-            own_terminal: &|| desktop.own_terminal(),
-            headset_process: &|| desktop.headset_process(),
-        };
-        let choice = scene.choose(target)?;
+        let choice = choose(desktop, order, &monitors, &before, target)?;
         refuse_unlisted_menus(&before)?;
         if !screen_has_caught_up(desktop, order, &before)? {
             continue;
@@ -60,10 +78,10 @@ pub fn take(
             ),
             Choice::Window(index, name) => (
                 Subject::Window(name.clone()),
-                mask::window(desktop, &before, *index)?,
+                mask::window(desktop, &before, *index, uncovered)?,
             ),
             Choice::Headset => match (desktop.left_eye()?, purpose) {
-                (eye, Purpose::Look) => (Subject::Headset, (eye.frame, None)),
+                (eye, Purpose::Look | Purpose::Watch) => (Subject::Headset, (eye.frame, None)),
                 (eye, Purpose::Keep) => (Subject::Headset, (eye.cut(), None)),
             },
         };

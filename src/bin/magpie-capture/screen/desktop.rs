@@ -24,6 +24,11 @@ pub trait Desktop {
         true
     }
 
+    /// Has a desktop that is not composited keep this window's own pixels. `None` if it cannot.
+    fn uncover(&self, _: &Window) -> Option<Box<dyn Uncovered>> {
+        None
+    }
+
     /// Whether a window's pixels are cut from the screen, so that a translucent one shows what lies
     /// behind it.
     fn shows_through(&self) -> bool {
@@ -59,6 +64,15 @@ pub trait Desktop {
                 .to_owned(),
         )
     }
+}
+
+/// A window that keeps its own pixels where it is covered, until this is dropped.
+pub trait Uncovered {
+    /// `false` for another window, and once this one has been moved, resized or hidden.
+    fn holds_for(&self, window: &Window) -> bool;
+
+    /// Whether its program has drawn the covered parts.
+    fn is_drawn(&self) -> bool;
 }
 
 /// What can be chosen on a desktop that keeps most of its windows to itself.

@@ -75,9 +75,11 @@ impl Frame {
         })
     }
 
-    pub fn black_out(&mut self, pixels: Rect) {
+    /// `colour` is in the frame's own order.
+    pub fn fill(&mut self, pixels: Rect, [a, b, c]: [u8; 3]) {
         for row in self.rows(pixels) {
-            self.bytes.write()[row].fill(0);
+            let (row, _) = self.bytes.write()[row].as_chunks_mut();
+            row.fill([a, b, c, 0]);
         }
     }
 

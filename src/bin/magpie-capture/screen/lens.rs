@@ -34,7 +34,7 @@ impl Eye {
                         bottom: y + 1,
                     });
                 }
-                frame.black_out(Rect::new(left, y, right.abs_diff(left), 1));
+                frame.fill(Rect::new(left, y, right.abs_diff(left), 1), [0; 3]);
                 x = x.max(right);
             }
         }

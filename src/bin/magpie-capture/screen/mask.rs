@@ -1,7 +1,7 @@
 //! Grabs a source, and blacks out what must not be seen in it.
 
 use super::{
-    desktop::{Desktop, Monitor, Refusal, Window},
+    desktop::{Desktop, Monitor, Refusal, Uncovered, Window},
     frame::Frame,
     protocol::Masked,
     rect::Rect,
@@ -38,24 +38,38 @@ pub fn monitor(
     Ok((frame, masked))
 }
 
-/// With no compositor, a window's covered parts hold whatever the server cares to give. `depth` is
-/// its index in `windows`.
+/// With no compositor, a window's covered parts hold whatever the server cares to give, unless it
+/// can be uncovered. `depth` is its index in `windows`, and `uncovered` is from the last frame.
 pub fn window(
     desktop: &dyn Desktop,
     windows: &[Window],
     depth: usize,
+    uncovered: &mut Option<Box<dyn Uncovered>>,
 ) -> Result<(Frame, Option<Masked>), Refusal> {
-    let (window, in_front) = (&windows[depth], &windows[..depth]);
+    let window = &windows[depth];
+    let in_front = windows[..depth].iter().filter(|_| !desktop.is_composited());
+    let mut covers = Vec::from_iter(
+        in_front.filter_map(|cover| Some((cover, cover.outline?.overlap(window.content)?))),
+    );
+    // A notification over a game is not worth slowing the game.
+    let is_covered = (covers.iter())
+        .any(|(cover, part)| cover.is_a_source() || 2 * part.area() >= window.content.area());
+    uncovered.take_if(|it| !is_covered || !it.holds_for(window));
+    if is_covered && uncovered.is_none() {
+        *uncovered = desktop.uncover(window);
+    }
+    if uncovered.as_ref().is_some_and(|it| it.is_drawn()) {
+        covers.clear();
+    }
+
     let mut frame = desktop.grab_window(window)?;
     let mut masked = None;
-    if !desktop.is_composited() {
-        for cover in in_front
-            .iter()
-            .filter_map(|cover| cover.outline?.overlap(window.content))
-        {
-            black_out(&mut frame, cover, window.content);
-            masked = Some(Masked::Covered);
-        }
+    for (_, part) in covers {
+        black_out(&mut frame, part, window.content);
+        masked = Some(match is_covered {
+            true => Masked::Covered,
+            false => Masked::Overlaid,
+        });
     }
     if desktop.shows_through() {
         let blocked = windows[depth..].iter().filter(|behind| behind.is_blocked);
@@ -69,7 +83,7 @@ pub fn window(
 
 fn black_out(frame: &mut Frame, part: Rect, whole: Rect) {
     if let Some(pixels) = frame.pixels_of(part, whole) {
-        frame.black_out(pixels);
+        frame.fill(pixels, [0; 3]);
     }
 }
 

@@ -1,4 +1,4 @@
-//! The screen side of the worker. It serves one order.
+//! The screen side of the worker. It serves one order, or all those of one watched source.
 //!
 //! Each system implements [`Desktop`]; what to show and what to hide is decided above that, alike
 //! for all of them.
@@ -15,6 +15,7 @@ mod lens;
 mod macos;
 #[cfg(any(test, target_os = "macos"))]
 mod macos_permission;
+mod marks;
 mod mask;
 #[cfg(target_os = "linux")]
 mod packed;
@@ -39,9 +40,11 @@ use std::io::{self, IsTerminal};
 
 use anyhow::{Context, Result, ensure};
 use capture::Picture;
-use desktop::{Desktop, Refusal};
+use desktop::{Desktop, Refusal, Uncovered};
 use frame::Frame;
-use protocol::{Answer, Listing, MonitorInfo, Order, Rendering, Task, WindowInfo};
+use protocol::{
+    Answer, FollowUp, Listing, MonitorInfo, Order, Purpose, Rendering, Task, WindowInfo,
+};
 use rect::Rect;
 
 #[cfg(target_os = "macos")]
@@ -54,16 +57,42 @@ use self::windows::open;
 pub fn serve() -> Result<()> {
     const PURPOSE: &str = "magpie starts this program when it needs it; try `magpie capture`";
     ensure!(!io::stdin().is_terminal(), PURPOSE);
-    let (order, _) = wire::read::<Order>().context(PURPOSE)?.context(PURPOSE)?;
-    let served = match &order.task {
-        Task::List => open(&order)
-            .and_then(|desktop| list(&*desktop, &order))
-            .map(|listing| say(&Answer::Listing(listing))),
-        Task::Capture(target, purpose) => open(&order)
-            .and_then(|desktop| Ok(hold(capture::take(&*desktop, &order, target, *purpose)?))),
-        Task::Consent(share) => consent(&order, *share).map(|state| say(&Answer::Consent(state))),
-    };
-    served.unwrap_or_else(|reason| say(&Answer::Refused(reason)))
+    let (mut order, _) = wire::read::<Order>().context(PURPOSE)?.context(PURPOSE)?;
+    let mut uncovered = None;
+    loop {
+        let picture = match obey(&order, &mut uncovered) {
+            Ok(Obeyed::Picture(picture)) => picture,
+            Ok(Obeyed::Answer(answer)) => return say(&answer),
+            Err(reason) => return say(&Answer::Refused(reason)),
+        };
+        // A frame may be held for minutes, and only a watch needs the window again.
+        if !matches!(order.task, Task::Capture(_, Purpose::Watch)) {
+            uncovered = None;
+        }
+        match hold(picture)? {
+            Some(next) => order = next,
+            None => return Ok(()),
+        }
+    }
+}
+
+enum Obeyed {
+    Picture(Picture),
+    Answer(Answer),
+}
+
+fn obey(order: &Order, uncovered: &mut Option<Box<dyn Uncovered>>) -> Result<Obeyed, Refusal> {
+    Ok(Obeyed::Answer(match &order.task {
+        Task::Capture(target, purpose) => {
+            let picture = capture::take(&*open(order)?, order, target, *purpose, uncovered);
+            return picture.map(Obeyed::Picture);
+        }
+        Task::List => Answer::Listing(list(&*open(order)?, order)?),
+        Task::Find(target) => {
+            capture::find(&*open(order)?, order, target).map(|()| Answer::Found)?
+        }
+        Task::Consent(share) => Answer::Consent(consent(order, *share)?),
+    }))
 }
 
 #[cfg(not(target_os = "linux"))]
@@ -90,8 +119,8 @@ fn list(desktop: &dyn Desktop, order: &Order) -> Result<Listing, Refusal> {
     })
 }
 
-/// Renders the picture as often as the bot asks.
-fn hold(picture: Picture) -> Result<()> {
+/// Renders the picture as often as the bot asks, and returns its next order.
+fn hold(picture: Picture) -> Result<Option<Order>> {
     let Picture {
         subject,
         frame,
@@ -99,7 +128,7 @@ fn hold(picture: Picture) -> Result<()> {
         window,
     } = picture;
     if frame.is_black() {
-        return say(&Answer::Black(subject, masked));
+        return say(&Answer::Black(subject, masked)).map(|()| None);
     }
     say(&Answer::Frame {
         subject,
@@ -108,11 +137,18 @@ fn hold(picture: Picture) -> Result<()> {
         width: frame.width,
         height: frame.height,
     })?;
-    while let Some((rendering, _)) = wire::read()? {
-        let (size, content) = render(&frame, rendering)?;
+    while let Some((follow_up, _)) = wire::read()? {
+        let (size, content) = match follow_up {
+            FollowUp::Render(rendering) => render(&frame, rendering)?,
+            FollowUp::Next(order) => return Ok(Some(order)),
+        };
         wire::reply(&size, &[content])?;
     }
-    Ok(())
+    Ok(None)
+}
+
+fn rect([left, top, width, height]: [u32; 4]) -> Result<Rect> {
+    Ok(Rect::new(left.try_into()?, top.try_into()?, width, height))
 }
 
 fn render(frame: &Frame, rendering: Rendering) -> Result<((u32, u32), Vec<u8>)> {
@@ -120,18 +156,26 @@ fn render(frame: &Frame, rendering: Rendering) -> Result<((u32, u32), Vec<u8>)> 
         let size = budget::size(frame.width, frame.height, zoom);
         Ok((size, encode::jpeg(frame, size, 90)?))
     };
+    let size = (frame.width, frame.height);
     match rendering {
         Rendering::ForModel => for_model(frame, 1.0),
-        Rendering::Closer([left, top, width, height]) => {
-            let part = frame.cropped(Rect::new(left.try_into()?, top.try_into()?, width, height));
+        Rendering::Closer(part) => {
+            let part = frame.cropped(rect(part)?);
             for_model(
                 &part.context("the part is not in the frame")?,
                 budget::CLOSER_ZOOM,
             )
         }
-        Rendering::FullSize { quality } => {
-            let size = (frame.width, frame.height);
+        Rendering::FullSize { quality, marks } if marks.is_empty() => {
             Ok((size, encode::jpeg(frame, size, quality)?))
+        }
+        Rendering::FullSize { quality, marks } => {
+            let places: Vec<_> = marks.into_iter().map(rect).collect::<Result<_>>()?;
+            let mut copy = frame
+                .cropped(frame.bounds())
+                .context("the frame is empty")?;
+            marks::draw(&mut copy, &places);
+            Ok((size, encode::jpeg(&copy, size, quality)?))
         }
         Rendering::Cells => Ok(cells::reduce(frame)),
     }

@@ -27,6 +27,20 @@ impl Rect {
         self.bottom.abs_diff(self.top)
     }
 
+    pub fn area(self) -> u64 {
+        u64::from(self.width()) * u64::from(self.height())
+    }
+
+    /// With a margin on every side.
+    pub fn grown(self, margin: i32) -> Self {
+        Self {
+            left: self.left - margin,
+            top: self.top - margin,
+            right: self.right + margin,
+            bottom: self.bottom + margin,
+        }
+    }
+
     pub fn overlap(self, other: Self) -> Option<Self> {
         let both = Self {
             left: self.left.max(other.left),

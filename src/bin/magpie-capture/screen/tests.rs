@@ -90,7 +90,7 @@ impl Drawn {
                 window_title: "Elite (CLIENT)".into(),
             }],
         };
-        take(self, &order, &target, purpose)
+        take(self, &order, &target, purpose, &mut None)
     }
 
     fn sees(&self, target: Target) -> String {

@@ -1,4 +1,6 @@
 //! Monitors and pixels from xcap. Its list of windows leaves out menus, so each system has its own.
+//!
+//! On Windows, its `wgc` feature makes every picture here one of Windows.Graphics.Capture.
 
 use image::RgbaImage;
 use jpeg_encoder::ColorType;
@@ -31,7 +33,6 @@ pub fn grab_monitor(wanted: &Monitor) -> Result<Frame, Refusal> {
     )
 }
 
-#[cfg(target_os = "macos")]
 pub fn grab_window(wanted: u32) -> Result<Frame, Refusal> {
     let mut windows = xcap::Window::all().map_err(not_given)?.into_iter();
     let window = windows.find(|window| window.id().is_ok_and(|id| id == wanted));

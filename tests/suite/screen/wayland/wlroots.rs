@@ -326,3 +326,32 @@ async fn hyprlands_list_decides_what_is_masked_and_what_is_in_front() {
     hyprland.lists(&[json!({ "at": "somewhere" })]);
     assert_holds!(refusal(&magpie).await, "the windows cannot be listed");
 }
+
+#[tokio::test]
+async fn hyprlands_workspaces_are_told_apart_by_address_and_type_where_they_have_no_id() {
+    let sway = side_by_side().await;
+    let mut magpie = sway.magpie().await;
+    hide_sways_socket(&mut magpie, &sway);
+    let workspace = |kind, address| json!({ "address": address, "type": kind, "name": "any" });
+    let (active, special) = (
+        workspace("named", "8"),
+        workspace("special", "special:magic"),
+    );
+    let hyprland = Hyprland::showing(&magpie.path(""), active.clone(), special.clone());
+    magpie.set("HYPRLAND_INSTANCE_SIGNATURE", Hyprland::INSTANCE);
+    let vault_on = |workspace: &_| {
+        [
+            json!({ "class": "KeePassXC", "at": [320, 0], "size": [320, 400], "workspace": workspace }),
+        ]
+    };
+    let numbered = json!({ "id": 8, "address": "8", "type": "numbered", "name": "8" });
+
+    for (workspace, is_masked) in [(active, true), (special, true), (numbered, false)] {
+        hyprland.lists(&vault_on(&workspace));
+        let secret = pixels(SECRET, &captured(&magpie).await);
+        assert_eq!(secret == 0, is_masked, "{workspace}");
+    }
+
+    hyprland.lists(&vault_on(&json!({ "name": "any" })));
+    assert_holds!(refusal(&magpie).await, "the windows cannot be listed");
+}

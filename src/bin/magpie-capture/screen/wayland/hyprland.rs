@@ -53,12 +53,22 @@ struct Client {
 #[serde(rename_all = "camelCase")]
 struct Output {
     active_workspace: Workspace,
-    special_workspace: Workspace,
+    /// While none is showing, it may hold no workspace.
+    special_workspace: Value,
 }
 
 #[derive(Deserialize, PartialEq)]
-struct Workspace {
-    id: i64,
+#[serde(untagged)]
+enum Workspace {
+    /// From version 0.57. A named workspace and a numbered one may share an address.
+    Addressed {
+        address: String,
+        #[serde(rename = "type")]
+        kind: Option<String>,
+    },
+    Numbered {
+        id: i64,
+    },
 }
 
 /// The most recently focused first.
@@ -106,11 +116,11 @@ impl Client {
         if self.pinned && !self.is_full_screen() {
             return (PINNED, !self.hidden);
         }
-        let shown_as = |of: fn(&Output) -> &Workspace| {
-            outputs.iter().any(|output| *of(output) == self.workspace)
-        };
-        let is_special = shown_as(|output| &output.special_workspace);
-        let is_shown = is_special || shown_as(|output| &output.active_workspace);
+        let is_special = outputs.iter().any(|output| {
+            Workspace::deserialize(&output.special_workspace).is_ok_and(|it| it == self.workspace)
+        });
+        let is_active = |output: &Output| output.active_workspace == self.workspace;
+        let is_shown = is_special || outputs.iter().any(is_active);
         let full_screen = clients.iter().find(|other| {
             other.is_full_screen()
                 && other.workspace == self.workspace

@@ -71,7 +71,7 @@ impl Listed {
             let part = monitor.area.overlap(area)?;
             Some((monitor, part))
         });
-        parts.max_by_key(|(_, part)| u64::from(part.width()) * u64::from(part.height()))
+        parts.max_by_key(|(_, part)| part.area())
     }
 }
 

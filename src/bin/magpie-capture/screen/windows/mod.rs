@@ -10,6 +10,7 @@ mod processes;
 use std::{
     cell::{LazyCell, RefCell},
     collections::HashMap,
+    panic::{UnwindSafe, catch_unwind},
 };
 
 use windows::{
@@ -20,7 +21,10 @@ use windows::{
         },
         System::Console::GetConsoleWindow,
         UI::{
-            HiDpi::{DPI_AWARENESS_CONTEXT_PER_MONITOR_AWARE, SetThreadDpiAwarenessContext},
+            HiDpi::{
+                DPI_AWARENESS_CONTEXT_PER_MONITOR_AWARE, SetProcessDpiAwarenessContext,
+                SetThreadDpiAwarenessContext,
+            },
             WindowsAndMessaging::{
                 EnumWindows, GA_ROOTOWNER, GWL_EXSTYLE, GetAncestor, GetWindowLongW, GetWindowRect,
                 GetWindowTextW, GetWindowThreadProcessId, IsIconic, IsWindowVisible,
@@ -59,6 +63,9 @@ pub fn open(_: &Order) -> Result<Box<dyn Desktop>, Refusal> {
                 .to_owned(),
         );
     }
+    // In a process that is not aware too, xcap asks for a larger picture than the window has.
+    // SAFETY: it takes a constant. It fails harmlessly once that has been set.
+    let _ = unsafe { SetProcessDpiAwarenessContext(DPI_AWARENESS_CONTEXT_PER_MONITOR_AWARE) };
     Ok(Box::new(Windows {
         steam_vr: LazyCell::new(SteamVr::join),
         app_names: RefCell::default(),
@@ -92,11 +99,15 @@ impl Desktop for Windows {
     }
 
     fn grab_monitor(&self, monitor: &Monitor) -> Result<Frame, Refusal> {
-        through_xcap::grab_monitor(monitor)
+        unless_black(print::screen(monitor.area), || {
+            through_xcap::grab_monitor(monitor)
+        })
     }
 
     fn grab_window(&self, window: &Window) -> Result<Frame, Refusal> {
-        print::window(window)
+        unless_black(print::window(window), || {
+            through_xcap::grab_window(window.id)
+        })
     }
 
     fn own_terminal(&self) -> Terminal {
@@ -124,6 +135,22 @@ impl Desktop for Windows {
             frame: mirror::left_eye(steam_vr)?,
             hidden: steam_vr.hidden_area(),
         })
+    }
+}
+
+/// GDI comes first, since Windows.Graphics.Capture is slower, draws a border on Windows 10, and is
+/// missing in Wine. But GDI cannot see many games. If both fail, GDI's result stands.
+fn unless_black(
+    by_gdi: Result<Frame, Refusal>,
+    by_wgc: impl FnOnce() -> Result<Frame, Refusal> + UnwindSafe,
+) -> Result<Frame, Refusal> {
+    if by_gdi.as_ref().is_ok_and(|frame| !frame.is_black()) {
+        return by_gdi;
+    }
+    // xcap panics where there is no Direct3D device.
+    match catch_unwind(by_wgc) {
+        Ok(Ok(frame)) => Ok(frame),
+        _ => by_gdi,
     }
 }
 

@@ -1,5 +1,4 @@
-//! One window's own pixels. xcap's picture of a window is shrunk by the width of its invisible
-//! border, so it cannot be laid over a monitor's picture.
+//! Pixels through GDI, which xcap leaves out when it is built for Windows.Graphics.Capture.
 
 use std::slice;
 
@@ -13,7 +12,7 @@ use windows::{
             HDC, OBJ_BITMAP, ReleaseDC, SRCCOPY, SelectObject, StretchBlt,
         },
         Storage::Xps::{PRINT_WINDOW_FLAGS, PrintWindow},
-        UI::WindowsAndMessaging::PW_RENDERFULLCONTENT,
+        UI::WindowsAndMessaging::{GetDesktopWindow, PW_RENDERFULLCONTENT},
     },
     core::{Owned, Result},
 };
@@ -23,6 +22,21 @@ use crate::screen::{
     frame::Frame,
     rect::Rect,
 };
+
+/// A part of the desktop, as it is shown.
+pub fn screen(area: Rect) -> std::result::Result<Frame, Refusal> {
+    // SAFETY: it takes nothing.
+    let desktop = Source::of(unsafe { GetDesktopWindow() });
+    let desktop = desktop.ok_or_else(|| not_given("the desktop is locked or protected"))?;
+    let whole = Canvas::new((area.width(), area.height())).map_err(not_given)?;
+    let (to, from) = (whole.context, Some(desktop.context));
+    let (width, height) = (area.width() as i32, area.height() as i32);
+    // SAFETY: both contexts are alive.
+    unsafe { BitBlt(to, 0, 0, width, height, from, area.left, area.top, SRCCOPY) }
+        .map_err(not_given)?;
+    let frame = whole.part(area, area).map_err(not_given)?;
+    frame.ok_or_else(|| not_given("it is empty"))
+}
 
 /// The frame has one pixel for each pixel of the window's `content` on the screen.
 pub fn window(window: &Window) -> std::result::Result<Frame, Refusal> {

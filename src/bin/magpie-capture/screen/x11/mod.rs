@@ -1,6 +1,7 @@
 //! X11, spoken directly: xcap needs a window manager, misses menus, and converts every pixel.
 
 mod pixels;
+mod redirect;
 mod tree;
 
 use std::{cell::RefCell, collections::HashMap, env, fs};
@@ -8,7 +9,9 @@ use std::{cell::RefCell, collections::HashMap, env, fs};
 use xcb::{Connection, Xid, XidNew, randr, x};
 
 use super::{
-    desktop::{Desktop, Monitor, Refusal, Terminal, Window, no_display, not_given, not_listed},
+    desktop::{
+        Desktop, Monitor, Refusal, Terminal, Uncovered, Window, no_display, not_given, not_listed,
+    },
     frame::Frame,
     rect::Rect,
 };
@@ -28,9 +31,9 @@ impl X11 {
         if env::var_os("DISPLAY").is_none_or(|name| name.is_empty()) {
             return Err(no_display("DISPLAY is not set"));
         }
+        let optional = [xcb::Extension::RandR, xcb::Extension::Composite];
         let (server, number) =
-            Connection::connect_with_extensions(None, &[], &[xcb::Extension::RandR])
-                .map_err(no_display)?;
+            Connection::connect_with_extensions(None, &[], &optional).map_err(no_display)?;
         let screen = server.get_setup().roots().nth(number as usize);
         let screen = screen.ok_or_else(|| no_display("DISPLAY names no screen"))?;
         let (width, height) = (screen.width_in_pixels(), screen.height_in_pixels());
@@ -48,6 +51,30 @@ impl X11 {
             server,
         })
     }
+
+    fn has(&self, extension: xcb::Extension) -> bool {
+        self.server.active_extensions().any(|it| it == extension)
+    }
+
+    /// A part of the screen, counted from the window's own corner.
+    fn inside(&self, window: x::Window, part: Rect) -> Result<Rect, Refusal> {
+        let corner = self.server.send_request(&x::TranslateCoordinates {
+            src_window: self.root,
+            dst_window: window,
+            src_x: part.left as i16,
+            src_y: part.top as i16,
+        });
+        let corner = self.server.wait_for_reply(corner);
+        let corner = corner.map_err(|_| not_given("the window is gone"))?;
+        let (left, top) = (corner.dst_x().into(), corner.dst_y().into());
+        Ok(Rect::new(left, top, part.width(), part.height()))
+    }
+
+    /// The window's own pixels in a part of the screen.
+    fn grab_part(&self, id: u32, part: Rect) -> Result<Frame, Refusal> {
+        let window = x::Window::new(id);
+        pixels::grab(&self.server, window, self.inside(window, part)?)
+    }
 }
 
 fn has_compositor(server: &Connection, screen: i32) -> xcb::Result<bool> {
@@ -63,7 +90,7 @@ fn has_compositor(server: &Connection, screen: i32) -> xcb::Result<bool> {
 impl Desktop for X11 {
     fn monitors(&self) -> Result<Vec<Monitor>, Refusal> {
         let mut monitors = Vec::new();
-        if self.server.active_extensions().next().is_some() {
+        if self.has(xcb::Extension::RandR) {
             let asked = self.server.send_request(&randr::GetMonitors {
                 window: self.root,
                 get_active: true,
@@ -105,26 +132,14 @@ impl Desktop for X11 {
     }
 
     fn grab_window(&self, window: &Window) -> Result<Frame, Refusal> {
-        let (id, content) = (x::Window::new(window.id), window.content);
-        if content == Rect::default() {
+        if window.content == Rect::default() {
             return Err(not_given("the window is off the screen"));
         }
-        let corner = self.server.send_request(&x::TranslateCoordinates {
-            src_window: self.root,
-            dst_window: id,
-            src_x: content.left as i16,
-            src_y: content.top as i16,
-        });
-        let corner = self
-            .server
-            .wait_for_reply(corner)
-            .map_err(|_| not_given("the window is gone"))?;
-        let (left, top) = (corner.dst_x().into(), corner.dst_y().into());
-        pixels::grab(
-            &self.server,
-            id,
-            Rect::new(left, top, content.width(), content.height()),
-        )
+        self.grab_part(window.id, window.content)
+    }
+
+    fn uncover(&self, window: &Window) -> Option<Box<dyn Uncovered>> {
+        Some(Box::new(redirect::Redirect::begin(window.id)?))
     }
 
     fn is_composited(&self) -> bool {
