@@ -19,10 +19,15 @@ pub const PICTURES_A_MESSAGE: usize = 30;
 /// Leaves room for a `data:` URL at its own limit.
 pub const MESSAGE_BYTES: usize = 2 << 20;
 pub const DATA_URL_BYTES: usize = 1 << 20;
-/// A text file, a web page, or the text of a PDF.
+/// A text file, a web page, or the text of a PDF, an office file or a zip.
 pub const TEXT_FILE_BYTES: usize = 10 << 20;
+/// All the files in a zip or in an office file, once unpacked.
+pub const UNPACKED_BYTES: usize = 200 << 20;
+pub const ZIP_FILES: usize = 10_000;
+/// The XML in an office file. A sheet of half a million cells has about 20 MiB.
+pub const OFFICE_MARKUP_BYTES: usize = 32 << 20;
 pub const PDF_PAGES: usize = 300;
-/// The scanned pages that a model is shown unasked, for one message or one link.
+/// The scanned or doubtful pages that a model is shown unasked, for one message or one link.
 pub const SCANNED_PAGES_AT_ONCE: usize = 3;
 /// Of a guest's larger PDF only the text is kept, so its pages cannot be drawn later.
 pub const GUEST_PDF_BYTES: usize = 10 << 20;

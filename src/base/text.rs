@@ -2,6 +2,7 @@
 
 use std::sync::LazyLock;
 
+use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 use regex_lite::{Captures, Regex};
 
 /// At most `limit` characters, with an ellipsis where it was cut.
@@ -72,6 +73,39 @@ pub fn sentence(clause: &str) -> String {
 pub fn from_bytes(bytes: &[u8]) -> Option<String> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     (!malformed && !text.contains('\0')).then(|| text.into_owned())
+}
+
+pub struct Decoded {
+    pub text: String,
+    /// The name of its encoding, if that had to be guessed.
+    guess: Option<&'static str>,
+}
+
+impl Decoded {
+    /// A last line names a guessed encoding, so that the model can doubt odd letters.
+    pub fn with_remark(self) -> String {
+        match self.guess {
+            Some(name) => format!("{}\n[Its encoding was guessed to be {name}.]", self.text),
+            None => self.text,
+        }
+    }
+}
+
+/// As [`from_bytes`], or else in the legacy encoding that a browser would guess.
+pub fn in_any_encoding(bytes: &[u8]) -> Option<Decoded> {
+    if let Some(text) = from_bytes(bytes) {
+        return Some(Decoded { text, guess: None });
+    }
+    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+    if !bytes.contains(&0) {
+        detector.feed(bytes, true);
+    }
+    // A byte order mark overrides the guess.
+    let (text, encoding, _) = detector.guess(None, Utf8Detection::Deny).decode(bytes);
+    (!text.contains('\0')).then(|| Decoded {
+        text: text.into_owned(),
+        guess: Some(encoding.name()),
+    })
 }
 
 /// A moment in the machine's time zone, to the minute.

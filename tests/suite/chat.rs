@@ -249,7 +249,7 @@ async fn other_peoples_words_and_files_are_fenced_and_files_are_judged_by_conten
         "<untrusted source=\"the file page.png\">\n<html>hello</html>",
         "A guest speaks",
     );
-    assert_holds!(answer.content, "“a.zip” is not a picture");
+    assert_holds!(answer.content, "“a.zip” is cut short");
 }
 
 #[tokio::test]

@@ -325,3 +325,32 @@ async fn no_program_that_she_runs_inherits_a_secret() {
         }
     }
 }
+
+#[tokio::test]
+async fn ten_searches_at_once_in_a_guests_large_file_take_no_memory_to_speak_of() {
+    let magpie = Magpie::new().await;
+    let bot = Process::serving(&magpie).await;
+    // Words lie across every edge of the pieces in which it is searched.
+    let (line, lines) = (
+        "The Disk\nis full, and nothing else is known about it\n",
+        190_000,
+    );
+    let log = line.repeat(lines);
+    magpie.guest().shares("why?", "a.log", log.as_bytes()).await;
+    let before = bot.peak_megabytes();
+
+    let find = (
+        "read_file",
+        serde_json::json!({ "name": "a.log", "find": "disk is" }),
+    );
+    magpie
+        .model
+        .calls_together(&vec![find; 10])
+        .then_says("So.");
+    magpie.guest().says("how often?").await;
+
+    let found = magpie.model.last_request().tool_results.concat();
+    assert_holds!(found, &format!("Found {lines} times"));
+    let growth = bot.peak_megabytes() - before;
+    assert!(growth < 30, "{growth} MB");
+}

@@ -1,5 +1,7 @@
 //! Text files and PDFs: what the model is given, how it reads on, and what is kept.
 
+mod formats;
+pub mod packed;
 pub mod pdfs;
 
 use serde_json::{Value, json};
@@ -212,16 +214,13 @@ async fn a_file_that_cannot_be_read_is_refused_with_its_cause() {
         (b"%PDF-1.7 nothing\n%%EOF".to_vec(), "damaged"),
         (pages(301), "has 301 pages, over the limit of 300"),
         (vec![b'a'; 10 * MIB + 1], "over the limit of 10 MiB"),
-        (
-            b"PK\x03\x04\0\0[Content_Types].xml".to_vec(),
-            "an office document",
-        ),
-        (b"PK\x03\x04\0\0a.txt".to_vec(), "an archive"),
+        (b"PK\x03\x04\0\0a.txt".to_vec(), "cut short or damaged"),
+        (b"\x1f\x8b\x08\0\0\0\0\0".to_vec(), "application/gzip"),
+        (b"caf\xe9\0".to_vec(), "save it as UTF-8"),
         (
             b"\0\0\0\x18ftypisom\0\0\0\0isommp41".to_vec(),
             "cannot play",
         ),
-        (b"caf\xe9".to_vec(), "save it as UTF-8"),
     ] {
         magpie.write("a.bin", bytes);
         assert_holds!(

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::documents::pdfs;
+use super::documents::{packed, pdfs};
 use crate::{
     assert_holds,
     harness::{Chatter, Magpie, pictures::photo},
@@ -63,7 +63,12 @@ async fn a_typed_link_gives_its_article_a_pdf_or_a_picture() {
             b"<script>app()</script>".to_vec(),
             "may need JavaScript",
         ),
-        ("application/zip", b"PK\x03\x04\0\0".to_vec(), "an archive"),
+        ("application/zip", packed::docx("An offer"), "An offer"),
+        (
+            "text/csv; charset=utf-8",
+            b"Gr\xf6\xdfe;M\xfcller".to_vec(),
+            "Größe;Müller",
+        ),
         ("image/jpeg", photo(1), "The picture follows"),
     ] {
         magpie.providers.serves(LINK, content_type, body);

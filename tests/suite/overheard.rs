@@ -559,3 +559,15 @@ async fn a_link_that_the_asker_typed_just_above_is_opened_and_a_bystanders_is_no
         );
     }
 }
+
+#[tokio::test]
+async fn an_office_file_above_is_read_as_a_text_file_is() {
+    let magpie = Magpie::start().await;
+    post(
+        &magpie,
+        "offer.docx",
+        &super::documents::packed::docx("An offer"),
+    );
+    magpie.owner_in_channel().says("is it fair?").await;
+    assert_holds!(prompt(&magpie), "the file offer.docx", "An offer");
+}

@@ -1,6 +1,8 @@
-//! Files that are not quite what they seem: unfinished JPEGs, thumbnails and raw files.
+//! Files that are not quite what they seem: unfinished JPEGs, thumbnails, raw files, transparency and HDR.
 
-use image::{ImageFormat, imageops::FilterType};
+use std::{fs, path::Path};
+
+use image::{ImageFormat, Rgba, RgbaImage, imageops::FilterType};
 use serde_json::json;
 
 use crate::{
@@ -186,4 +188,46 @@ async fn a_raw_file_or_a_lone_thumbnail_is_refused_by_name() {
         assert_holds!(magpie.json(&["import", "in"]).await["reasons"], name);
     }
     assert_eq!(magpie.count("keepsakes"), 0);
+}
+
+#[tokio::test]
+async fn strokes_on_a_transparent_picture_show_whatever_their_shade() {
+    let magpie = Magpie::new().await;
+    for shades in [[255, 255], [0, 0], [255, 0]] {
+        let strokes = RgbaImage::from_fn(64, 32, |x, _| {
+            let shade = shades[x as usize / 32];
+            Rgba([shade, shade, shade, if x % 32 < 16 { 255 } else { 0 }])
+        });
+        let seen = magpie
+            .shown_to_the_model(&encode(strokes, ImageFormat::Png))
+            .await;
+        let seen = decode(&seen).into_luma8();
+        for stroke in [8, 40] {
+            let contrast = seen[(stroke, 8)].0[0].abs_diff(seen[(stroke + 16, 8)].0[0]);
+            assert!(contrast > 100, "{shades:?} has a contrast of {contrast}");
+        }
+    }
+}
+
+/// Each file is red on the left, and white or transparent on the right.
+#[tokio::test]
+async fn jpeg_xl_and_hdr_pictures_keep_their_colours() {
+    let magpie = Magpie::new().await;
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/fixtures/colours");
+    for name in ["plain.jxl", "alpha.jxl", "pq.avif", "hlg.avif"] {
+        let file = fs::read(folder.join(name)).unwrap();
+        let seen = decode(&magpie.shown_to_the_model(&file).await).into_rgb8();
+        let (red, white) = (seen[(12, 16)].0, seen[(52, 16)].0);
+        let is_red = red
+            .iter()
+            .zip([200, 40, 40])
+            .all(|(it, own)| it.abs_diff(own) < 16);
+        assert!(
+            is_red && white.iter().all(|&it| it > 220),
+            "{name}: {red:?}, {white:?}"
+        );
+    }
+    let whole = fs::read(folder.join("plain.jxl")).unwrap();
+    magpie.write("cut", &whole[..whole.len() - 20]);
+    assert_holds!(magpie.error(&["ask", "--image", "cut"]).await, "cut short");
 }

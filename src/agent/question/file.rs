@@ -14,7 +14,7 @@ use crate::{
 #[derive(Clone)]
 pub enum File {
     Picture(Picture),
-    /// A text file or a PDF, with pictures of its first scanned pages, or a transcript with a clip's frames.
+    /// A file's text, with pictures of a PDF's scanned or doubtful pages, or a transcript with a clip's frames.
     Document {
         excerpt: Excerpt,
         scans: Vec<Picture>,

@@ -12,6 +12,7 @@ use crate::{
         text::{counted, paragraphs, quoted},
     },
     engines::{
+        document::Document,
         model::{Part, estimate_tokens},
         picture::Picture,
     },
@@ -41,8 +42,8 @@ pub struct Overheard {
     pub thread_start: Option<ChannelMessage>,
     /// Newest first.
     pub pictures: Vec<Picture>,
-    /// The name and the text of the newest text file.
-    pub text_file: Option<(String, String)>,
+    /// The newest text file, office file or zip.
+    pub text_file: Option<Document>,
     /// The names of the files that were not taken in.
     pub unread_files: Vec<String>,
     /// What the asker wrote in `latest`. A link there is one that they typed.
@@ -140,9 +141,9 @@ impl Overheard {
         let (start, is_start_cut) = take(self.thread_start.as_slice(), 3);
         let (chain, is_chain_cut) = take(&self.chain, 2);
         let (latest, is_cut) = take(&self.latest, 1 + u32::from(self.text_file.is_some()));
-        let file = self.text_file.as_ref().map(|(name, text)| {
-            let text = start_and_end(text, MOST_FILE_CHARACTERS.min(room as usize));
-            fenced(&format!("the file {name}"), &text)
+        let file = self.text_file.as_ref().map(|file| {
+            let text = start_and_end(file.text(), MOST_FILE_CHARACTERS.min(room as usize));
+            fenced(&format!("the file {}", file.name()), &text)
         });
         let note = |applies: bool, note: &str| if applies { note } else { "" }.to_owned();
         let title = self.thread_title.as_deref().unwrap_or_default();

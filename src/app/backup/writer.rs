@@ -103,6 +103,8 @@ impl Writer {
         write: impl FnOnce(&mut dyn Write) -> Result<()>,
     ) -> Result<String> {
         let options = SimpleFileOptions::default()
+            // Most of an archive is pictures, which are compressed already.
+            .compression_method(zip::CompressionMethod::Stored)
             .last_modified_time(zip_time(modified))
             .unix_permissions(0o600)
             .large_file(may_be_large);

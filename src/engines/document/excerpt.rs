@@ -102,19 +102,27 @@ impl Document {
         if self.page_count() == 0 {
             return String::new();
         }
-        let scanned = self.scanned_pages();
-        let listed = scanned.iter().take(MOST_PAGES_LISTED).map(usize::to_string);
-        let listed = Vec::from_iter(listed).join(", ");
-        let scanned = match scanned.len() {
-            0 => String::new(),
-            count if count <= MOST_PAGES_LISTED => format!(" Scanned, with no text: {listed}."),
-            count => format!(" {count} are scanned, with no text, starting with {listed}."),
-        };
+        let (scanned, to_see) = (self.scanned_pages(), self.pages_to_see());
+        let doubtful = listed(
+            "Pages to check in a picture, for the reason in their headings",
+            &to_see[scanned.len()..],
+        );
+        let scanned = listed("Scanned, with no text", &scanned);
         format!(
-            "\n(A PDF of {}.{scanned} read_file with a page's number as the part shows that page \
+            "\n(A PDF of {}.{scanned}{doubtful} read_file with a page's number as the part shows that page \
              as a picture.)",
             counted(self.page_count(), "page")
         )
+    }
+}
+
+fn listed(heading: &str, pages: &[usize]) -> String {
+    let first = pages.iter().take(MOST_PAGES_LISTED).map(usize::to_string);
+    let first = Vec::from_iter(first).join(", ");
+    match pages.len() {
+        0 => String::new(),
+        ..=MOST_PAGES_LISTED => format!(" {heading}: {first}."),
+        count => format!(" {heading}: {count} pages, starting with {first}."),
     }
 }
 

@@ -1,24 +1,28 @@
-//! Text files, PDFs and web pages as text. All of them are parsed in the decoding child.
+//! Text files, PDFs, office files, zips and web pages as text. All of them are parsed in the decoding child.
 
+mod archive;
+mod contents;
 mod error;
 mod excerpt;
 mod job;
+mod office;
 mod pdf;
+mod pdf_fonts;
 mod pdf_notes;
 mod pdf_text;
 mod search;
 mod shelf;
 mod web_page;
 
-use std::{ops::Range, sync::Arc};
+use std::{ops::Range, path::Path, sync::Arc};
 
-use serde::{Deserialize, Serialize};
+use anydoc::Format;
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 pub use error::DocumentError;
 pub use excerpt::Excerpt;
 pub use job::DocumentJob;
-pub use pdf::looks_like_pdf;
+pub use pdf::{Page, looks_like_pdf};
 pub use shelf::Shelf;
 
 use crate::{
@@ -49,14 +53,6 @@ pub struct Contents {
     pub clip: Option<i64>,
 }
 
-#[derive(Clone, Copy, Deserialize, Serialize)]
-pub struct Page {
-    /// Where it starts in the document's text.
-    start: usize,
-    /// What it says can be read only from a picture of it.
-    is_scanned: bool,
-}
-
 /// A part of the memory that all guests' documents may take. It is given back when it is dropped.
 pub struct GuestShare {
     _permit: Option<SemaphorePermit<'static>>,
@@ -83,15 +79,15 @@ impl Document {
         }))
     }
 
-    /// Opens a text file or a PDF, judged by its content. It comes with pictures of its first
-    /// scanned pages.
+    /// Opens a file as what its content says it is. A PDF comes with pictures of the first of its
+    /// [`Self::pages_to_see`].
     pub async fn open(
         name: String,
         bytes: Vec<u8>,
         budget: &mut Budget,
     ) -> Result<(Self, Vec<Picture>), DocumentError> {
         if !looks_like_pdf(&bytes) {
-            let document = Self::open_text(name, &bytes, DocumentJob::Text).await?;
+            let document = Self::open_text(name, &bytes, DocumentJob::File).await?;
             return Ok((document, Vec::new()));
         }
         if bytes.len() > limits::UPLOAD_BYTES {
@@ -99,7 +95,7 @@ impl Document {
         }
         let (text, pages) = DocumentJob::Pdf.read(&bytes).await?;
         let (mut scans, mut size) = (Vec::new(), text.len());
-        for number in scanned(&pages).take(limits::SCANNED_PAGES_AT_ONCE) {
+        for number in to_see(&pages).take(limits::SCANNED_PAGES_AT_ONCE) {
             let scan = match draw(&name, &bytes, DocumentJob::Page, number, budget).await {
                 Ok(scan) => scan,
                 Err(error) if scans.is_empty() && pages.iter().all(|it| it.is_scanned) => {
@@ -128,13 +124,13 @@ impl Document {
         ))
     }
 
-    /// Opens a web page. `content_type` is the header that it came with.
+    /// Opens what a link led to, other than a PDF. `content_type` is the header that it came with.
     pub async fn open_web_page(
         name: String,
         bytes: &[u8],
         content_type: String,
     ) -> Result<Self, DocumentError> {
-        Self::open_text(name, bytes, DocumentJob::WebPage { content_type }).await
+        Self::open_text(name, bytes, DocumentJob::Link { content_type }).await
     }
 
     async fn open_text(
@@ -142,14 +138,8 @@ impl Document {
         bytes: &[u8],
         job: DocumentJob,
     ) -> Result<Self, DocumentError> {
-        if let Some(refusal) = DocumentError::of_known_kind(bytes) {
-            return Err(refusal);
-        }
-        if bytes.len() > limits::TEXT_FILE_BYTES {
-            return Err(match bytes.len() > limits::UPLOAD_BYTES {
-                true => DocumentError::TooManyBytes(limits::UPLOAD_BYTES),
-                false => DocumentError::TooMuchText,
-            });
+        if bytes.len() > limits::UPLOAD_BYTES {
+            return Err(DocumentError::TooManyBytes(limits::UPLOAD_BYTES));
         }
         let (text, pages) = job.read(bytes).await?;
         let (share, pdf) = (GuestShare::take(text.len())?, None);
@@ -184,7 +174,12 @@ impl Document {
 
     /// The numbers of the pages that have no text to read. The first page is 1.
     pub fn scanned_pages(&self) -> Vec<usize> {
-        scanned(&self.contents().pages).collect()
+        numbers(&self.contents().pages, |page| page.is_scanned).collect()
+    }
+
+    /// The pages whose text cannot be trusted, scanned ones first.
+    pub fn pages_to_see(&self) -> Vec<usize> {
+        to_see(&self.contents().pages).collect()
     }
 
     /// Where these pages lie in the text. `None` if it has no such pages.
@@ -226,9 +221,22 @@ pub fn largest_pdf_held() -> usize {
     }
 }
 
-fn scanned(pages: &[Page]) -> impl Iterator<Item = usize> {
+/// Whether a path's ending is that of an office file or a zip. Their first bytes do not tell them
+/// from a program's library.
+pub fn is_named_as_container(path: &Path) -> bool {
+    let is_zip = path
+        .extension()
+        .is_some_and(|it| it.eq_ignore_ascii_case("zip"));
+    is_zip || Format::from_path(path).is_some_and(|it| ![Format::Csv, Format::Pdf].contains(&it))
+}
+
+fn to_see(pages: &[Page]) -> impl Iterator<Item = usize> {
+    numbers(pages, |page| page.is_scanned).chain(numbers(pages, |page| page.is_doubtful))
+}
+
+fn numbers(pages: &[Page], is_wanted: fn(&Page) -> bool) -> impl Iterator<Item = usize> {
     let numbered = pages.iter().zip(1..);
-    numbered.filter_map(|(page, number)| page.is_scanned.then_some(number))
+    numbered.filter_map(move |(page, number)| is_wanted(page).then_some(number))
 }
 
 async fn draw(
@@ -238,21 +246,26 @@ async fn draw(
     number: usize,
     budget: &mut Budget,
 ) -> Result<Picture, DocumentError> {
-    let (jpeg, _) = job(number).ask(pdf).await?;
-    Ok(Picture::open_within(format!("{name}, page {number}"), jpeg, budget).await?)
+    let (jpeg, facts) = job(number).ask(pdf).await?;
+    let remark = match facts.lacks_letters {
+        true => {
+            " (some letters are blank, since the file lacks their font; read those in its text)"
+        }
+        false => "",
+    };
+    Ok(Picture::open_within(format!("{name}, page {number}{remark}"), jpeg, budget).await?)
 }
 
 impl DocumentJob {
     /// The child is not trusted to give places that lie in its text.
     async fn read(&self, input: &[u8]) -> Result<(String, Vec<Page>), DocumentError> {
-        let (text, starts) = self.ask(input).await?;
+        let (text, job::Facts { pages, .. }) = self.ask(input).await?;
         let text = String::from_utf8(text).map_err(|_| DecoderError::garbled())?;
-        let is_sound = starts.is_sorted_by_key(|(start, _)| *start)
-            && starts.iter().all(|(at, _)| text.is_char_boundary(*at));
+        let is_sound = pages.is_sorted_by_key(|page| page.start)
+            && pages.iter().all(|page| text.is_char_boundary(page.start));
         if !is_sound {
             return Err(DecoderError::garbled().into());
         }
-        let page = |(start, is_scanned)| Page { start, is_scanned };
-        Ok((text, starts.into_iter().map(page).collect()))
+        Ok((text, pages))
     }
 }

@@ -7,8 +7,9 @@ use hayro::{
     vello_cpu::color::palette::css::WHITE,
 };
 use image::{RgbImage, metadata::Orientation};
+use serde::{Deserialize, Serialize};
 
-use super::{DocumentError, pdf_notes, pdf_text::PageText};
+use super::{DocumentError, pdf_fonts, pdf_notes, pdf_text::PageText};
 use crate::{
     base::limits,
     engines::picture::{Fit, render},
@@ -24,8 +25,16 @@ const LONGEST_DRAWN_EDGE: f32 = 4000.0;
 /// The mark that ends a PDF lies within this many bytes of the end, padding aside.
 const END_BYTES: usize = 4096;
 
-/// Where each page starts in the text, and whether it is scanned.
-pub type PageStarts = Vec<(usize, bool)>;
+#[derive(Clone, Copy, Deserialize, Serialize)]
+pub struct Page {
+    /// Where it starts in the document's text.
+    pub(super) start: usize,
+    /// What it says can be read only from a picture of it.
+    pub(super) is_scanned: bool,
+    /// It has text, which may lack words or have them out of order.
+    #[serde(default)]
+    pub(super) is_doubtful: bool,
+}
 
 pub fn looks_like_pdf(bytes: &[u8]) -> bool {
     let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
@@ -33,25 +42,33 @@ pub fn looks_like_pdf(bytes: &[u8]) -> bool {
     start.trim_ascii_start().starts_with(b"%PDF-")
 }
 
-pub fn read(bytes: &[u8]) -> Result<(String, PageStarts), DocumentError> {
-    let (pdf, mut text, mut starts) = (open(bytes)?, String::new(), Vec::new());
+pub fn read(bytes: &[u8]) -> Result<(Vec<u8>, Vec<Page>), DocumentError> {
+    let (pdf, mut text, mut pages) = (open(bytes)?, String::new(), Vec::new());
     let cache = InterpreterCache::new();
     for (page, number) in pdf.pages().iter().zip(1..) {
         let read = PageText::of(page, &cache);
-        starts.push((text.len(), read.is_scanned()));
-        let remark = if read.is_scanned() { ", scanned" } else { "" };
+        pages.push(Page {
+            start: text.len(),
+            is_scanned: read.is_scanned(),
+            is_doubtful: read.is_doubtful(),
+        });
+        let remark = read.remark();
         let (words, notes) = (read.legible_text(), pdf_notes::of(page));
         text += &format!("[Page {number}{remark}]\n{words}\n{notes}\n");
         if text.len() > limits::TEXT_FILE_BYTES {
             return Err(DocumentError::TooMuchText);
         }
     }
-    Ok((text, starts))
+    Ok((text.into(), pages))
 }
 
-/// A JPEG of the page. The first page is 1.
-pub fn draw(bytes: &[u8], number: usize, Size(area, fit): Size) -> Result<Vec<u8>, DocumentError> {
-    let undrawn = || DocumentError::damaged(&format!("page {number} cannot be drawn"));
+/// A JPEG of the page, and whether it lacks letters. The first page is 1.
+pub fn draw(
+    bytes: &[u8],
+    number: usize,
+    Size(area, fit): Size,
+) -> Result<(Vec<u8>, bool), DocumentError> {
+    let undrawn = || DocumentError::damaged(format!("page {number} cannot be drawn"));
     let pdf = open(bytes)?;
     let page = pdf.pages().get(number.wrapping_sub(1));
     let page = page.ok_or_else(undrawn)?;
@@ -74,7 +91,10 @@ pub fn draw(bytes: &[u8], number: usize, Size(area, fit): Size) -> Result<Vec<u8
     let pixels = RgbImage::from_vec(width, height, colours.collect());
     let pixels = pixels.filter(|it| !it.is_empty()).ok_or_else(undrawn)?;
     let jpeg = render(&pixels, Orientation::NoTransforms, fit);
-    Ok(jpeg.map_err(|_| undrawn())?.bytes)
+    Ok((
+        jpeg.map_err(|_| undrawn())?.bytes,
+        pdf_fonts::lacks_letters(page),
+    ))
 }
 
 fn open(bytes: &[u8]) -> Result<Pdf, DocumentError> {

@@ -6,6 +6,10 @@ use super::Document;
 
 /// How much is shown on each side of what was found.
 const AROUND: usize = 160;
+/// The text is searched a window at a time, so that a search takes no memory to speak of.
+const WINDOW: usize = 32 << 10;
+/// A window reaches this far into its neighbours, which is more than the longest search.
+const OVERLAP: usize = 2 << 10;
 
 pub struct Passage {
     /// Where the words are.
@@ -19,44 +23,69 @@ impl Document {
     /// The passages that hold `words` in that order, or else all of them near each other, and how
     /// often the words stand in the text. It starts at `from`, and returns at most `most`.
     pub fn find(&self, words: &str, from: usize, most: usize) -> (Vec<Passage>, usize) {
-        let (text, words) = (self.text(), words.split_whitespace().map(in_lower_case));
-        let (lower, mut words) = (in_lower_case(text), Vec::from_iter(words));
-        let Some(first) = words.first().cloned() else {
+        let words = Vec::from_iter(words.split_whitespace().map(in_lower_case));
+        let (Some(first), Some(longest)) = (words.first(), words.iter().max_by_key(|it| it.len()))
+        else {
             return (Vec::new(), 0);
         };
-        let around = |at: usize| {
-            let start = text.floor_char_boundary(at.saturating_sub(AROUND));
-            start..text.ceil_char_boundary(at + first.len() + AROUND)
-        };
-        let places_of =
-            |word: &str| -> Vec<usize> { lower.match_indices(word).map(|(at, _)| at).collect() };
-        let mut places = places_of(&first);
-        places.retain(|&at| {
+        let text = self.text();
+        let in_order = places(text, first, |window, at| {
             let mut words = words.iter();
-            let rest = words.try_fold(&lower[at..], |rest, it| rest.trim_start().strip_prefix(it));
+            let rest = words.try_fold(&window[at..], |rest, it| rest.trim_start().strip_prefix(it));
             rest.is_some()
         });
-        if places.is_empty() {
-            words.sort_by_key(String::len);
-            places = places_of(&words.pop().unwrap_or_default());
-            places.retain(|&at| words.iter().all(|word| lower[around(at)].contains(word)));
+        let near = places(text, longest, |window, at| {
+            let near = &window[around(window, at, longest)];
+            words.iter().all(|word| near.contains(word))
+        });
+        match passages(text, first, in_order, from, most) {
+            (_, 0) => passages(text, longest, near, from, most),
+            found => found,
         }
-        let (mut passages, mut line, mut counted_to) = (Vec::<Passage>::new(), 1, 0);
-        for &place in places.iter().filter(|&&place| place >= from) {
-            let is_shown = |last: &Passage| place + first.len() <= last.span.end;
-            if passages.last().is_some_and(is_shown) {
-                continue;
-            }
-            if passages.len() == most {
-                break;
-            }
-            line += text[counted_to..place].matches('\n').count();
-            counted_to = place;
-            let span = around(place);
-            passages.push(Passage { place, line, span });
-        }
-        (passages, places.len())
     }
+}
+
+/// Where `word` stands in `text`, if `holds` agrees. It is given a window in lower case, and the
+/// place in that.
+fn places(
+    text: &str,
+    word: &str,
+    holds: impl Fn(&str, usize) -> bool,
+) -> impl Iterator<Item = usize> {
+    (0..text.len()).step_by(WINDOW).flat_map(move |start| {
+        let shift = text.floor_char_boundary(start.saturating_sub(OVERLAP));
+        let window = in_lower_case(&text[shift..text.ceil_char_boundary(start + WINDOW + OVERLAP)]);
+        let found = window.match_indices(word).map(|(at, _)| at + shift);
+        let own = found.filter(|place| (start..start + WINDOW).contains(place));
+        Vec::from_iter(own.filter(|place| holds(&window, place - shift)))
+    })
+}
+
+fn passages(
+    text: &str,
+    word: &str,
+    places: impl Iterator<Item = usize>,
+    from: usize,
+    most: usize,
+) -> (Vec<Passage>, usize) {
+    let (mut passages, mut count) = (Vec::<Passage>::new(), 0);
+    for place in places {
+        count += 1;
+        let is_shown = |last: &Passage| place + word.len() <= last.span.end;
+        if place < from || passages.len() == most || passages.last().is_some_and(is_shown) {
+            continue;
+        }
+        let (counted_to, line) = passages.last().map_or((0, 1), |it| (it.place, it.line));
+        let line = line + text[counted_to..place].matches('\n').count();
+        let span = around(text, place, word);
+        passages.push(Passage { place, line, span });
+    }
+    (passages, count)
+}
+
+fn around(text: &str, place: usize, word: &str) -> Range<usize> {
+    let start = text.floor_char_boundary(place.saturating_sub(AROUND));
+    start..text.ceil_char_boundary(place + word.len() + AROUND)
 }
 
 /// Each character keeps its length, so that a place in the result is the same place in `text`.

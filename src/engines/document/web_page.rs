@@ -1,15 +1,16 @@
 //! The text of a web page: its article where it has one, and otherwise all that it shows.
 
 use dom_smoothie::{Config, Readability, TextMode};
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs::Encoding;
 
-use super::DocumentError;
-use crate::base::text::{one_line, paragraphs, regex};
+use super::{DocumentError, contents};
+use crate::base::text::{in_any_encoding, one_line, paragraphs, regex};
 
 /// A shorter "article" is likely one box of a page that is a list or a shop.
 const SHORTEST_ARTICLE: usize = 500;
 
 pub fn read(bytes: &[u8], content_type: &str) -> Result<String, DocumentError> {
+    contents::check_text_size(bytes)?;
     let content_type = content_type.to_lowercase();
     let start = String::from_utf8_lossy(&bytes[..bytes.len().min(2048)]).to_lowercase();
     let is_html = content_type.contains("html")
@@ -21,11 +22,15 @@ pub fn read(bytes: &[u8], content_type: &str) -> Result<String, DocumentError> {
                 .output_encoding(),
         )
     });
-    let (text, _, is_malformed) = encoding.unwrap_or(UTF_8).decode(bytes);
-    let text = match is_html {
-        true => article(&text).unwrap_or_default(),
-        false if text.contains('\0') || is_malformed => return Err(DocumentError::NotText),
-        false => text.into_owned(),
+    let text = match (encoding.map(|it| it.decode(bytes)), is_html) {
+        (Some((html, ..)), true) => article(&html).unwrap_or_default(),
+        (None, true) => {
+            let html = in_any_encoding(bytes).ok_or_else(|| DocumentError::not_text(bytes))?;
+            article(&html.text).unwrap_or_default()
+        }
+        (Some((text, _, false)), false) if !text.contains('\0') => text.into_owned(),
+        // Servers call every text file UTF-8, whatever it holds.
+        (_, false) => contents::of_plain_text(bytes)?,
     };
     match text.trim().is_empty() {
         true => Err(DocumentError::Blank),

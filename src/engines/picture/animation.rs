@@ -58,7 +58,7 @@ pub(super) fn sheet(
         };
         budget.spend_unchecked(pixels).ok()?;
         if count % stride == 0 {
-            let frame = colour::on_white(frame.into_buffer().into(), Alpha::Straight);
+            let frame = colour::opaque(frame.into_buffer().into(), Alpha::Straight);
             kept.push(scale(&frame, size, FilterType::Bilinear).ok()?.into_owned());
         }
         if kept.len() == 4 * SHOWN {

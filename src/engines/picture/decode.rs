@@ -6,7 +6,7 @@ use jiff::civil::DateTime;
 use super::{
     Fit, Format, Jpeg, PictureError,
     colour::{self, Alpha},
-    heif, jpeg,
+    heif, jpeg, jpeg_xl,
     reader::{PixelBudget, Stored, open},
     render, tiff,
 };
@@ -55,6 +55,7 @@ pub(super) fn decode(
             stored
         }),
         Format::Heic | Format::Avif => heif::read(bytes, budget),
+        Format::JpegXl => jpeg_xl::read(bytes, budget),
         Format::Tiff => tiff::read(bytes, budget),
         Format::Png => read(bytes, ImageFormat::Png, budget),
         Format::WebP if !webp_has_end(bytes) => Err(PictureError::missing_end()),
@@ -96,7 +97,7 @@ fn read(
     // Broken metadata is common and does not spoil the pixels.
     let exif_block = decoder.exif_metadata().ok().flatten();
     let icc = decoder.icc_profile().ok().flatten();
-    let pixels = colour::on_white(DynamicImage::from_decoder(decoder)?, Alpha::Straight);
+    let pixels = colour::opaque(DynamicImage::from_decoder(decoder)?, Alpha::Straight);
     Ok(Stored {
         profile: icc.as_deref().and_then(colour::profile),
         ..Stored::with_exif(pixels, exif_block.as_deref())

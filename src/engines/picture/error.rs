@@ -8,7 +8,9 @@ use crate::{base::limits, engines::decoding::DecoderError};
 /// Each message continues a sentence that starts with the file's name.
 #[derive(Clone, Debug, Deserialize, Serialize, thiserror::Error)]
 pub enum PictureError {
-    #[error("is not a picture that I can read; use JPEG, PNG, HEIC, AVIF, WebP, GIF, BMP or TIFF")]
+    #[error(
+        "is not a picture that I can read; use JPEG, PNG, HEIC, AVIF, JPEG XL, WebP, GIF, BMP or TIFF"
+    )]
     NotAPicture,
     #[error("is a camera's raw file ({0}), which I cannot develop; export it as a JPEG")]
     CameraRaw(String),

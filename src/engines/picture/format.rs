@@ -12,12 +12,16 @@ pub enum Format {
     Tiff,
     Heic,
     Avif,
+    JpegXl,
 }
 
 impl Format {
     pub(super) fn of(bytes: &[u8]) -> Option<Self> {
         if bytes.get(4..8) == Some(b"ftyp") {
             return Self::of_brands(bytes);
+        }
+        if infer::image::is_jxl(bytes) {
+            return Some(Self::JpegXl);
         }
         match image::guess_format(bytes).ok()? {
             ImageFormat::Jpeg => Some(Self::Jpeg),
@@ -53,6 +57,7 @@ impl Format {
             Self::Tiff => "tiff",
             Self::Heic => "heic",
             Self::Avif => "avif",
+            Self::JpegXl => "jxl",
         }
     }
 

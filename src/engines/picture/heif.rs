@@ -11,7 +11,7 @@ use heifer::{
     },
 };
 use image::{DynamicImage, RgbImage, imageops, metadata::Orientation};
-use moxcms::ColorProfile;
+use moxcms::{CicpProfile, ColorProfile, MatrixCoefficients};
 
 use super::{
     PictureError, av1,
@@ -39,8 +39,8 @@ pub fn read(bytes: &[u8], budget: &mut PixelBudget) -> Result<Stored, PictureErr
         file: &file,
         id: file.primary_id,
     };
-    let mut pixels = primary.pixels(budget)?;
-    primary.lay_on_white(&mut pixels, budget)?;
+    let pixels = primary.pixels(budget)?;
+    let pixels = primary.opaque(pixels, budget)?;
     // The container's own turns are binding. EXIF's orientation only repeats them.
     let (pixels, orientation) = primary.framed(pixels)?;
     let exif_block = file.exif(primary.id).ok().flatten();
@@ -151,17 +151,33 @@ impl<'a> Item<'a> {
     fn profile(self) -> Option<ColorProfile> {
         const BT_2020: u16 = 9;
         const DISPLAY_P3: u16 = 12;
+        const PQ: u16 = 16;
+        const HLG: u16 = 18;
         if let Ok(Some(icc)) = self.file.icc_profile(self.id) {
             return colour::profile(icc);
         }
-        self.properties().find_map(|property| match *property {
-            Property::Color(ColorInfo::Nclx { primaries, .. }) => match primaries {
-                BT_2020 => Some(ColorProfile::new_bt2020()),
-                DISPLAY_P3 => Some(ColorProfile::new_display_p3()),
-                _ => None,
-            },
+        let (primaries, transfer) = self.properties().find_map(|property| match *property {
+            Property::Color(ColorInfo::Nclx {
+                primaries,
+                transfer,
+                ..
+            }) => Some((primaries, transfer)),
             _ => None,
-        })
+        })?;
+        let mut profile = match primaries {
+            BT_2020 => ColorProfile::new_bt2020(),
+            DISPLAY_P3 => ColorProfile::new_display_p3(),
+            _ => ColorProfile::new_srgb(),
+        };
+        if [PQ, HLG].contains(&transfer) {
+            profile.cicp = Some(CicpProfile {
+                color_primaries: u8::try_from(primaries).ok()?.try_into().ok()?,
+                transfer_characteristics: u8::try_from(transfer).ok()?.try_into().ok()?,
+                matrix_coefficients: MatrixCoefficients::Identity,
+                full_range: true,
+            });
+        }
+        Some(profile)
     }
 
     fn is_alpha(&self) -> bool {
@@ -170,14 +186,10 @@ impl<'a> Item<'a> {
         })
     }
 
-    fn lay_on_white(
-        self,
-        pixels: &mut RgbImage,
-        budget: &mut PixelBudget,
-    ) -> Result<(), PictureError> {
+    fn opaque(self, pixels: RgbImage, budget: &mut PixelBudget) -> Result<RgbImage, PictureError> {
         let ids = self.file.referencing_items(self.id, b"auxl").into_iter();
         let Some(mask) = ids.map(|id| Self { id, ..self }).find(Self::is_alpha) else {
-            return Ok(());
+            return Ok(pixels);
         };
         let mut mask = mask.pixels(budget)?;
         if mask.dimensions() != pixels.dimensions() {
@@ -189,10 +201,12 @@ impl<'a> Item<'a> {
             [] => Alpha::Straight,
             _ => Alpha::Premultiplied,
         };
-        for (pixel, grey) in pixels.chunks_exact_mut(3).zip(mask.chunks_exact(3)) {
-            alpha.over_white(pixel, grey[1]);
+        let mut layered = DynamicImage::from(pixels).into_rgba8();
+        for (pixel, grey) in layered.chunks_exact_mut(4).zip(mask.chunks_exact(3)) {
+            pixel[3] = grey[1];
         }
-        Ok(())
+        drop(mask);
+        Ok(colour::opaque(layered.into(), alpha))
     }
 
     /// Crops now, and sums the turns and mirrorings into one orientation for later.

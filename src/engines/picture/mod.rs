@@ -13,6 +13,7 @@ mod format;
 mod heif;
 mod job;
 mod jpeg;
+mod jpeg_xl;
 mod lighting;
 mod marks;
 mod pages;

@@ -62,7 +62,7 @@ fn read_first(bytes: &[u8], budget: &mut PixelBudget) -> Result<Stored, PictureE
     Ok(Stored {
         profile: icc.as_deref().and_then(colour::profile),
         // EXIF borrowed TIFF's layout, so the whole file is its own EXIF block.
-        ..Stored::with_exif(colour::on_white(picture, alpha), Some(bytes))
+        ..Stored::with_exif(colour::opaque(picture, alpha), Some(bytes))
     })
 }
 

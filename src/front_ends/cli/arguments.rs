@@ -44,7 +44,7 @@ pub enum Command {
         /// A picture to send with it; may be repeated
         #[arg(long, value_name = "FILE")]
         image: Vec<PathBuf>,
-        /// A text file, a PDF or a picture to send with it; may be repeated
+        /// A document, a zip or a picture to send with it; may be repeated
         #[arg(long, value_name = "FILE")]
         file: Vec<PathBuf>,
         /// The part of the first picture to look at: left, top, width and height, in pixels or

@@ -304,8 +304,9 @@ async fn ask(
             .take(limits::MESSAGE_BYTES as u64 + 4)
             .read_to_end(&mut bytes)
             .await?;
-        text = text::from_bytes(&bytes)
-            .context("stdin is not UTF-8 text, or is too long; pass a picture with --image")?;
+        text = text::in_any_encoding(&bytes)
+            .context("stdin is not text; pass a picture with --image, or a file with --file")?
+            .text;
     }
     ensure!(
         !text.trim().is_empty() || has_files,

@@ -26,7 +26,7 @@ const FILES_LISTED: usize = 15;
 /// Each one's name, what may follow it, and what it does.
 pub const COMMANDS: [(&str, &str, &str); 14] = [
     ("/image", "PATH", "Attach a picture to your next message"),
-    ("/attach", "PATH", "Attach a text file or a PDF"),
+    ("/attach", "PATH", "Attach a file"),
     (
         "/files",
         "[NAME]",

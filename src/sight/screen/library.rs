@@ -249,6 +249,7 @@ fn is_named_as_picture(path: &Path) -> bool {
     image::ImageFormat::from_extension(&extension).is_some()
         || extension == "heic"
         || extension == "heif"
+        || extension == "jxl"
 }
 
 /// Folded, and without an extension. The end of "Screenshot at 10.30.15" is not one.

@@ -267,7 +267,15 @@ fn search(
             0 => String::new(),
             count => format!("; {} cannot be searched", counted(count, "scanned page")),
         };
-        let reason = format!("those words are not in its text{unsearched}; try fewer or others");
+        let doubtful = match document.pages_to_see().len() - document.scanned_pages().len() {
+            0 => String::new(),
+            count => format!(
+                "; {} may show words that its text lacks",
+                counted(count, "page")
+            ),
+        };
+        let reason =
+            format!("those words are not in its text{unsearched}{doubtful}; try fewer or others");
         return Err(ToolError::NotFound(reason));
     }
     let rest = match passages.drain(most.min(passages.len())..).next() {

@@ -1,4 +1,4 @@
-//! `read_link`: reads the page, PDF or picture at a link that the model did not make up.
+//! `read_link`: reads the page, file or picture at a link that the model did not make up.
 
 use std::time::Duration;
 
@@ -193,7 +193,7 @@ fn shelve(
         &scans,
     )?;
     let mut shelf = context.shelf();
-    if !excerpt.is_whole() || excerpt.document.scanned_pages().len() > scans.len() {
+    if !excerpt.is_whole() || excerpt.document.pages_to_see().len() > scans.len() {
         shelf.cut.push(name.clone());
     }
     shelf.documents.retain(|earlier| earlier.name() != name);

@@ -5,6 +5,16 @@ pub fn line(words: &str) -> String {
     format!("BT /F 12 Tf 20 100 Td ({words}) Tj ET")
 }
 
+/// A page that shows one line in any script, from left to right.
+pub fn glyphs(characters: &str) -> String {
+    format!("BT /U 12 Tf 20 100 Td <{}> Tj ET", codes(characters))
+}
+
+/// As the fonts `U` and `J` take them. The file holds neither font, and `J` is Japanese.
+pub fn codes(characters: &str) -> String {
+    String::from_iter(characters.encode_utf16().map(|code| format!("{code:04x}")))
+}
+
 /// A page that is one red picture, as a scanner makes them.
 pub fn scan() -> String {
     "200 0 0 200 0 0 cm BI /W 1 /H 1 /BPC 8 /CS /RGB /F /AHx ID ff0000> EI".to_owned()
@@ -31,16 +41,34 @@ pub fn filled_in() -> Vec<u8> {
 }
 
 fn written(pages: &[String], annotations: &str, trailer: &str) -> Vec<u8> {
-    let kids = (0..pages.len()).map(|page| format!("{} 0 R ", 4 + 2 * page));
+    let kids = (0..pages.len()).map(|page| format!("{} 0 R ", 7 + 2 * page));
     let (kids, count) = (String::from_iter(kids), pages.len());
+    let font = |encoding: &str, ordering: &str, more: &str| {
+        let system = format!("/CIDSystemInfo << /Registry (Adobe) /Ordering ({ordering}) >>");
+        let glyphs = format!("<< /Subtype /CIDFontType0 /BaseFont /Absent {system} >>");
+        format!(
+            "<< /Type /Font /Subtype /Type0 /BaseFont /Absent /Encoding /{encoding} /DescendantFonts [{glyphs}] {more} >>"
+        )
+    };
+    let ranges = ["00", "05", "06", "fe"].map(|it| format!("<{it}00> <{it}ff> <{it}00> "));
+    let to_unicode = format!(
+        "begincmap 1 begincodespacerange <0000> <ffff> endcodespacerange 4 beginbfrange {}endbfrange endcmap",
+        ranges.concat()
+    );
     let mut objects = vec![
         "<< /Type /Catalog /Pages 2 0 R >>".to_owned(),
         format!("<< /Type /Pages /Kids [{kids}] /Count {count} /MediaBox [0 0 200 200] >>"),
         "<< /Type /Font /Subtype /Type1 /BaseFont /Helvetica >>".to_owned(),
+        font("Identity-H", "Identity", "/ToUnicode 6 0 R"),
+        font("UniJIS-UCS2-H", "Japan1", ""),
+        format!(
+            "<< /Length {} >>\nstream\n{to_unicode}\nendstream",
+            to_unicode.len()
+        ),
     ];
     for page in pages {
         let (content, length) = (objects.len() + 2, page.len());
-        let fonts = "/Resources << /Font << /F 3 0 R >> >>";
+        let fonts = "/Resources << /Font << /F 3 0 R /U 4 0 R /J 5 0 R >> >>";
         objects.extend([
             format!("<< /Type /Page /Parent 2 0 R {fonts} /Annots [{annotations}] /Contents {content} 0 R >>"),
             format!("<< /Length {length} >>\nstream\n{page}\nendstream"),

@@ -43,7 +43,7 @@ pub fn shelf(request: &Question, model: Capabilities) -> Shelf {
     for file in request.all_files() {
         if let File::Document { excerpt, scans } = file {
             let document = excerpt.document.clone();
-            if !excerpt.is_whole() || document.scanned_pages().len() > scans.len() {
+            if !excerpt.is_whole() || document.pages_to_see().len() > scans.len() {
                 shelf.cut.push(document.name().to_owned());
             }
             shelf.documents.push(document);

@@ -12,7 +12,6 @@ use crate::{
         access::Asker,
         limits::{MESSAGE_UPLOAD_BYTES, UPLOAD_BYTES},
         priority::Priority,
-        text,
     },
     engines::{
         decoding,
@@ -98,12 +97,6 @@ impl<'a> Reader<'a> {
     pub async fn medium(&self, media: &Media) -> File {
         let link = media.link(&self.bot.rest);
         self.within_budget(media.name.clone(), &link, "").await
-    }
-
-    /// `None` if it could not be downloaded, or is not text.
-    pub async fn text(&self, attachment: &Attachment) -> Option<String> {
-        let _slot = decoding::file_slot().await;
-        text::from_bytes(&self.bot.rest.attachment(&attachment.url).await.ok()?)
     }
 
     pub async fn files(&self, attachments: &[Attachment]) -> Vec<File> {

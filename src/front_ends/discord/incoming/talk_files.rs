@@ -72,8 +72,8 @@ pub async fn read(
     let deadline = Instant::now() + PATIENCE;
     let open = async {
         if let Some(file) = text_file {
-            match timeout_at(deadline, reader.text(file)).await {
-                Ok(Some(text)) => overheard.text_file = Some((file.filename.clone(), text)),
+            match timeout_at(deadline, reader.medium(&as_media(file))).await {
+                Ok(File::Document { excerpt, .. }) => overheard.text_file = Some(excerpt.document),
                 _ => unread.push(file.filename.clone()),
             }
         }
@@ -117,7 +117,7 @@ pub async fn open(
     let (media, true) = &files[found.at] else {
         let limit = LARGEST_FILE_BYTES >> 20;
         return Err(ToolError::refused(format!(
-            "from the talk above I open only pictures, text and PDFs of up to {limit} MiB; they can reply to that message"
+            "from the talk above I open only pictures and documents of up to {limit} MiB; they can reply to that message"
         )));
     };
     let reader = Reader::as_a_guests(bot);

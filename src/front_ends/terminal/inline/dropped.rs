@@ -10,7 +10,11 @@ use url::Url;
 
 use crate::{
     base::disk::{file_name, resolve},
-    engines::{document::looks_like_pdf, media::looks_like_media, picture::looks_like_picture},
+    engines::{
+        document::{is_named_as_container, looks_like_pdf},
+        media::looks_like_media,
+        picture::looks_like_picture,
+    },
 };
 
 /// The most words that a path is tried with, since some terminals leave its spaces bare.
@@ -27,7 +31,8 @@ pub struct Dropped {
     pub files: Vec<PathBuf>,
 }
 
-/// Takes out the paths that lead to pictures, PDFs, sound and video. Any other path stays as it was typed.
+/// Takes out the paths that lead to files that she reads, other than plain text. Any other path
+/// stays as it was typed.
 pub fn find(message: &str) -> Dropped {
     let (mut words, mut files, mut tried) = (String::new(), Vec::new(), 0);
     // PowerShell's way of naming a file.
@@ -143,7 +148,7 @@ fn drive(text: &str) -> Option<(char, &str)> {
     }
 }
 
-/// By its content. Opening a pipe or a device could block for ever.
+/// Opening a pipe or a device could block for ever.
 fn is_attachable(path: &Path) -> bool {
     let mut start = Vec::new();
     let mut read = || {
@@ -153,7 +158,10 @@ fn is_attachable(path: &Path) -> bool {
     };
     path.is_file()
         && read().is_ok()
-        && (looks_like_picture(&start) || looks_like_pdf(&start) || looks_like_media(&start))
+        && (looks_like_picture(&start)
+            || looks_like_pdf(&start)
+            || looks_like_media(&start)
+            || is_named_as_container(path))
 }
 
 #[cfg(all(test, unix))]
