@@ -2,10 +2,10 @@
 
     python benches/voice.py target/release
 
-It needs Linux, espeak-ng, and `pip install piper-tts` beside PyTorch and transformers. The first
-figure is taken through `magpie chat --voice`, from the moment that a model sends a sentence to the
-moment that an ALSA device plays it. The others are taken at the inference worker's pipes. Magpie
-and its baseline take turns on each input.
+It needs Linux, espeak-ng and `pip install piper-tts faster-whisper`. The first figure is taken
+through `magpie chat --voice`, from the moment that a model sends a sentence to the moment that an
+ALSA device plays it. The others are taken at the inference worker's pipes. Magpie and its baseline
+take turns on each input. `--sentences` times only the making of sentences, in under a minute.
 """
 
 import argparse
@@ -30,14 +30,14 @@ from typing import Any, TypeAlias
 
 import numpy as np
 import onnxruntime
-import torch
+from faster_whisper import WhisperModel
 from huggingface_hub import constants, hf_hub_download
 from numpy.typing import NDArray
-from piper import PiperVoice
-from transformers import WhisperForConditionalGeneration, WhisperProcessor
+from piper import PiperVoice, SynthesisConfig
 from worker import infer
 
 Sound: TypeAlias = NDArray[np.float32]
+Clip: TypeAlias = tuple[str, Sound]
 Ask = Callable[..., tuple[str, list[Any]]]
 
 THREADS = 2
@@ -200,8 +200,8 @@ def time_first_sentence(binary: Path, piper: Any) -> list[Sound]:
     return played[1:]
 
 
-def voice_file(suffix: str) -> str:
-    return str(hf_hub_download("rhasspy/piper-voices", VOICE + suffix))
+def voice_files(voice: str) -> list[str]:
+    return [hf_hub_download("rhasspy/piper-voices", voice + suffix) for suffix in ("", ".json")]
 
 
 @contextmanager
@@ -216,38 +216,43 @@ def start_worker(binary: Path, tensors: str, vocabulary: str) -> Iterator[Ask]:
 def print_row(title: str, ours: list[float], theirs: list[float], errors: str = "") -> None:
     median, baseline = statistics.median(ours), statistics.median(theirs)
     print(
-        f"| {title} | {len(ours)} | {median:.2f} | {max(ours):.2f} | {baseline:.2f} "
+        f"| {title} | {len(ours)} | {median:.3f} | {max(ours):.3f} | {baseline:.3f} "
         f"| {median / baseline:.2f} | {errors} |",
         flush=True,
     )
 
 
-def time_speaking(binary: Path, piper: Any) -> None:
+def time_speaking(binary: Path, piper: Any, files: list[str]) -> None:
     settings, ours, theirs = piper.config, [], []
     scales = [settings.noise_scale, settings.length_scale, settings.noise_w_scale]
-    with start_worker(binary, voice_file(""), voice_file(".json")) as ask:
-        for sentence in [SENTENCES[0], *SENTENCES]:
+    with start_worker(binary, *files) as ask:
+        # With no noise, both engines must make the same sound.
+        ids = piper.phonemes_to_ids(piper.phonemize(SENTENCES[0])[0])
+        mine = ask({"utterance": {"phonemes": ids, "scales": [0, scales[1], 0]}})[1][0]
+        its = piper.phoneme_ids_to_audio(ids, SynthesisConfig(noise_scale=0, noise_w_scale=0))
+        decibels = 20 * np.log10(np.linalg.norm(its) / np.linalg.norm(its - np.asarray(mine)))
+        for sentence in SENTENCES:
             ids = piper.phonemes_to_ids(piper.phonemize(sentence)[0])
             reply, seconds = timed(partial(ask, {"utterance": {"phonemes": ids, "scales": scales}}))
             ours.append(seconds * settings.sample_rate / len(reply[1][0]))
             sound, seconds = timed(partial(piper.phoneme_ids_to_audio, ids))
             theirs.append(seconds * settings.sample_rate / len(sound))
-    print_row("Making a sentence", ours[1:], theirs[1:])
+    print_row("Making a sentence", ours, theirs, f"the difference is {decibels:.0f} dB down")
 
 
-def time_listening(binary: Path, groups: Mapping[str, list[tuple[str, Sound]]]) -> None:
-    model: Any = WhisperForConditionalGeneration.from_pretrained(WHISPER)
-    processor: Any = WhisperProcessor.from_pretrained(WHISPER)
+def time_listening(binary: Path, baseline: str, groups: Mapping[str, list[Clip]]) -> None:
+    model = WhisperModel(baseline, device="cpu", compute_type="int8", cpu_threads=THREADS)
 
     def reference(sound: Sound) -> Any:
-        features = processor(sound, sampling_rate=WHISPER_RATE, return_tensors="pt")
-        return processor.decode(model.generate(**features)[0], skip_special_tokens=True)
+        segments, _ = model.transcribe(sound, beam_size=1, without_timestamps=True)
+        return "".join(segment.text for segment in segments)
 
     files = (hf_hub_download(WHISPER, name) for name in ("model.safetensors", "vocab.json"))
     with start_worker(binary, *files) as ask:
 
         def transcribe(sound: Sound) -> Any:
-            return ask({"speech": {"size": "small"}}, sound.tobytes())[0]
+            request = {"speech": {"listener": {"size": "small"}, "guess": []}}
+            return ask(request, sound.tobytes())[0]
 
         _, loading = timed(partial(transcribe, np.zeros(0, np.float32)))
         for title, clips in groups.items():
@@ -268,26 +273,31 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("folder", type=Path, help="holds magpie and magpie-capture")
-    binary = parser.parse_args().folder.resolve() / "magpie"
-    torch.set_num_threads(THREADS)
-    torch.set_grad_enabled(False)
-    piper: Any = PiperVoice.load(voice_file(""), voice_file(".json"))
+    parser.add_argument("--sentences", action="store_true", help="time only making sentences")
+    parser.add_argument("--voice", default=VOICE, help="with --sentences, a path in piper-voices")
+    parser.add_argument("--whisper", default="small", help="faster-whisper's model, or its folder")
+    arguments = parser.parse_args()
+    binary = arguments.folder.resolve() / "magpie"
+    files = voice_files(arguments.voice if arguments.sentences else VOICE)
+    piper: Any = PiperVoice.load(files[0], files[1])
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = THREADS
-    piper.session = onnxruntime.InferenceSession(voice_file(""), options)
+    piper.session = onnxruntime.InferenceSession(files[0], options)
 
-    played = time_first_sentence(binary, piper)
+    played = [] if arguments.sentences else time_first_sentence(binary, piper)
     print("Seconds of work for each second of sound. Below 1 is faster than it plays.\n")
     print("| Work | Clips | Median | Slowest | Baseline | Ratio | Wrong words, hers and its |")
     print("|---|---|---|---|---|---|---|")
-    time_speaking(binary, piper)
+    time_speaking(binary, piper, files)
+    if arguments.sentences:
+        return
     long = (" ".join(SENTENCES[:6]), np.concatenate(played[:6])[: 28 * WHISPER_RATE])
     groups = {
         "Transcribing an order from espeak-ng": [(order, robotic(order)) for order in ORDERS],
         "Transcribing her own sentence": list(zip(SENTENCES, played, strict=True)),
         f"Transcribing {len(long[1]) / WHISPER_RATE:.0f} s": [long],
     }
-    time_listening(binary, groups)
+    time_listening(binary, arguments.whisper, groups)
 
 
 if __name__ == "__main__":

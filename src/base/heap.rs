@@ -11,6 +11,17 @@ pub fn prepare() {
     }
 }
 
+/// For a short-lived process that takes and frees the same large buffers many times a second. Getting
+/// their pages afresh each time is a tenth of a model's work.
+pub fn keep_buffers() {
+    // SAFETY: it takes two integers, and locks the heap.
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 16 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 32 << 20);
+    }
+}
+
 pub fn release() {
     // SAFETY: it takes no pointer, locks the heap, and touches free memory only.
     #[cfg(all(target_os = "linux", target_env = "gnu"))]

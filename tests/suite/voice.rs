@@ -1,6 +1,7 @@
 //! Voice messages on Discord. Recordings are made by espeak-ng and libopus, and hers are read back
 //! by libopus. The first run downloads Whisper and a voice.
 
+mod dictation;
 mod lines;
 
 use base64::prelude::{BASE64_STANDARD, Engine};

@@ -5,15 +5,27 @@ mod pool;
 mod process;
 mod wire;
 
-use std::{sync::mpsc, thread, time::Duration};
+use std::{
+    io::{self, BufRead},
+    sync::{
+        atomic::{AtomicBool, Ordering},
+        mpsc,
+    },
+    thread,
+    time::Duration,
+};
 
 pub use pool::Pool;
+use process::ABANDON;
 pub use process::{GARBLED, Worker, WorkerError};
 use serde::{Serialize, de::DeserializeOwned};
 pub use wire::Parts;
 
 /// How long work under way may go on once the parent has gone.
 const LAST_ANSWER_LIMIT: Duration = Duration::from_secs(5);
+
+/// Whether the parent has stopped waiting for the latest request.
+static IS_ABANDONED: AtomicBool = AtomicBool::new(false);
 
 /// The main loop of a [`Pool`]'s worker. It answers requests until standard input closes.
 pub fn serve<Request: DeserializeOwned + Send + 'static, Reply: Serialize>(
@@ -22,7 +34,7 @@ pub fn serve<Request: DeserializeOwned + Send + 'static, Reply: Serialize>(
     // Requests are read on another thread, so that even a worker that hangs ends with its parent.
     let (sender, requests) = mpsc::channel();
     thread::spawn(move || {
-        let mut read = std::iter::from_fn(|| wire::read().transpose());
+        let mut read = std::iter::from_fn(|| next_request().transpose());
         let _ = read.try_for_each(|request| sender.send(request));
         drop(sender);
         thread::sleep(LAST_ANSWER_LIMIT);
@@ -34,6 +46,23 @@ pub fn serve<Request: DeserializeOwned + Send + 'static, Reply: Serialize>(
         wire::reply(&reply, &parts)?;
     }
     Ok(())
+}
+
+fn next_request<Request: DeserializeOwned>() -> io::Result<Option<(Request, Parts)>> {
+    while io::stdin().lock().fill_buf()?.starts_with(ABANDON) {
+        io::stdin().lock().consume(ABANDON.len());
+        IS_ABANDONED.store(true, Ordering::Relaxed);
+    }
+    IS_ABANDONED.store(false, Ordering::Relaxed);
+    wire::read()
+}
+
+/// Lets long work in a worker end early once nobody waits for it.
+pub fn ensure_wanted() -> io::Result<()> {
+    match IS_ABANDONED.load(Ordering::Relaxed) {
+        true => Err(io::Error::other("the request was abandoned")),
+        false => Ok(()),
+    }
 }
 
 /// A part that holds floats. Both ends of a pipe have the same byte order.

@@ -113,19 +113,35 @@ impl Place {
         parts: &[&[u8]],
         limit: Duration,
     ) -> Result<(Reply, Parts), WorkerError> {
-        let (reply, parts, worker) = self.pool.take()?.ask(request, parts, limit).await?;
+        self.ask_for(None, request, parts, limit).await
+    }
+
+    async fn ask_for<Reply: DeserializeOwned>(
+        self,
+        caller: Option<oneshot::Receiver<()>>,
+        request: &impl Serialize,
+        parts: &[&[u8]],
+        limit: Duration,
+    ) -> Result<(Reply, Parts), WorkerError> {
+        let mut worker = self.pool.take()?;
+        worker.caller = caller;
+        let (reply, parts, worker) = worker.ask(request, parts, limit).await?;
         self.pool.put_back(worker);
         Ok((reply, parts))
     }
 
-    /// If the future is dropped, the request still runs to its end and the worker is kept.
+    /// If the future is dropped, the worker is kept. It is told, and may end its work early.
     pub async fn ask_to_the_end<Reply: DeserializeOwned + Send + 'static>(
         self,
         request: impl Serialize + Send + Sync + 'static,
         part: Vec<u8>,
         limit: Duration,
     ) -> Result<(Reply, Parts), WorkerError> {
-        let asked = tokio::spawn(async move { self.ask(&request, &[&part], limit).await });
+        let (_waiting, caller) = oneshot::channel();
+        let asked =
+            tokio::spawn(
+                async move { self.ask_for(Some(caller), &request, &[&part], limit).await },
+            );
         (asked.await).map_err(|error| WorkerError::Crashed(error.to_string()))?
     }
 }
@@ -143,11 +159,13 @@ mod tests {
     /// Replies with its process id, the request, and how many requests it has read.
     const STAND_IN: &str = r#"
         while IFS='"' read -r _ request _; do
+            [ -z "$request" ] && continue
             count=$((count + 1))
             case $request in
                 crash) exit 3 ;;
                 hang) exec sleep 30 ;;
                 slow) sleep 0.3 ;;
+                patient) read -r _ ;;
                 large) echo '[[0, ""], [101]]'; continue ;;
                 long) printf '%0101d\n' 0; continue ;;
             esac
@@ -205,6 +223,11 @@ mod tests {
         let slow = ask(pool, "slow", Priority::Owner);
         assert!(timeout(Duration::from_millis(100), slow).await.is_err());
         assert_eq!(ask(pool, "next", Priority::Owner).await.1, "next 2");
+
+        // This one is answered only once the worker is told that it was abandoned.
+        let patient = ask(pool, "patient", Priority::Owner);
+        assert!(timeout(Duration::from_millis(100), patient).await.is_err());
+        assert_eq!(ask(pool, "next", Priority::Owner).await.1, "next 4");
     }
 
     #[tokio::test]

@@ -6,6 +6,7 @@ use serde::{Serialize, de::DeserializeOwned};
 use tokio::{
     io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader},
     process::{Child, Command},
+    sync::oneshot,
     time::timeout,
 };
 
@@ -13,6 +14,8 @@ use super::wire::{self, Parts};
 use crate::base::{priority::Priority, program, text};
 
 pub const GARBLED: &str = "its answer made no sense";
+/// An empty line after a request says that any reply will do.
+pub const ABANDON: &[u8] = b"\n";
 const MOST_PARTS: usize = 1000;
 const EXIT_LIMIT: Duration = Duration::from_secs(1);
 const LAST_WORDS_BYTES: u64 = 1000;
@@ -30,6 +33,8 @@ pub struct Worker {
     process: Child,
     /// A worker is not trusted with how much of her memory a reply takes.
     reply_bytes: u64,
+    /// Closes if the caller of the next request stops waiting.
+    pub(super) caller: Option<oneshot::Receiver<()>>,
 }
 
 impl Worker {
@@ -42,6 +47,7 @@ impl Worker {
         Ok(Self {
             process: process.map_err(WorkerError::Start)?,
             reply_bytes,
+            caller: None,
         })
     }
 
@@ -80,6 +86,15 @@ impl Worker {
         requests.flush().await?;
 
         let mut replies = BufReader::new(replies).take(self.reply_bytes);
+        if let Some(caller) = self.caller.take() {
+            tokio::select! {
+                _ = replies.fill_buf() => {}
+                _ = caller => {
+                    requests.write_all(ABANDON).await?;
+                    requests.flush().await?;
+                }
+            }
+        }
         let mut line = Vec::new();
         replies.read_until(b'\n', &mut line).await?;
         if replies.limit() == 0 {

@@ -2,7 +2,7 @@
 //!
 //! The models run in a child process, so that their memory comes back when they idle and their
 //! crash is not Magpie's. Any future here may be dropped: a download or a load that it began
-//! carries on for the next call.
+//! carries on for the next call, and a transcription stops.
 
 mod e5;
 mod error;
@@ -27,7 +27,7 @@ pub use siglip::{PICTURE_DIMENSIONS, PICTURE_MODEL, PICTURE_SIDE, calibrated, lo
 use tokio::sync::watch;
 use weights::WeightStore;
 pub use weights::{Checkpoint, ModelFiles, Weights};
-pub use whisper::{Language, Listener, WHISPER_RATE, WhisperSize};
+pub use whisper::{Language, Listener, Transcript, WHISPER_RATE, WhisperSize};
 pub use worker::{WORKER_SUBCOMMAND, serve_worker};
 
 use crate::base::{
@@ -152,7 +152,7 @@ async fn ask(
         Priority::Background => (&INDEXER, ANSWER_LIMIT * STARVED_ALLOWANCE),
         Priority::Owner | Priority::Guest => (&FOREGROUND, ANSWER_LIMIT),
     };
-    if let Input::Speech(_) = input {
+    if let Input::Speech { .. } = input {
         limit *= SPEECH_ALLOWANCE;
     }
     let (place, request) = (pool.place(urgency).await, InferenceRequest { files, input });

@@ -18,8 +18,11 @@ pub enum Input {
     Picture,
     PictureQuery(String),
     Sentences(Vec<String>),
-    /// The part holds the samples, as floats.
-    Speech(Listener),
+    /// The part holds the samples, as floats. The reply's part holds the transcript's tokens.
+    Speech {
+        listener: Listener,
+        guess: Vec<usize>,
+    },
     Utterance(Utterance),
 }
 

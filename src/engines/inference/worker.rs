@@ -11,7 +11,7 @@ use super::{
     siglip::{PictureTower, TextTower},
     whisper::Transcriber,
 };
-use crate::base::worker;
+use crate::base::{heap, worker};
 
 /// The argument that must lead to [`serve_worker`].
 pub const WORKER_SUBCOMMAND: &str = "inference-worker";
@@ -21,6 +21,7 @@ const MAX_THREADS: usize = 8;
 
 /// Takes over standard input and output. `RAYON_NUM_THREADS` overrides the number of threads.
 pub fn serve_worker() -> Result<()> {
+    heap::keep_buffers();
     let threads = rayon::ThreadPoolBuilder::new().num_threads(thread_count());
     let (threads, mut towers) = (threads.build()?, Towers::default());
     worker::serve(|request, mut parts| {
@@ -72,11 +73,15 @@ impl Towers {
                 let tower = loaded(&mut self.text, || TextTower::load(&files))?;
                 reply.floats.push(tower.embed(&text)?);
             }
-            Input::Speech(listener) => {
+            Input::Speech { listener, guess } => {
                 let whisper = loaded(&mut self.whisper, || {
                     Transcriber::load(&files, listener.size)
                 })?;
-                reply.text = whisper.transcribe(&worker::floats(part), listener.language)?;
+                let heard = whisper.transcribe(&worker::floats(part), listener.language, &guess)?;
+                reply
+                    .floats
+                    .push(heard.tokens.iter().map(|&it| it as f32).collect());
+                reply.text = heard.text;
             }
             Input::Utterance(utterance) => {
                 // SOUL.md can name another voice at any turn.

@@ -70,6 +70,10 @@ impl Audio {
             .any(|level| level > SILENCE)
     }
 
+    pub(super) fn fits_a_window(&self) -> bool {
+        self.samples.len() <= WINDOW_SECONDS * self.rate as usize
+    }
+
     /// A hum, a hiss or a tone: it lacks the rise and fall of syllables.
     pub(super) fn is_steady(&self) -> bool {
         let levels = self.loudness(self.rate as usize / 10);

@@ -2,10 +2,12 @@
 
 mod api;
 mod audio;
+mod dictation;
 mod error;
 mod job;
 mod listening;
 mod ogg_opus;
+mod pauses;
 mod phonemes;
 mod readiness;
 mod sentences;
@@ -26,7 +28,7 @@ use speaker::Speaker;
 
 use crate::{
     base::{blocking::blocking, store::Store, text::one_line},
-    engines::inference::{Inference, Listener, WHISPER_RATE},
+    engines::inference::{Inference, Listener, Transcript, WHISPER_RATE},
 };
 
 pub struct VoiceConfig {
@@ -84,28 +86,34 @@ impl Voice {
             }
             None => self.transcribe_here(audio).await?,
         };
-        let has_words = text.contains(char::is_alphanumeric);
-        has_words
-            .then(|| one_line(&text))
-            .ok_or(VoiceError::NothingHeard)
+        words_in(&text)
     }
 
     /// A window at a time, so that others get the worker in between.
     async fn transcribe_here(&self, audio: Audio) -> Result<String, VoiceError> {
-        let windows = blocking(move || {
-            let mut windows = audio.windows();
-            windows.retain(|window| !window.is_silent() && !window.is_steady());
-            windows
-        });
         let mut texts = Vec::new();
-        for window in windows.await {
-            texts.push(
-                self.inference
-                    .transcribe(self.listener, window.samples)
-                    .await?,
-            );
+        for window in blocking(move || audio.windows()).await {
+            texts.push(self.transcribe_window(window, Vec::new()).await?.text);
         }
         Ok(texts.join(" "))
+    }
+
+    async fn transcribe_window(
+        &self,
+        window: Audio,
+        guess: Vec<usize>,
+    ) -> Result<Transcript, VoiceError> {
+        let may_be_speech = |window: &Audio| !window.is_silent() && !window.is_steady();
+        let speech =
+            blocking(move || may_be_speech(&window).then(|| window.resampled(WHISPER_RATE)));
+        Ok(match speech.await {
+            Some(speech) => {
+                self.inference
+                    .transcribe(self.listener, speech.samples, guess)
+                    .await?
+            }
+            None => Transcript::default(),
+        })
     }
 
     /// One of [`Sentences`], or a tool's line, in the voice that SOUL.md names.
@@ -128,8 +136,17 @@ impl Voice {
     /// Loads Whisper, so that a clip that is still being recorded does not wait for it.
     async fn prepare_to_listen(&self) -> Result<(), VoiceError> {
         if self.api().and_then(SpeechApi::for_listening).is_none() {
-            self.inference.transcribe(self.listener, Vec::new()).await?;
+            self.inference
+                .transcribe(self.listener, Vec::new(), Vec::new())
+                .await?;
         }
         Ok(())
     }
+}
+
+fn words_in(transcript: &str) -> Result<String, VoiceError> {
+    let has_words = transcript.contains(char::is_alphanumeric);
+    has_words
+        .then(|| one_line(transcript))
+        .ok_or(VoiceError::NothingHeard)
 }

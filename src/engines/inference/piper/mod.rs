@@ -1,6 +1,7 @@
 //! Piper: phonemes to speech, by a voice's own ONNX graph.
 
 mod synthesiser;
+mod vocoder;
 
 use serde::{Deserialize, Serialize};
 pub(super) use synthesiser::Synthesiser;

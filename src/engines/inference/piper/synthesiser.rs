@@ -1,27 +1,40 @@
-//! Runs a voice's graph.
+//! Runs a voice's graph: rten makes the frames, and the vocoder makes sound of them.
 
 use std::{
+    fs::File,
     io,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
-use rten::{Model, RunOptions, ThreadPool};
+use rten::{Model, NodeId, RunOptions, ThreadPool};
+use rten_onnx::onnx::ModelProto;
 use rten_tensor::Tensor;
 
-use super::Utterance;
+use super::{Utterance, vocoder::Vocoder};
 
 pub struct Synthesiser {
     pub path: PathBuf,
     model: Model,
+    vocoder: Vocoder,
+    /// What the vocoder takes from the model.
+    frames: Vec<NodeId>,
     threads: Arc<ThreadPool>,
 }
 
 impl Synthesiser {
     pub fn load(path: &Path) -> io::Result<Self> {
+        let vocoder = {
+            let file = ModelProto::parse_file(File::open(path)?).map_err(io::Error::other)?;
+            Vocoder::of(&file.graph.unwrap_or_default(), "output")
+        };
+        let model = Model::load_file(path).map_err(io::Error::other)?;
+        let frames = vocoder.input_names().map(|name| model.node_id(name));
         Ok(Self {
             path: path.to_owned(),
-            model: Model::load_file(path).map_err(io::Error::other)?,
+            frames: frames.collect::<Result<_, _>>().map_err(io::Error::other)?,
+            model,
+            vocoder,
             threads: Arc::new(ThreadPool::with_num_threads(rayon::current_num_threads())),
         })
     }
@@ -42,9 +55,12 @@ impl Synthesiser {
             inputs.push((speaker, Tensor::from([0]).into()));
         }
         let options = RunOptions::default().with_thread_pool(Some(self.threads.clone()));
-        let outputs = self.model.run_n(inputs, [node("output")?], Some(options));
-        let [sound] = outputs.map_err(io::Error::other)?;
-        let sound = Tensor::<f32>::try_from(sound).map_err(io::Error::other)?;
-        Ok(sound.into_data())
+        let frames = self.model.run(inputs, &self.frames, Some(options));
+        let frames = frames
+            .map_err(io::Error::other)?
+            .into_iter()
+            .map(Tensor::try_from);
+        self.vocoder
+            .sound(frames.collect::<Result<_, _>>().map_err(io::Error::other)?)
     }
 }

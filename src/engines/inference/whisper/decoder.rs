@@ -40,6 +40,20 @@ struct LayerCache {
     sound: Matrix,
 }
 
+impl Cache {
+    /// How many tokens it has taken in.
+    pub fn length(&self) -> usize {
+        self.0[0].earlier.height()
+    }
+
+    pub fn forget_last(&mut self, count: usize) {
+        let kept = self.length() - count;
+        for LayerCache { earlier, .. } in &mut self.0 {
+            earlier.values.truncate(kept * earlier.width);
+        }
+    }
+}
+
 impl Decoder {
     pub fn load(tensors: &Tensors, Shape { width, layers }: Shape) -> io::Result<Self> {
         let load_layer =
@@ -75,17 +89,23 @@ impl Decoder {
         Cache(layers.collect())
     }
 
-    /// Takes in more tokens, up to [`MOST_TOKENS`] in all, and scores what may follow them.
-    pub fn step(&mut self, cache: &mut Cache, tokens: &[usize]) -> io::Result<Vec<f32>> {
-        let start = cache.0[0].earlier.height();
+    /// Takes in more tokens, up to [`MOST_TOKENS`] in all. Has a row of scores for what may follow
+    /// each of the last `scored` of them.
+    pub fn step(
+        &mut self,
+        cache: &mut Cache,
+        tokens: &[usize],
+        scored: usize,
+    ) -> io::Result<Matrix> {
+        let start = cache.length();
         let places = start..start + tokens.len();
         let mut rows = self.embeddings.gather(tokens.iter().copied())?;
         rows = rows.plus(&self.positions.copy_rows(places.clone()));
         for (layer, cache) in self.layers.iter().zip(&mut cache.0) {
             rows = layer.apply(rows, places.clone(), cache);
         }
-        let last = rows.copy_rows(tokens.len() - 1..tokens.len());
-        Ok(self.scores.apply(self.norm.apply(last)).values)
+        let last = rows.copy_rows(tokens.len() - scored..tokens.len());
+        Ok(self.scores.apply(self.norm.apply(last)))
     }
 }
 

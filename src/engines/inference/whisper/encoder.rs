@@ -10,7 +10,10 @@ use super::{
     spectrogram::{self, BANDS, HOP},
     sublayers::{FeedForward, HEAD_WIDTH, Projections, load_norm},
 };
-use crate::engines::inference::transformer::{LayerNorm, Linear, Matrix, Tensors, self_attend};
+use crate::{
+    base::worker,
+    engines::inference::transformer::{LayerNorm, Linear, Matrix, Tensors, self_attend},
+};
 
 /// Thirty seconds, which is what the model was trained on.
 pub const ALL_POSITIONS: usize = 1500;
@@ -50,7 +53,7 @@ impl Encoder {
     }
 
     /// The sound is padded with silence to `height` positions.
-    pub fn apply(&self, samples: &[f32], height: usize) -> Matrix {
+    pub fn apply(&self, samples: &[f32], height: usize) -> io::Result<Matrix> {
         let mut tokens = spectrogram::log_mel(samples, 2 * height);
         for (convolution, stride) in self.convolutions.iter().zip([1, 2]) {
             tokens = convolution
@@ -59,6 +62,7 @@ impl Encoder {
         }
         tokens = tokens.plus(&self.positions.copy_rows(0..height));
         for (attention, feed_forward) in &self.layers {
+            worker::ensure_wanted()?;
             let projected =
                 Matrix::in_shares(height, |rows| attention.before(tokens.copy_rows(rows)));
             let attended = self_attend(&projected, 0..height, tokens.width / HEAD_WIDTH);
@@ -67,7 +71,7 @@ impl Encoder {
                 feed_forward.apply(attention.after(tokens.copy_rows(rows), attended))
             });
         }
-        self.norm.apply(tokens)
+        Ok(self.norm.apply(tokens))
     }
 }
 

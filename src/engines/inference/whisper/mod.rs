@@ -32,6 +32,13 @@ pub struct Listener {
     pub language: Option<Language>,
 }
 
+#[derive(Default)]
+pub struct Transcript {
+    /// Empty if nobody spoke.
+    pub text: String,
+    pub tokens: Vec<usize>,
+}
+
 #[derive(Clone, Copy)]
 struct Shape {
     width: usize,
