@@ -70,8 +70,11 @@ async fn an_odd_field_costs_neither_a_server_nor_a_message() {
         ],
     });
     magpie.discord.dispatch("GUILD_CREATE", server);
-    magpie.owner_in_channel().says("where are we?").await;
-    assert_holds!(magpie.model.last_request().text, "#lobby in The Perch");
+    magpie
+        .owner_in_channel()
+        .says(&format!("is this <#{GENERAL}>?"))
+        .await;
+    assert_holds!(magpie.model.last_request().text, "is this #lobby?");
 
     let now = jiff::Timestamp::now();
     let message = json!({

@@ -155,7 +155,8 @@ async fn an_anthropic_key_that_spans_workspaces_works_once_one_is_named() {
 
 #[tokio::test]
 async fn a_reply_that_anthropic_voids_runs_no_call_and_is_asked_for_again() {
-    let [magpie, _] = each_way_to_claude().await;
+    let [mut magpie, _] = each_way_to_claude().await;
+    magpie.set("MAGPIE_MODEL_KEY", Vendor::Anthropic.key());
     let call = [("recall_image", json!({ "query": "kite" }))];
     magpie
         .model
