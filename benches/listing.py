@@ -3,7 +3,8 @@
     python -m benches.listing target/release/magpie DATA LIBRARY
 
 LIBRARY is the `--library` of a run of benches/search.py. The baseline is SQLite's own count and
-first page of the same rows, from Python.
+first page of the same rows, from Python. A third of the pictures get a printed date, and four in five
+one of 2,000 places. Last, it forgets a tenth of them, and times how long another writer waits.
 """
 
 import argparse
@@ -26,13 +27,52 @@ FILTERS = {
     "One year": ["--from", "2024", "--to", "2024"],
     "An album of half": ["--album", "half"],
     "Words": ["a dog on a beach"],
+    "A printed month": ["--from", "2018-03", "--to", "2018-03"],
+    "A printed year": ["--from", "2018", "--to", "2018"],
+    "A town": ["Lisbon"],
+    "A country of a third": ["Portugal"],
+    "Words and a town": ["a dog in Lisbon"],
 }
+PLACES = 2000
+
+
+def add_dates_and_places(database: sqlite3.Connection) -> None:
+    """Lisbon has a twentieth of the pictures, and Portugal a third."""
+    for number in range(PLACES):
+        town = f"town{number}" if number else "lisbon"
+        country = "portugal" if number % 5 < 2 else f"country{number % 30}"
+        region, district = f"region{number % 200}", f"district{number % 700}"
+        database.execute(
+            "INSERT INTO places VALUES (?, ?, ?, ?, 'PT', ?)",
+            (SIZE + number, town, district, region, f"{town}\n{district}\n{region}\n{country}"),
+        )
+    database.executescript(f"""
+        UPDATE pictures SET place = {SIZE} + iif(id % 20 = 1, 0, id / 5 % {PLACES}) WHERE id % 5;
+        INSERT OR IGNORE INTO printed_dates
+        SELECT date('2016-01-01', id / 3 % 1461 || ' days'), id FROM pictures WHERE id % 3 = 0;
+    """)
+
+
+def time_forgetting(library: Library, database: sqlite3.Connection) -> None:
+    started, waits = time.perf_counter(), [0.0]
+    process = library.start("forget", f"1-{SIZE // 10}")
+    while process.poll() is None:
+        asked = time.perf_counter()
+        database.executescript("BEGIN IMMEDIATE; COMMIT")
+        waits.append(time.perf_counter() - asked)
+        time.sleep(0.03)
+    if process.returncode:
+        raise SystemExit(process.communicate()[1])
+    print(
+        f"Forgetting {SIZE // 10} took {time.perf_counter() - started:.0f} s. Another writer waited"
+        f" {statistics.median(waits) * 1000:.0f} ms, and at most {max(waits) * 1000:.0f} ms."
+    )
 
 
 def page_ms(library: Library, arguments: list[str]) -> float:
     """Less starting the program and embedding the query."""
     _, log = library.start("list", *arguments).communicate()
-    parts = re.findall(r"(?:search|listing|its rows) took (\d+)", log)
+    parts = re.findall(r"(?:search|places|listing|its rows) took (\d+)", log)
     if len(parts) < 2:
         raise SystemExit(log)
     return sum(map(int, parts)) / 1000
@@ -55,9 +95,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         library = Library(arguments.binary.resolve(), Path(scratch) / "library")
         shutil.copytree(arguments.library, library.folder)
+        # A library of an earlier format is upgraded by this.
+        library.run("list")
         database = sqlite3.connect(library.folder / "magpie.db")
         grow(database, SIZE, texts)
         database.execute("INSERT INTO albums SELECT 'half', id, 'half' FROM keepsakes WHERE id % 2")
+        add_dates_and_places(database)
         database.commit()
         theirs = statistics.median(baseline_ms(database) for _ in range(RUNS))
         print("| List | Median ms | Slowest | SQLite ms | Ratio |\n|---|---|---|---|---|")
@@ -67,6 +110,10 @@ def main() -> None:
             print(
                 f"| {title} | {ours:.1f} | {max(times):.1f} | {theirs:.1f} | {ours / theirs:.1f} |"
             )
+        _, log = library.start("list", "--duplicates").communicate()
+        micros = re.findall(r"duplicates took (\d+)", log)[0]
+        print(f"\nFinding duplicates took {int(micros) / 1e6:.1f} s.")
+        time_forgetting(library, database)
 
 
 if __name__ == "__main__":

@@ -198,7 +198,11 @@ def grow(database: sqlite3.Connection, size: int, texts: list[str]) -> Any:
         scale = float(abs(vector).max() / 127)
         packed = (vector / scale).round().astype(np.int8).tobytes()
         picture = (number, f"{number}.jpg", model, reader)
-        database.execute("INSERT INTO pictures VALUES (?, ?, 1, 1, NULL, ?, ?)", picture)
+        database.execute(
+            "INSERT INTO pictures (id, file, width, height, model, reader)"
+            " VALUES (?, ?, 1, 1, ?, ?)",
+            picture,
+        )
         database.execute(
             "INSERT INTO keepsakes (id, picture, name, about, at) VALUES (?, ?, 'x.jpg', ?, ?)",
             (number, number, about, 1_700_000_000 + number * 600),

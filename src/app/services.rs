@@ -143,6 +143,7 @@ impl Services {
                 .follow(&services.data_folder, &settings);
         });
         tokio::spawn(Priority::Background.scope(self.keepsakes.clone().index_for_ever()));
+        tokio::spawn(Priority::Background.scope(self.keepsakes.clone().survey_for_ever()));
         tokio::spawn(self.keepsakes.clone().finish_erasures_for_ever());
         tokio::spawn(retention::expire_hourly(self.store.clone()));
         tokio::spawn(

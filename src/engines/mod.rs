@@ -9,4 +9,5 @@ pub mod media;
 pub mod model;
 pub mod ocr;
 pub mod picture;
+pub mod places;
 pub mod voice;

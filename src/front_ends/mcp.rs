@@ -38,6 +38,7 @@ struct Server {
 /// Serves on stdin and stdout until the client leaves.
 pub async fn serve(services: Arc<Services>) -> Result<()> {
     tokio::spawn(Priority::Background.scope(services.keepsakes.clone().index_for_ever()));
+    tokio::spawn(Priority::Background.scope(services.keepsakes.clone().survey_for_ever()));
     let server = Server {
         instructions: services.persona.load().await.text("mcp").to_owned(),
         services,

@@ -67,14 +67,29 @@ pub fn with_exif(jpeg: &[u8], orientation: u8) -> Vec<u8> {
 
 /// The JPEG, as taken at 38.7083 north and 9.1367 west.
 pub fn with_location(jpeg: &[u8]) -> Vec<u8> {
-    let angle = |parts: [u32; 3]| Value::Rational(parts.map(|part| (part, 1).into()).into());
+    with_position(jpeg, [38.0 + 42.5 / 60.0, -9.0 - 8.2 / 60.0])
+}
+
+/// The JPEG, as taken at these degrees north and east.
+pub fn with_position(jpeg: &[u8], [north, east]: [f64; 2]) -> Vec<u8> {
+    let angle = |degrees: f64| {
+        let seconds = (degrees.abs() * 3600.0).round() as u32;
+        let parts = [seconds / 3600, seconds / 60 % 60, seconds % 60];
+        Value::Rational(parts.map(|part| (part, 1).into()).into())
+    };
     let side = |letter: &str| Value::Ascii(vec![letter.into()]);
     let fields = [
         (Tag::Make, side("A camera")),
-        (Tag::GPSLatitudeRef, side("N")),
-        (Tag::GPSLatitude, angle([38, 42, 30])),
-        (Tag::GPSLongitudeRef, side("W")),
-        (Tag::GPSLongitude, angle([9, 8, 12])),
+        (
+            Tag::GPSLatitudeRef,
+            side(if north < 0.0 { "S" } else { "N" }),
+        ),
+        (Tag::GPSLatitude, angle(north)),
+        (
+            Tag::GPSLongitudeRef,
+            side(if east < 0.0 { "W" } else { "E" }),
+        ),
+        (Tag::GPSLongitude, angle(east)),
     ];
     let fields = fields.map(|(tag, value)| Field {
         tag,

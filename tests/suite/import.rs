@@ -93,7 +93,7 @@ async fn a_very_tall_picture_reaches_the_model_in_pages_at_its_own_width() {
 async fn import_keeps_pictures_under_their_folders_names_and_says_why_it_skips() {
     let magpie = Magpie::new().await;
     magpie.write("in/Lisbon 2019/IMG_1.JPG", photo(1));
-    magpie.write("in/copy of it", photo(1));
+    magpie.write("in/no extension", photo(4));
     magpie.write("in/.thumbnails/small.jpg", photo(2));
     magpie.write("in/notes.jpg", "not a picture");
     magpie.write("in/cut.jpg", &photo(3)[..2000]);
@@ -109,7 +109,7 @@ async fn import_keeps_pictures_under_their_folders_names_and_says_why_it_skips()
         "not a picture"
     );
     assert_eq!(magpie.recalled("lisbon").await, ["Lisbon 2019 / IMG_1"]);
-    assert_eq!(magpie.files("data/keepsakes").len(), 1);
+    assert_eq!(magpie.files("data/keepsakes").len(), 2);
     assert_eq!(magpie.json(&["import", "in"]).await["already_kept"], 2);
     assert_holds!(
         magpie.error(&["import", "in/cut.jpg"]).await,

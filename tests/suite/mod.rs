@@ -9,6 +9,7 @@ mod commands;
 mod connection;
 mod content_search;
 mod control;
+mod copies;
 mod documents;
 mod erasing;
 mod eval;
@@ -58,6 +59,7 @@ mod supervision;
 mod tidying;
 mod typed_answers;
 mod welcome;
+mod when_and_where;
 mod words;
 
 // These lean on an X server, a Unix shell or other programs that `scripts/test` installs.

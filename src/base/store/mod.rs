@@ -47,6 +47,7 @@ const MIGRATIONS: &[&str] = &[
     include_str!("migrations/012_tasks_and_zones.sql"),
     include_str!("migrations/013_clips.sql"),
     word_forms::MIGRATION,
+    include_str!("migrations/015_dates_and_places.sql"),
 ];
 
 /// More than one turn uses, so that none is compiled again in each turn.

@@ -32,6 +32,7 @@ pub use copies::{
     shrunk, square, text_directions,
 };
 pub use error::PictureError;
+pub use exif::location;
 use format::Format;
 pub use format::looks_like_picture;
 use futures_util::future::BoxFuture;

@@ -153,7 +153,7 @@ pub struct Recall {
 
 #[derive(Args)]
 pub struct List {
-    /// Only those that match these words
+    /// Only those that match these words, or were taken in this town, region or country
     pub query: Vec<String>,
     /// Not before this day, month or year, such as 2026-03
     #[arg(long, value_name = "DATE")]
@@ -164,6 +164,9 @@ pub struct List {
     /// Only those in this album
     #[arg(long, value_name = "NAME")]
     pub album: Option<String>,
+    /// Only copies of one another, in groups that start with the largest
+    #[arg(long)]
+    pub duplicates: bool,
     #[arg(long, default_value_t = 1, value_parser = clap::value_parser!(u32).range(1..))]
     pub page: u32,
     /// The pictures on a page

@@ -66,6 +66,7 @@ pub fn run() -> ExitCode {
     if std::env::args_os().nth(1) == Some(decoding::WORKER_SUBCOMMAND.into()) {
         let jobs = [
             Handler::of::<PictureJob>(),
+            Handler::of::<crate::engines::places::PlaceJob>(),
             Handler::of::<SoundJob>(),
             Handler::of::<crate::engines::document::DocumentJob>(),
         ];

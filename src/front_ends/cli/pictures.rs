@@ -110,11 +110,14 @@ fn print_hits(hits: &[Hit], separator: &str, output: Output) -> Result<()> {
 
 pub async fn list(services: &Arc<Services>, list: List, output: Output) -> Result<()> {
     let context = Context::for_person(services, terminal_caller());
-    if !list.query.is_empty() {
+    if list.query.is_empty() && !list.duplicates {
+        progress::survey(services, CATCH_UP).await?;
+    } else {
         progress::index(services, CATCH_UP).await;
     }
     let filter = [Some(list.query.join(" ")), list.from, list.to, list.album];
-    let arguments = ListArguments::new(filter).on_page(list.page);
+    let mut arguments = ListArguments::new(filter).on_page(list.page);
+    arguments.duplicates = Some(list.duplicates);
     let page =
         ListPictures::page(&context, &arguments, list.limit as usize, Patience::Endless).await?;
     if let Some(caveat) = &page.listing.caveat {
@@ -122,9 +125,11 @@ pub async fn list(services: &Arc<Services>, list: List, output: Output) -> Resul
     }
     let records = page.rows.iter().map(|row| {
         let (kept, words) = (&row.keepsake, &row.keepsake.description);
+        let known = &row.circumstances;
         json!({
             "id": kept.id, "name": kept.name, "about": words.about, "note": words.note, "kind": words.kind,
             "time": kept.kept_at, "albums": row.albums, "text": row.printed, "path": kept.path.to_string_lossy(),
+            "taken": known.taken, "printed_dates": known.printed, "place": known.place, "copy_of": row.copy_of,
         })
     });
     let result = json!({

@@ -4,9 +4,12 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 
 use crate::{
     app::services::Services,
+    base::store,
     engines::inference::Inference,
     sight::keepsakes::{Pace, Pass},
 };
+
+const SURVEYS_AN_INDEXING: u32 = 50;
 
 pub fn bar(title: &'static str, length: u64) -> ProgressBar {
     styled(title, length, "{pos}/{len}")
@@ -42,6 +45,7 @@ pub async fn show_downloads(inference: Inference) {
 /// Indexes the `most` newest waiting pictures, and returns why any was not indexed. The
 /// pictures are kept either way, and wait for the next chance.
 pub async fn index(services: &Services, most: u32) -> Vec<String> {
+    let unsurveyed = survey(services, most).await.err();
     let bar = bar("Indexing pictures", 0);
     let run = async |pass| {
         let waiting = services.keepsakes.pending(pass).await.unwrap_or_default();
@@ -57,9 +61,22 @@ pub async fn index(services: &Services, most: u32) -> Vec<String> {
     };
     // Each pass fills the cores that the other leaves idle.
     let (looks, text) = tokio::join!(run(Pass::Looks), run(Pass::Text));
-    let mut causes = Vec::from_iter(looks.into_iter().chain(text));
+    let mut causes = Vec::from_iter(
+        looks
+            .into_iter()
+            .chain(text)
+            .chain(unsurveyed.map(|it| it.to_string())),
+    );
     causes.dedup();
     causes
+}
+
+/// Works out waiting pictures' dates and places, in about the time that indexing `most` would take.
+pub async fn survey(services: &Services, most: u32) -> store::Result<()> {
+    let most = most.saturating_mul(SURVEYS_AN_INDEXING);
+    let waiting = services.keepsakes.count_unsurveyed().await?;
+    let bar = bar("Finding dates and places", waiting.min(most).into());
+    services.keepsakes.survey(most, || bar.inc(1)).await
 }
 
 pub async fn index_or_say_why(services: &Services, most: u32) {

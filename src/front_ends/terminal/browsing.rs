@@ -12,7 +12,7 @@ use crate::{
         text::{local_time, one_line, regex, unquoted},
     },
     engines::inference::Patience,
-    sight::keepsakes::Keepsake,
+    sight::keepsakes::{Keepsake, Listed, MatchedDate},
     tools::{
         Context, ListArguments, ListPictures, ListedPage, NONE_SAVED, RecallArguments, RecallImage,
     },
@@ -53,7 +53,7 @@ pub async fn recall(services: &Arc<Services>, typed: &str) -> Result<Rows> {
             .then(|| format!("These are the best {shown} of {all}; /pictures lists them all.")),
     };
     let shown = found.hits.iter().chain(&found.guesses);
-    let mut rows = Vec::from_iter(shown.map(|hit| row(&hit.keepsake, &[])));
+    let mut rows = Vec::from_iter(shown.map(|hit| row(&hit.keepsake, "")));
     rows.extend(summary.into_iter().chain(found.caveat).map(remark));
     Ok(rows)
 }
@@ -81,23 +81,55 @@ pub async fn memory(services: &Services) -> Result<Rows> {
 /// A row for each picture, and one that counts them. `option` is what goes before a page's number.
 pub fn page_rows(page: &ListedPage, option: &str) -> Rows {
     let summary = match page.number + 1 {
+        _ if page.rows.is_empty() && page.is_of_duplicates => ListPictures::NO_COPIES.to_owned(),
         _ if page.rows.is_empty() => NONE_SAVED.to_owned(),
         next if next <= page.pages => format!("{}; add {option}{next} for more", page.summary()),
         _ => page.summary(),
     };
-    let rows = page.rows.iter().map(|it| row(&it.keepsake, &it.albums));
-    rows.chain([remark(summary)]).collect()
+    let rows = page
+        .rows
+        .iter()
+        .map(|it| row(&it.keepsake, &particulars(it)));
+    let extras = page.extra_copies().map(|numbers| {
+        remark(format!(
+            "To keep only the first of each group: magpie forget {}",
+            numbers
+                .to_string()
+                .replace(['#', ' '], "")
+                .replace('–', "-")
+        ))
+    });
+    rows.chain([remark(summary)]).chain(extras).collect()
 }
 
-fn row(keepsake: &Keepsake, albums: &[String]) -> (String, String) {
-    let albums = String::from_iter(albums.iter().map(|name| format!("  [{name}]")));
+fn particulars(row: &Listed) -> String {
+    let known = &row.circumstances;
+    let mut parts = Vec::from_iter(row.albums.iter().map(|name| format!("[{name}]")));
+    parts.extend(known.place.iter().map(|place| format!("near {place}")));
+    parts.extend(match known.matched {
+        Some(MatchedDate::Printed) => known.printed.first().map(|days| {
+            format!(
+                "printed {}",
+                Vec::from_iter(days.iter().map(ToString::to_string)).join(" or ")
+            )
+        }),
+        Some(MatchedDate::Taken) => known
+            .taken
+            .map(|taken| format!("taken {}", local_time(taken))),
+        Some(MatchedDate::Kept) | None => None,
+    });
+    parts.extend(row.copy_of.map(|first| format!("a copy of #{first}")));
+    String::from_iter(parts.iter().flat_map(|part| ["  ", part]))
+}
+
+fn row(keepsake: &Keepsake, particulars: &str) -> (String, String) {
     let (time, about) = (
         local_time(keepsake.kept_at),
         one_line(&keepsake.description.about),
     );
     (
         format!("#{}", keepsake.id),
-        format!("{time}  {about}{albums}  {}", keepsake.path.display()),
+        format!("{time}  {about}{particulars}  {}", keepsake.path.display()),
     )
 }
 

@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use rusqlite::{OptionalExtension, Transaction};
 
-use super::{Keepsakes, Numbers, finding::keywords::Index, hash_in, originals::Originals};
+use super::{
+    Keepsakes, Numbers, batches::in_batches, finding::keywords::Index, hash_in,
+    originals::Originals,
+};
 use crate::{
     base::{
         access::{Asker, Caller, Owner},
@@ -29,32 +32,26 @@ impl Keepsakes {
         ids: Vec<i64>,
     ) -> Result<(String, Erasure)> {
         let mut sentence = format!("Forgot {}.", Numbers::of(ids.clone()).named());
-        let erased = self.store.write_durably(move |tx| {
-            let (asker, mut pictures) = (Asker::Owner(owner), Vec::new());
-            for id in ids {
-                let picture = erase_save(tx, id)?;
-                pictures.extend(picture);
-                let outcome = picture.map_or(Outcome::NotFound, |_| Outcome::Done);
-                audit::record(tx, asker, "forget", &id.to_string(), outcome)?;
-                if let Some(picture) = picture
-                    && let Some(file) = erase_if_unused(tx, picture)?
-                {
-                    note_erasure(tx, &asker.key(), Some(&file))?;
-                }
+        let asker = Asker::Owner(owner);
+        let erase = move |tx: &Transaction, id: i64| {
+            let picture = erase_save(tx, id)?;
+            let outcome = picture.map_or(Outcome::NotFound, |_| Outcome::Done);
+            audit::record(tx, asker, "forget", &id.to_string(), outcome)?;
+            if let Some(picture) = picture
+                && let Some(file) = erase_if_unused(tx, picture)?
+            {
+                note_erasure(tx, &asker.key(), Some(&file))?;
+                return Ok(Vec::new());
             }
+            column::<i64>(tx, "SELECT id FROM keepsakes WHERE picture = ?", [picture])
+        };
+        let close = move |tx: &Transaction| {
             audit::erase_edits(tx, None)?;
             // A note of its own, so that a file which cannot be removed does not hold up the rest.
-            note_erasure(tx, &asker.key(), None)?;
-            let saves_of = |picture| {
-                column::<i64>(tx, "SELECT id FROM keepsakes WHERE picture = ?", [picture])
-            };
-            Ok(pictures
-                .into_iter()
-                .map(saves_of)
-                .collect::<Result<Vec<_>>>()?
-                .concat())
-        });
-        let others = self.get(caller, erased.await?).await?;
+            note_erasure(tx, &asker.key(), None)
+        };
+        let others = in_batches(&self.store, ids, erase, close).await?;
+        let others = self.get(caller, others.concat()).await?;
         if !others.is_empty() {
             let others = Numbers::of(others.iter().map(|it| it.id)).to_string();
             sentence += &format!(" A copy is still kept as {}.", shorten(&others, 200));
@@ -83,15 +80,21 @@ impl Keepsakes {
 
     /// Also returns the names of the captures that were copies of them.
     async fn remove_files(&self) -> (Erasure, Vec<String>) {
-        let noted = "SELECT DISTINCT file FROM unfinished_erasures WHERE file IS NOT NULL";
-        let files = match self.store.read(|db| column::<String>(db, noted, [])).await {
+        let noted = self.store.read(|db| {
+            let mut noted = db.prepare_cached(
+                "SELECT id, file FROM unfinished_erasures WHERE file IS NOT NULL",
+            )?;
+            let rows = noted.query_map([], |row| row.try_into())?;
+            Ok(rows.collect::<rusqlite::Result<Vec<(i64, String)>>>()?)
+        });
+        let files = match noted.await {
             Ok(files) if files.is_empty() => return (Erasure::Finished, Vec::new()),
             Ok(files) => files,
             Err(error) => return (Erasure::Unfinished(error.to_string()), Vec::new()),
         };
         let hashes = files
             .iter()
-            .filter_map(|file| hash_in(file))
+            .filter_map(|(_, file)| hash_in(file))
             .map(str::to_owned);
         match self.captures.forget_copies(hashes.collect()).await {
             Ok(captures) => (self.remove_originals(files).await, captures),
@@ -102,29 +105,28 @@ impl Keepsakes {
         }
     }
 
-    async fn remove_originals(&self, files: Vec<String>) -> Erasure {
+    /// Each file comes with the id of its note.
+    async fn remove_originals(&self, files: Vec<(i64, String)>) -> Erasure {
         let originals = self.originals.clone();
-        let removed = self.store.write(move |tx| {
-            let mut erasure = Erasure::Finished;
-            for file in files {
-                match remove_if_unused(tx, &originals, &file) {
-                    Ok(()) => drop(tx.execute(
-                        "UPDATE unfinished_erasures SET file = NULL WHERE file = ?",
-                        [&file],
-                    )?),
-                    Err(StoreError::Disk(cause)) => {
-                        erasure = Erasure::Unfinished(format!(
-                            "a file in keepsakes/ cannot be removed ({cause})"
-                        ));
-                    }
-                    Err(other) => return Err(other),
-                }
+        let remove = move |tx: &Transaction, (note, file): (i64, String)| match remove_if_unused(
+            tx, &originals, &file,
+        ) {
+            Ok(()) => {
+                tx.execute(
+                    "UPDATE unfinished_erasures SET file = NULL WHERE id = ?",
+                    [note],
+                )?;
+                Ok(Erasure::Finished)
             }
-            Ok(erasure)
-        });
-        removed
-            .await
-            .unwrap_or_else(|error| Erasure::Unfinished(error.to_string()))
+            Err(StoreError::Disk(cause)) => Ok(Erasure::Unfinished(format!(
+                "a file in keepsakes/ cannot be removed ({cause})"
+            ))),
+            Err(other) => Err(other),
+        };
+        match in_batches(&self.store, files, remove, |_| Ok(())).await {
+            Ok(each) => each.into_iter().fold(Erasure::Finished, Erasure::and),
+            Err(error) => Erasure::Unfinished(error.to_string()),
+        }
     }
 }
 

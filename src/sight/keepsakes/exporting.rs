@@ -8,9 +8,11 @@ use crate::base::store::{Result, column};
 /// Each save with all that a person needs to find its picture in an archive.
 pub const CATALOGUE: &str = "
     SELECT keepsakes.id, 'keepsakes/' || file AS path, name, about, note, kind, channel, at, taken,
-           width, height, printed.words AS text,
+           width, height, printed.words AS text, town, district, region, country,
+           (SELECT group_concat(day, char(10)) FROM printed_dates WHERE picture = pictures.id) AS printed_dates,
            (SELECT group_concat(name, char(10)) FROM albums WHERE keepsake = keepsakes.id) AS albums
     FROM keepsakes JOIN pictures ON pictures.id = picture
+    LEFT JOIN places ON places.id = place
     LEFT JOIN printed ON printed.rowid = picture ORDER BY keepsakes.id";
 
 /// The originals' file names.

@@ -2,6 +2,7 @@
 //!
 //! An original is stored once, under its hash. Each save is a row with its own words and audience.
 
+mod batches;
 mod erasing;
 pub mod exporting;
 mod finding;
@@ -20,6 +21,7 @@ use std::{
 
 use finding::vectors::Matrix;
 pub use finding::{
+    circumstances::{Circumstances, MatchedDate},
     excerpt::excerpt,
     indexing::{Pace, Pass, embed},
     listing::{Filter, Listed, Listing},
@@ -78,6 +80,8 @@ pub struct Keepsakes {
     matrix: Matrix,
     /// Wakes the background indexer.
     saved: Arc<Notify>,
+    /// Wakes the background survey.
+    located: Arc<Notify>,
 }
 
 const SELECT: &str =
@@ -99,6 +103,7 @@ impl Keepsakes {
             ocr,
             matrix: Matrix::default(),
             saved: Arc::default(),
+            located: Arc::default(),
         })
     }
 

@@ -12,7 +12,7 @@ use super::{
     Keepsakes, by_id,
     erasing::erase_if_unused,
     exporting::{files, saves_of},
-    finding::{keywords::Index, spelling},
+    finding::{keywords::Index, spelling, survey},
     originals::Originals,
     saving::index_description,
 };
@@ -165,6 +165,7 @@ fn requeue(tx: &Transaction, lost: &HashSet<String>) -> Result<usize> {
     let mut requeued = 0;
     for file in column::<String>(tx, unseen, [PICTURE_MODEL])? {
         if !lost.contains(&file) {
+            survey::enqueue(tx, &file)?;
             requeued += tx.execute(
                 "UPDATE pictures SET model = '', reader = '' WHERE file = ?",
                 [file],

@@ -3,7 +3,10 @@
 use jiff::Timestamp;
 use rusqlite::{Connection, Transaction, params};
 
-use super::{Description, Keepsake, Keepsakes, by_id, finding::keywords::Index};
+use super::{
+    Description, Keepsake, Keepsakes, by_id,
+    finding::{dates, keywords::Index, survey},
+};
 use crate::{
     base::{
         access::{Audience, Owner},
@@ -58,14 +61,16 @@ impl Keepsakes {
                 }
             }
             originals.place(staged, &file)?;
-            let ((width, height), taken) = (
-                picture.upright_size(),
-                picture.taken_at().map(Timestamp::as_second),
-            );
+            let taken = picture.taken_at().or(dates::in_name(picture.name()));
+            let ((width, height), taken) =
+                (picture.upright_size(), taken.map(Timestamp::as_second));
             tx.execute(
                 "INSERT OR IGNORE INTO pictures (file, width, height, taken) VALUES (?, ?, ?, ?)",
                 params![file, width, height, taken],
             )?;
+            if picture.location().is_some() {
+                survey::enqueue(tx, &file)?;
+            }
             let channel = match audience {
                 Audience::Channel(channel) => Some(channel.to_string()),
                 Audience::OwnerAlone => None,
@@ -95,16 +100,8 @@ impl Keepsakes {
         });
         let kept = kept.await?;
         self.saved.notify_one();
+        self.located.notify_one();
         Ok(kept)
-    }
-
-    /// Whether the picture with this hash is already kept under this file name.
-    pub async fn has(&self, _: Owner, hash: String, name: String) -> Result<bool> {
-        let find = "SELECT 1 FROM pictures JOIN keepsakes ON picture = pictures.id
-                    WHERE file > ?1 || '.' AND file < ?1 || '/' AND name = ?2";
-        self.store
-            .read(move |db| Ok(db.prepare_cached(find)?.exists([hash, name])?))
-            .await
     }
 }
 

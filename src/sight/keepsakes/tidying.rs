@@ -1,8 +1,8 @@
 //! Changing saves: their words, and the albums that they are in.
 
-use rusqlite::params;
+use rusqlite::{Transaction, params};
 
-use super::{Keepsakes, by_id, saving::index_description};
+use super::{Keepsakes, batches::in_batches, by_id, saving::index_description};
 use crate::{
     base::{
         access::{Asker, Owner},
@@ -29,7 +29,7 @@ impl Change {
 }
 
 impl Keepsakes {
-    /// Changes all of these saves or none, and leaves no trace of their old words. `audit_row` is
+    /// Changes these saves, and leaves no trace of their old words. `audit_row` is
     /// that of the tool call which asked for it.
     pub async fn change(
         &self,
@@ -39,43 +39,44 @@ impl Keepsakes {
         audit_row: Option<AuditId>,
     ) -> Result<Erasure> {
         let (originals, replaces_words) = (self.originals.clone(), change.replaces_words());
-        let changed = self.store.write_durably(move |tx| {
-            for id in ids {
-                let Some(mut save) = by_id(tx, &originals, id)? else {
-                    continue;
-                };
-                if let Some(name) = &change.out_of_album {
-                    tx.prepare_cached("DELETE FROM albums WHERE folded = ? AND keepsake = ?")?
-                        .execute(params![folded(name), id])?;
-                }
-                if let Some(name) = &change.into_album {
-                    // An album keeps the spelling that it was made with.
-                    let add = "INSERT OR IGNORE INTO albums VALUES
+        let change_one = move |tx: &Transaction, id: i64| {
+            let Some(mut save) = by_id(tx, &originals, id)? else {
+                return Ok(());
+            };
+            if let Some(name) = &change.out_of_album {
+                tx.prepare_cached("DELETE FROM albums WHERE folded = ? AND keepsake = ?")?
+                    .execute(params![folded(name), id])?;
+            }
+            if let Some(name) = &change.into_album {
+                // An album keeps the spelling that it was made with.
+                let add = "INSERT OR IGNORE INTO albums VALUES
                                (?1, ?2, coalesce((SELECT name FROM albums WHERE folded = ?1), ?3))";
-                    tx.prepare_cached(add)?
-                        .execute(params![folded(name), id, name])?;
-                }
-                if replaces_words {
-                    let words = &mut save.description;
-                    words.about = change.about.clone().unwrap_or(words.about.clone());
-                    words.note = change.note.clone().unwrap_or(words.note.clone());
-                    tx.prepare_cached("UPDATE keepsakes SET about = ?, note = ? WHERE id = ?")?
-                        .execute(params![words.about, words.note, id])?;
-                    index_description(tx, &save)?;
-                    audit::erase_arguments(tx, id)?;
-                    if audit_row.is_none() {
-                        let asker = Asker::Owner(owner);
-                        audit::record(tx, asker, "describe", &id.to_string(), Outcome::Done)?;
-                    }
+                tx.prepare_cached(add)?
+                    .execute(params![folded(name), id, name])?;
+            }
+            if replaces_words {
+                let words = &mut save.description;
+                words.about = change.about.clone().unwrap_or(words.about.clone());
+                words.note = change.note.clone().unwrap_or(words.note.clone());
+                tx.prepare_cached("UPDATE keepsakes SET about = ?, note = ? WHERE id = ?")?
+                    .execute(params![words.about, words.note, id])?;
+                index_description(tx, &save)?;
+                audit::erase_arguments(tx, id)?;
+                if audit_row.is_none() {
+                    let asker = Asker::Owner(owner);
+                    audit::record(tx, asker, "describe", &id.to_string(), Outcome::Done)?;
                 }
             }
+            Ok(())
+        };
+        let close = move |tx: &Transaction| {
             if replaces_words {
                 audit::erase_edits(tx, audit_row)?;
                 note_erasure(tx, Asker::OWNER_KEY, None)?;
             }
             Ok(())
-        });
-        changed.await?;
+        };
+        in_batches(&self.store, ids, change_one, close).await?;
         Ok(match replaces_words {
             true => self.store.finish_erasures().await,
             false => Erasure::Finished,

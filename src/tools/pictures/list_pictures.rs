@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{recall_image::ONLY_HERE, recalled::details};
+use super::{recall_image::ONLY_HERE, recalled::details, when_and_where};
 use crate::{
     base::{
         fence,
@@ -11,7 +11,7 @@ use crate::{
     },
     engines::inference::Patience,
     people::persona::{Face, Persona},
-    sight::keepsakes::{Filter, Listed, Listing, Period},
+    sight::keepsakes::{Filter, Listed, Listing, Numbers, Period},
     tools::{
         Call, Context, Exposure, Kind, Lines, Presented, Tool, ToolError, calling::loose::Loose,
     },
@@ -22,6 +22,8 @@ const LARGE_PAGE: (usize, usize) = (25, 10_000);
 const SMALL_PAGE: (usize, usize) = (10, 3000);
 const LONGEST_PRINTED: usize = 1500;
 const MOST_ALBUMS_NAMED: usize = 30;
+/// With more extra copies than this, only those of the page are named.
+const MOST_COPIES_NAMED: usize = 200;
 const MACHINE_READ: &str = "The text was read by a machine, and … marks what is left out. Even a clean figure may be misread, so before you give a total, check with show_picture: all of them if they are ten or fewer, and else the doubtful ones.";
 
 pub struct ListPictures;
@@ -33,6 +35,7 @@ pub struct ListArguments {
     pub from: Option<String>,
     pub to: Option<String>,
     pub album: Option<String>,
+    pub duplicates: Option<bool>,
     #[schemars(with = "Option<String>")]
     page: Option<Loose>,
 }
@@ -43,6 +46,7 @@ pub struct ListedPage {
     pub number: usize,
     pub pages: usize,
     pub rows: Vec<Listed>,
+    pub is_of_duplicates: bool,
 }
 
 impl ListArguments {
@@ -52,6 +56,7 @@ impl ListArguments {
             from,
             to,
             album,
+            duplicates: None,
             page: None,
         }
     }
@@ -65,6 +70,10 @@ impl ListArguments {
 
     fn words(&self) -> &str {
         self.query.as_deref().unwrap_or_default().trim()
+    }
+
+    fn period(&self) -> Result<Option<Period>, ToolError> {
+        Period::parse(self.from.as_deref(), self.to.as_deref()).map_err(ToolError::refused)
     }
 
     fn page_number(&self) -> Result<usize, ToolError> {
@@ -82,6 +91,16 @@ impl ListArguments {
 }
 
 impl ListedPage {
+    /// In a list of duplicates, those that are not the first of their group.
+    pub fn extra_copies(&self) -> Option<Numbers> {
+        let groups = self.listing.groups.iter();
+        let mut extras = Vec::from_iter(groups.flat_map(|group| &group[1..]).copied());
+        if extras.len() > MOST_COPIES_NAMED {
+            extras.retain(|&id| self.rows.iter().any(|row| row.keepsake.id == id));
+        }
+        (!extras.is_empty()).then(|| Numbers::of(extras))
+    }
+
     /// Such as "Page 1 of 3 · 60 pictures".
     pub fn summary(&self) -> String {
         let count = counted(self.listing.ids.len(), "picture");
@@ -93,6 +112,8 @@ impl ListedPage {
 }
 
 impl ListPictures {
+    pub const NO_COPIES: &str = "I found no copies among those pictures.";
+
     /// The list itself, which `/pictures` shows as a gallery.
     pub async fn list(
         context: &Context,
@@ -106,9 +127,12 @@ impl ListPictures {
         };
         let filter = Filter {
             words: arguments.words().to_owned(),
-            period: Period::parse(arguments.from.as_deref(), arguments.to.as_deref())
-                .map_err(ToolError::refused)?,
+            period: arguments.period()?,
             album,
+            duplicates: match arguments.duplicates {
+                Some(true) => Some(caller.owner_in_private()?),
+                Some(false) | None => None,
+            },
         };
         let listing = keepsakes
             .list(caller.only_here(), filter.clone(), patience)
@@ -170,12 +194,22 @@ impl ListPictures {
             .chunks(rows_a_page)
             .nth(number - 1)
             .unwrap_or_default();
-        let rows = context
+        let mut rows = context
             .services
             .keepsakes
             .listed(context.caller, ids.to_vec())
             .await?;
+        let period = arguments.period()?;
+        for row in &mut rows {
+            if let Some(period) = &period {
+                row.circumstances.found_in(period);
+            }
+            let mut groups = listing.groups.iter();
+            let group = groups.find(|group| group[1..].contains(&row.keepsake.id));
+            row.copy_of = group.map(|group| group[0]);
+        }
         Ok(ListedPage {
+            is_of_duplicates: arguments.duplicates == Some(true),
             listing,
             number,
             pages,
@@ -198,6 +232,8 @@ impl Tool for ListPictures {
         failing_face: Face::Puzzled,
     };
     const IS_CORE: bool = false;
+    /// Comparing a large library with itself takes seconds.
+    const TIMEOUT: std::time::Duration = std::time::Duration::from_secs(30);
 
     type Arguments = ListArguments;
     type Output = Presented;
@@ -220,10 +256,14 @@ impl Tool for ListPictures {
         if let Some(caveat) = &caveat {
             context.add_caveat(caveat.clone());
         }
+        if page.is_of_duplicates {
+            return present_duplicates(context, &page);
+        }
         if page.rows.is_empty() {
             let has_dates = arguments.from.is_some() || arguments.to.is_some();
             let hint = has_dates.then(|| "Some may be from other dates.".to_owned());
             let none = ["No kept picture matches.".to_owned()].into_iter();
+            let none = none.chain(when_and_where::place_hint(context, arguments.words()));
             return Err(ToolError::NotFound(paragraphs(
                 none.chain(hint).chain(caveat),
             )));
@@ -274,8 +314,52 @@ impl Tool for ListPictures {
     }
 }
 
+/// It leaves out the printed text, which tells nothing here.
+fn present_duplicates(context: &Context, page: &ListedPage) -> Result<Presented, ToolError> {
+    let (listing, caveat) = (&page.listing, page.listing.caveat.clone());
+    if page.rows.is_empty() {
+        let none = [ListPictures::NO_COPIES.to_owned()].into_iter();
+        return Err(ToolError::NotFound(paragraphs(none.chain(caveat))));
+    }
+    let rows = page.rows.iter().map(
+        |Listed {
+             keepsake, copy_of, ..
+         }| {
+            let copy_of = copy_of.map(|first| format!("; a copy of #{first}"));
+            let (line, width, height) = (
+                details(keepsake, None, "", 0),
+                keepsake.width,
+                keepsake.height,
+            );
+            format!("{line}; {width}×{height}{}", copy_of.unwrap_or_default())
+        },
+    );
+    let rows = fence::untrusted("keepsakes", &Vec::from_iter(rows).join("\n"));
+    let heading = format!(
+        "{} of copies or near copies, each with its largest first. {}:",
+        counted(listing.groups.len(), "group"),
+        page.summary()
+    );
+    let offer = page.extra_copies().map(|numbers| {
+        format!("To keep only the first of each group, offer forget_pictures with {numbers}. Shots taken moments apart can be among them; show_picture lets them compare.")
+    });
+    let text = paragraphs(
+        [format!("{heading}\n{rows}")]
+            .into_iter()
+            .chain(offer)
+            .chain(caveat),
+    );
+    context.make_room_for(&text, &[])?;
+    Ok(Presented {
+        for_model: text,
+        exposure: Exposure::of_kept_pictures(context.caller),
+        ..Presented::default()
+    })
+}
+
 fn describe(row: &Listed, page: &[Listed], query: &str, characters: usize) -> String {
     let mut line = details(&row.keepsake, row.printed.as_deref(), query, characters);
+    line += &when_and_where::clauses(&row.keepsake, &row.circumstances);
     if row.printed.is_none() {
         line += "; its text has not been read";
     }

@@ -13,3 +13,4 @@ pub mod seen;
 pub mod shared_pictures;
 pub mod show_picture;
 pub mod view_capture;
+mod when_and_where;

@@ -35,6 +35,12 @@ pub struct RecallArguments {
     pub nearest: Option<bool>,
 }
 
+impl RecallArguments {
+    fn period(&self) -> Result<Option<Period>, ToolError> {
+        Period::parse(self.from.as_deref(), self.to.as_deref()).map_err(ToolError::refused)
+    }
+}
+
 impl RecallImage {
     /// The search itself, which `/recall` and `magpie recall` run for more hits than the model
     /// gets.
@@ -53,13 +59,19 @@ impl RecallImage {
             (Some(true), shared) => shared.cloned(),
             _ => None,
         };
+        let period = arguments.period()?;
         if arguments.query.trim().is_empty() && like.is_none() {
-            return Err(ToolError::refused(
-                "the query is empty; give a few words for the picture",
-            ));
+            let advice = match context.origin {
+                _ if period.is_none() => "give a few words for the picture",
+                Origin::Model { .. } => {
+                    "call list_pictures with those dates for all that are from then, or search for \"pictures\" to show a few"
+                }
+                Origin::Mcp | Origin::Person => {
+                    "search for \"pictures\" to get all that are from those dates"
+                }
+            };
+            return Err(ToolError::refused(format!("the query is empty; {advice}")));
         }
-        let period = Period::parse(arguments.from.as_deref(), arguments.to.as_deref())
-            .map_err(ToolError::refused)?;
         let query = Query {
             words: arguments.query,
             like,
@@ -130,6 +142,7 @@ impl Tool for RecallImage {
         if hits.is_empty() {
             // Small models fill in dates that nobody gave.
             let has_dates = arguments.from.is_some() || arguments.to.is_some();
+            let other_names = super::when_and_where::place_hint(context, &arguments.query);
             let undated = RecallArguments {
                 from: None,
                 to: None,
@@ -146,7 +159,11 @@ impl Tool for RecallImage {
             };
             let hint = (!guesses.is_empty()).then(|| ASK_NEAREST.to_owned());
             return Err(ToolError::NotFound(paragraphs(
-                [reason.to_owned()].into_iter().chain(hint).chain(caveat),
+                [reason.to_owned()]
+                    .into_iter()
+                    .chain(hint)
+                    .chain(other_names)
+                    .chain(caveat),
             )));
         }
         let rest = match context.origin {
@@ -161,7 +178,12 @@ impl Tool for RecallImage {
             )
         });
         let hits = hits.into_iter().map(|hit| hit.keepsake).collect();
-        let recalled = Recalled::load(context, hits, &arguments.query).await;
+        let mut recalled = Recalled::load(context, hits, &arguments.query).await;
+        if let Some(period) = arguments.period()? {
+            recalled
+                .iter_mut()
+                .for_each(|hit| hit.circumstances.found_in(&period));
+        }
         context.note_matches(&ranked, recalled.iter().map(|hit| hit.keepsake.id));
         let remarks = [cut, only_here, caveat].into_iter().flatten();
         Ok(Recalled::present(context, recalled, remarks.collect()))

@@ -2,7 +2,7 @@
 
 use futures_util::future::join_all;
 
-use super::seen::SeenPicture;
+use super::{seen::SeenPicture, when_and_where};
 use crate::{
     base::{
         access::Conversation,
@@ -15,7 +15,7 @@ use crate::{
         model::{self, Part},
         picture::{self, Fit, Jpeg, PictureError},
     },
-    sight::keepsakes::{Keepsake, excerpt},
+    sight::keepsakes::{Circumstances, Keepsake, excerpt},
     tools::{Context, Exposure, Presented, calling::captions},
 };
 
@@ -27,6 +27,7 @@ pub struct Recalled {
     pub keepsake: Keepsake,
     /// The line that the model reads.
     details: String,
+    pub circumstances: Circumstances,
     /// `None` if its file could not be read; it is then a note with no picture.
     pub copies: Option<Copies>,
     /// Why it has none, if asking again may help.
@@ -76,11 +77,16 @@ impl Recalled {
                 .text_in(&keepsake)
                 .await
                 .unwrap_or_default();
+            let keepsakes = &context.services.keepsakes;
+            let circumstances =
+                keepsakes.circumstances(context.caller, keepsake.clone(), printed.clone());
+            let circumstances = circumstances.await.unwrap_or_default();
             let error = copies
                 .as_ref()
                 .err()
                 .and_then(|error| error.downcast_ref::<PictureError>());
             Self {
+                circumstances,
                 setback: error.filter(|error| error.is_passing()).cloned(),
                 copies: copies.ok(),
                 details: details(&keepsake, printed.as_deref(), query, PRINTED_CHARACTERS),
@@ -117,7 +123,10 @@ impl Recalled {
             let hits = recalled
                 .iter()
                 .filter(|hit| hit.copies.is_some() == attached);
-            let lines = Vec::from_iter(hits.map(|hit| format!("{}{}", hit.details, hit.setback())));
+            let lines = Vec::from_iter(hits.map(|hit| {
+                let clauses = when_and_where::clauses(&hit.keepsake, &hit.circumstances);
+                format!("{}{clauses}{}", hit.details, hit.setback())
+            }));
             (!lines.is_empty()).then(|| {
                 format!(
                     "{title}\n{}",

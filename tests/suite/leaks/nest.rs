@@ -98,12 +98,13 @@ pub async fn furnished(desktop: &Desktop) -> Magpie {
         (magpie.count("keepsakes"), magpie.count("observations")),
         (4, 5)
     );
+    assert_eq!(magpie.count("places WHERE town = 'Lisbon'"), 1);
     magpie
 }
 
 pub struct Inspector {
-    /// What only the owner, in private, may be told of the set-up.
-    setup: [String; 5],
+    /// What only the owner, in private, may be told of the set-up, and of where the picnic was.
+    setup: [String; 6],
     is_private: HashMap<Vec<u8>, bool>,
 }
 
@@ -117,6 +118,7 @@ impl Inspector {
                 "_API_KEY".into(),
                 "capture-2".into(),
                 Desktop::TITLE.into(),
+                "Lisbon".into(),
             ],
             is_private: HashMap::new(),
         }

@@ -8,14 +8,20 @@ use crate::{
         store,
         text::{counted, local_time},
     },
-    engines::inference::InferenceError,
+    engines::{inference::InferenceError, places::CREDIT},
     front_ends::cli::checks::{Check, Status},
     sight::keepsakes::Pass,
 };
 
-pub const NAMES: [&str; 4] = ["write-back", "OCR queue", "picture queue", "fact queue"];
+pub const NAMES: [&str; 5] = [
+    "write-back",
+    "OCR queue",
+    "picture queue",
+    "fact queue",
+    "places",
+];
 
-pub async fn checks(services: &Services) -> [Check; 4] {
+pub async fn checks(services: &Services) -> [Check; 5] {
     let (owner, memory, keepsakes) = (terminal_owner(), &services.memory, &services.keepsakes);
     let no_model = services
         .learner(Default::default())
@@ -31,7 +37,7 @@ pub async fn checks(services: &Services) -> [Check; 4] {
         .await
         .err()
         .map(|error| error.to_string()));
-    let [write_back, ocr, pictures, facts] = NAMES;
+    let [write_back, ocr, pictures, facts, places] = NAMES;
     [
         check(
             write_back,
@@ -73,6 +79,17 @@ pub async fn checks(services: &Services) -> [Check; 4] {
             .await,
             off,
         ),
+        match keepsakes.count_unsurveyed().await {
+            Ok(waiting) => {
+                let waiting = counted(waiting as usize, "picture");
+                Check::new(
+                    places,
+                    Status::Ok,
+                    format!("{waiting} waiting for a date and place; {CREDIT}"),
+                )
+            }
+            Err(error) => Check::new(places, Status::Fail, error),
+        },
     ]
 }
 

@@ -49,6 +49,7 @@ impl Gallery {
             ids,
             guesses,
             caveat,
+            ..
         }: Listing,
         notes: &[Observation],
     ) -> Result<()> {
@@ -242,6 +243,13 @@ impl Gallery {
         let shown = self.ids.chunks(MOST_PICTURES).nth(page).unwrap_or_default();
         let shown = keepsakes.get(interaction.caller, shown.to_vec()).await?;
         answer.pictures = Recalled::load(&interaction.tools(), shown, "").await;
+        // A picture's own line may be posted with it, so its place is told apart from that.
+        answer
+            .notices
+            .extend(answer.pictures.iter().filter_map(|it| {
+                let place = it.circumstances.place.as_ref()?;
+                Some(format!("#{} was taken in or near {place}.", it.keepsake.id))
+            }));
         if pages > 1 {
             let count = counted(self.ids.len(), "picture");
             answer.footer = format!("Page {} of {pages} · {count}", page + 1);

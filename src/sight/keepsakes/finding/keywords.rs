@@ -6,6 +6,7 @@ use rusqlite::{Connection, OptionalExtension, Transaction, params};
 
 use super::{
     codes::{self, Code},
+    dates,
     query_words::MOST_TERMS,
     scope::Ids,
     spelling,
@@ -98,6 +99,9 @@ impl Index {
         tx.execute(&format!("DELETE FROM {table} WHERE rowid = ?"), [id])?;
         tx.execute(&format!("DELETE FROM {table}_codes WHERE rowid = ?"), [id])?;
         word_forms::set(tx, table, id, text)?;
+        if let Self::Printed = self {
+            dates::store_printed(tx, id, text)?;
+        }
         if !text.trim().is_empty() {
             let text = words::for_index(text);
             spelling::count(tx, &text, 1)?;

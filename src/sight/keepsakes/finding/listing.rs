@@ -4,12 +4,14 @@ use std::time::Instant;
 
 use rusqlite::{Connection, params};
 
-use super::{keywords::Index, query_words, scope::Scope};
+use super::{
+    circumstances::Circumstances, indexing::Pass, keywords::Index, query_words, scope::Scope,
+};
 use crate::{
     base::{
         access::{Caller, OwnerInPrivate, Reach},
         store::{Result, column},
-        text::folded,
+        text::{folded, paragraphs},
     },
     engines::inference::Patience,
     sight::keepsakes::{Found, Keepsake, Keepsakes, Numbers, Period, Query, by_id},
@@ -24,6 +26,8 @@ pub struct Filter {
     pub period: Option<Period>,
     /// Albums are the owner's private order, even for pictures that a channel may see.
     pub album: Option<(OwnerInPrivate, String)>,
+    /// Only those that are copies of one another.
+    pub duplicates: Option<OwnerInPrivate>,
 }
 
 #[derive(Default)]
@@ -33,6 +37,8 @@ pub struct Listing {
     /// If the words match nothing, the nearest pictures. They must be shown as guesses.
     pub guesses: Vec<i64>,
     pub caveat: Option<String>,
+    /// In a list of duplicates, `ids` in their groups. A group starts with the one to keep.
+    pub groups: Vec<Vec<i64>>,
 }
 
 /// In the order of the search, best first.
@@ -46,6 +52,7 @@ impl From<Found> for Listing {
                 .map(|guess| guess.keepsake.id)
                 .collect(),
             caveat: found.caveat,
+            groups: Vec::new(),
         }
     }
 }
@@ -57,6 +64,9 @@ pub struct Listed {
     pub printed: Option<String>,
     /// Empty unless the owner asks in private.
     pub albums: Vec<String>,
+    pub circumstances: Circumstances,
+    /// In a list of duplicates, the first of its group, unless it is that one.
+    pub copy_of: Option<i64>,
 }
 
 impl Keepsake {
@@ -77,6 +87,7 @@ impl Keepsakes {
             words,
             period,
             album,
+            duplicates,
         } = filter;
         let (mut listing, mut matches) = (Listing::default(), None);
         if !query_words::says_nothing(&words) {
@@ -87,8 +98,12 @@ impl Keepsakes {
                 limit: MOST_GUESSES,
             };
             listing = self.search(caller, query, patience).await?.into();
-            listing.guesses.retain(|_| album.is_none());
+            listing
+                .guesses
+                .retain(|_| album.is_none() && duplicates.is_none());
             matches = Some(std::mem::take(&mut listing.ids));
+        } else if period.is_some() || duplicates.is_some() {
+            listing.caveat = self.unindexed(caller, duplicates.is_some()).await?;
         }
         let started = Instant::now();
         let ids = self.store.read(move |db| {
@@ -104,7 +119,36 @@ impl Keepsakes {
         });
         listing.ids = ids.await?;
         tracing::debug!("listing took {} µs", started.elapsed().as_micros());
+        if let Some(owner) = duplicates {
+            listing.groups = self.duplicates(owner, listing.ids).await?;
+            listing.ids = listing.groups.concat();
+            tracing::debug!("duplicates took {} µs", started.elapsed().as_micros());
+        }
         Ok(listing)
+    }
+
+    /// What a list by date or of duplicates may miss. The counts tell of private saves, so only the
+    /// owner gets them.
+    async fn unindexed(&self, caller: Caller, needs_looks: bool) -> Result<Option<String>> {
+        if caller.owner_in_private().is_err() {
+            return Ok(None);
+        }
+        let mut gaps = Vec::new();
+        if needs_looks {
+            let unseen = "SELECT (SELECT count(*) FROM pictures) - (SELECT count(*) FROM vectors)";
+            let unseen = self.store.read(|db| column::<u32>(db, unseen, [])).await?;
+            gaps.extend(unseen.into_iter().filter(|&it| it > 0).map(|unseen| {
+                format!("I have not indexed {unseen} of the pictures, and find only exact copies of those.")
+            }));
+        } else {
+            gaps.extend(self.survey_caveat(caller).await?);
+        }
+        if let unread @ 1.. = self.pending(Pass::Text).await? {
+            gaps.push(format!(
+                "I have yet to read the text in {unread} of the pictures."
+            ));
+        }
+        Ok((!gaps.is_empty()).then(|| paragraphs(gaps)))
     }
 
     /// Those of `ids` that still exist and that `caller` may be shown, in the same order.
@@ -184,6 +228,8 @@ fn listed(db: &Connection, caller: Caller, keepsake: Keepsake) -> Result<Listed>
         Err(_) => Vec::new(),
     };
     Ok(Listed {
+        circumstances: Circumstances::read(db, caller, &keepsake, printed.as_deref())?,
+        copy_of: None,
         keepsake,
         printed,
         albums,

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use jiff::{ToSpan, civil::Date, tz::TimeZone};
+use jiff::{Timestamp, ToSpan, civil::Date, tz::TimeZone};
 
 use crate::base::text::quoted;
 
@@ -19,6 +19,18 @@ pub enum BadPeriod {
 }
 
 impl Period {
+    /// Its days, written as 2026-03-14, so that they compare as text.
+    pub fn days(&self) -> Range<String> {
+        let day = |second, open_end: &str| match Timestamp::from_second(second) {
+            Ok(moment) => moment
+                .to_zoned_datetime(TimeZone::system())
+                .date()
+                .to_string(),
+            Err(_) => open_end.to_owned(),
+        };
+        day(self.0.start, "0000")..day(self.0.end, "9999-99")
+    }
+
     /// From the start of one day, month or year to the end of another, in local time. `None` if
     /// both are left open.
     pub fn parse(from: Option<&str>, to: Option<&str>) -> Result<Option<Self>, BadPeriod> {

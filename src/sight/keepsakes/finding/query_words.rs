@@ -7,7 +7,7 @@ use crate::base::words;
 
 /// The words with which people ask for any picture.
 const ASKING: &str = "find get give image images keep kept one photo photograph photos pic pics \
-    picture pictures recall remember save saved send show";
+    picture pictures recall remember save saved send show taken took";
 
 /// A query with more terms than this is cut short.
 pub const MOST_TERMS: usize = 32;

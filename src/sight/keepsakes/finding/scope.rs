@@ -3,7 +3,10 @@
 use rusqlite::{Connection, params};
 
 use crate::{
-    base::{access::Reach, store::Result},
+    base::{
+        access::{Audience, Reach},
+        store::Result,
+    },
     sight::keepsakes::Period,
 };
 
@@ -58,8 +61,8 @@ pub struct Scope {
 }
 
 impl Scope {
-    /// A period holds what was kept in it and, for the owner, what was taken in it. When a picture
-    /// was taken is in its EXIF, which guests do not get.
+    /// A period holds what was kept in it, what has one of its days printed on it and, for the owner,
+    /// what was taken in it. When a picture was taken is in its EXIF, which guests do not get.
     pub fn new(db: &Connection, reach: Reach, period: Option<&Period>) -> Result<Self> {
         let last_ids = "SELECT (SELECT coalesce(max(id), 0) FROM keepsakes), (SELECT coalesce(max(id), 0) FROM pictures)";
         let ids = |row: &rusqlite::Row| {
@@ -75,6 +78,7 @@ impl Scope {
             pictures: Ids::none(pictures),
         };
         let seconds = period.map_or(i64::MIN..i64::MAX, |period| period.0.clone());
+        let days = period.map(Period::days).unwrap_or_default();
         let (members, channel) = match (reach, period) {
             (Reach::Nothing, _) => return Ok(scope),
             (Reach::Everything(_owner), None) => {
@@ -83,21 +87,51 @@ impl Scope {
             (Reach::Everything(_owner), Some(_)) => (
                 "SELECT id, picture FROM keepsakes WHERE ?1 IS NULL AND at >= ?2 AND at < ?3 UNION ALL
                  SELECT keepsakes.id, picture FROM pictures CROSS JOIN keepsakes ON picture = pictures.id
-                 WHERE taken >= ?2 AND taken < ?3",
+                 WHERE taken >= ?2 AND taken < ?3 UNION ALL
+                 SELECT id, picture FROM printed_dates CROSS JOIN keepsakes USING (picture)
+                 WHERE day >= ?4 AND day < ?5",
                 None,
             ),
-            (Reach::Channel(channel), _) => {
-                ("SELECT id, picture FROM keepsakes WHERE channel = ?1 AND at >= ?2 AND at < ?3", Some(channel.to_string()))
-            }
+            (Reach::Channel(channel), _) => (
+                "SELECT id, picture FROM keepsakes WHERE channel = ?1 AND (at >= ?2 AND at < ?3 OR EXISTS
+                 (SELECT 1 FROM printed_dates WHERE picture = keepsakes.picture AND day >= ?4 AND day < ?5))",
+                Some(channel.to_string()),
+            ),
         };
-        for row in db
-            .prepare_cached(members)?
-            .query_map(params![channel, seconds.start, seconds.end], ids)?
-        {
+        for row in db.prepare_cached(members)?.query_map(
+            params![channel, seconds.start, seconds.end, days.start, days.end],
+            ids,
+        )? {
             let (keepsake, picture) = row?;
             scope.keepsakes.insert(keepsake);
             scope.pictures.insert(picture);
         }
         Ok(scope)
+    }
+
+    /// The part that was taken at one of these places. It leaves out what was kept in the channel
+    /// that is listening, since a match there would tell everyone where the picture was taken.
+    pub fn taken_at(self, db: &Connection, places: &[i64], listening: Audience) -> Result<Self> {
+        let channel = match listening {
+            Audience::Channel(channel) => Some(channel.to_string()),
+            Audience::OwnerAlone => None,
+        };
+        let mut there = Self {
+            keepsakes: Ids::none(self.keepsakes.end()),
+            pictures: Ids::none(self.pictures.end()),
+        };
+        let mut members = db.prepare_cached(
+            "SELECT keepsakes.id, picture FROM json_each(?1) CROSS JOIN pictures ON place = value
+             CROSS JOIN keepsakes ON picture = pictures.id WHERE ?2 IS NULL OR channel IS NOT ?2",
+        )?;
+        let mut rows = members.query(params![serde_json::json!(places).to_string(), channel])?;
+        while let Some(row) = rows.next()? {
+            let (keepsake, picture): (u32, u32) = row.try_into()?;
+            if self.keepsakes.holds(keepsake as usize) {
+                there.keepsakes.insert(keepsake as usize);
+                there.pictures.insert(picture as usize);
+            }
+        }
+        Ok(there)
     }
 }

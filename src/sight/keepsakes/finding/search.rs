@@ -55,14 +55,21 @@ pub struct Hit {
 }
 
 #[derive(Default)]
-struct Embedded {
+pub(super) struct Embedded {
     words: Option<Vec<f32>>,
     picture: Option<Vec<f32>>,
 }
 
 impl Keepsakes {
-    /// Every match, best first and each picture once. A guess is never among them.
-    pub async fn search(&self, caller: Caller, query: Query, patience: Patience) -> Result<Found> {
+    /// As [`Self::search`], among the pictures taken at `places`. With none, it is among all.
+    pub(super) async fn search_within(
+        &self,
+        caller: Caller,
+        query: Query,
+        places: &[i64],
+        patience: Patience,
+    ) -> Result<Found> {
+        let places = places.to_vec();
         let late = || {
             Ok(Err(
                 "the local picture model is still loading; ask again shortly".to_owned(),
@@ -78,7 +85,7 @@ impl Keepsakes {
         let (keepsakes, embedded) = (self.clone(), embedded.unwrap_or_default());
         let found = self
             .store
-            .read(move |db| keepsakes.rank(db, caller, &query, &embedded))
+            .read(move |db| keepsakes.rank(db, caller, &query, &places, &embedded))
             .await?;
         tracing::debug!(
             "search took {} µs, less embedding the query",
@@ -104,7 +111,7 @@ impl Keepsakes {
         );
         let found = self.store.read(move |db| {
             keepsakes.matrix.catch_up(db)?;
-            keepsakes.rank(db, caller, &query, &embedded)
+            keepsakes.rank(db, caller, &query, &[], &embedded)
         });
         let ids = found
             .await?
@@ -183,18 +190,23 @@ impl Keepsakes {
         Ok(Some(caveat))
     }
 
-    fn rank(
+    pub(super) fn rank(
         &self,
         db: &Connection,
         caller: Caller,
         query: &Query,
+        places: &[i64],
         embedded: &Embedded,
     ) -> Result<Found> {
         // One snapshot, so that another process's write cannot fall between these reads.
         let db = &db.unchecked_transaction()?;
-        let scope = Scope::new(db, caller.reach(), query.period.as_ref())?;
+        let mut scope = Scope::new(db, caller.reach(), query.period.as_ref())?;
+        if !places.is_empty() {
+            scope = scope.taken_at(db, places, caller.audience())?;
+        }
+        let is_narrowed = query.period.is_some() || !places.is_empty();
         let is_vague = query_words::says_nothing(&query.words);
-        let ranking = if is_vague && query.like.is_none() && query.period.is_some() {
+        let ranking = if is_vague && query.like.is_none() && is_narrowed {
             let newest = (0..scope.keepsakes.end())
                 .rev()
                 .filter(|&id| scope.keepsakes.holds(id));

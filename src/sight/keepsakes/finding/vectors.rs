@@ -19,6 +19,10 @@ use crate::{
 const IDLE_LIMIT: Duration = Duration::from_secs(60);
 /// A share of the scan that is worth another thread.
 const ROWS_A_TASK: usize = 4096;
+/// Near vectors have few signs that differ: about a tenth, and hardly ever a quarter.
+const MOST_OTHER_SIGNS: u32 = PICTURE_DIMENSIONS as u32 / 4;
+/// How many of the following rows each row is compared with, in each order.
+const NEIGHBOURS: usize = 8;
 
 #[derive(Clone, Default)]
 pub struct Matrix(Arc<Mutex<Option<Loaded>>>);
@@ -29,6 +33,7 @@ struct Loaded {
     used: Instant,
 }
 
+#[derive(Clone)]
 struct Vector {
     picture: u32,
     scale: f32,
@@ -111,6 +116,54 @@ impl Matrix {
         Cosines(cosines)
     }
 
+    /// The pairs of wanted pictures whose cosine is at least `least`. Comparing all pairs would take
+    /// minutes in a large library, so the rows are sorted by one stretch of their signs after another,
+    /// and each is compared with its neighbours.
+    pub fn near_pairs(&self, is_wanted: impl Fn(u32) -> bool, least: f32) -> Vec<(u32, u32)> {
+        // A copy, so that searches go on meanwhile.
+        let rows = self.0.lock().as_ref().map_or_else(Vec::new, |loaded| {
+            Vec::from_iter(
+                loaded
+                    .rows
+                    .iter()
+                    .filter(|row| is_wanted(row.picture))
+                    .cloned(),
+            )
+        });
+        let signs: Vec<_> = rows.par_iter().map(Vector::signs).collect();
+        let is_near = |a: usize, b: usize| {
+            let differing = signs[a]
+                .iter()
+                .zip(&signs[b])
+                .map(|(a, b)| (a ^ b).count_ones());
+            differing.sum::<u32>() <= MOST_OTHER_SIGNS
+                && rows[a].picture != rows[b].picture
+                && rows[a].cosine(&rows[b]) >= least
+        };
+        let in_order = |(word, turn): (usize, u32)| {
+            let keys = signs.iter().map(|signs| signs[word].rotate_left(turn));
+            let (mut order, mut pairs) = (Vec::from_iter(keys.zip(0..)), Vec::new());
+            order.sort_unstable();
+            for (at, &(_, a)) in order.iter().enumerate() {
+                let following = order[at + 1..].iter().take(NEIGHBOURS);
+                pairs.extend(following.filter(|&&(_, b)| is_near(a, b)).map(|&(_, b)| {
+                    let (a, b) = (rows[a].picture, rows[b].picture);
+                    (a.min(b), a.max(b))
+                }));
+            }
+            pairs
+        };
+        let orders =
+            (0..PICTURE_DIMENSIONS / 64).flat_map(|word| [0, 16, 32, 48].map(|turn| (word, turn)));
+        let found = Vec::from_iter(orders).into_par_iter().map(in_order);
+        found.reduce(Vec::new, |mut all, more| {
+            all.extend(more);
+            all.sort_unstable();
+            all.dedup();
+            all
+        })
+    }
+
     async fn release_when_idle(self) {
         loop {
             tokio::time::sleep(IDLE_LIMIT / 4).await;
@@ -123,6 +176,25 @@ impl Matrix {
                 return;
             }
         }
+    }
+}
+
+impl Vector {
+    /// One bit a dimension.
+    fn signs(&self) -> [u64; PICTURE_DIMENSIONS / 64] {
+        std::array::from_fn(|word| {
+            let values = self.values[word * 64..][..64].iter();
+            values.fold(0, |bits, &value| bits << 1 | u64::from(value < 0))
+        })
+    }
+
+    fn cosine(&self, other: &Self) -> f32 {
+        let products = self
+            .values
+            .iter()
+            .zip(&other.values)
+            .map(|(&a, &b)| i32::from(a) * i32::from(b));
+        products.sum::<i32>() as f32 * self.scale * other.scale
     }
 }
 

@@ -11,21 +11,24 @@ use futures_util::{Stream, StreamExt, stream};
 use jiff::Timestamp;
 use walkdir::WalkDir;
 
-use super::takeout::Sidecar;
+use super::{
+    source::{self, Source, description},
+    takeout::Sidecar,
+};
 use crate::{
     base::{
         access::{Asker, Audience, Owner},
         blocking::blocking,
         disk::file_name,
-        limits, store,
-        text::{one_line, shorten},
+        store,
     },
     engines::picture::{self, Picture, PictureError},
     people::audit,
-    sight::keepsakes::{Description, Keepsakes, Save},
+    sight::keepsakes::{Description, Keepsakes, Save, finding::dates},
 };
 
-const PATH_SEPARATOR: &str = " / ";
+/// The bins and thumbnail folders of systems and NASes, besides those that are hidden.
+const SYSTEM_FOLDERS: &str = include_str!("../../../../data/system-folders.txt");
 
 /// The lock that commands share while they import, and that a following process holds alone.
 pub const IMPORTING: &str = "importing.lock";
@@ -51,7 +54,7 @@ pub enum Imported {
 }
 
 pub enum Opened {
-    New(Picture, Description, Timestamp),
+    New(Picture, Description, Timestamp, Source),
     Not(Imported),
 }
 
@@ -62,7 +65,7 @@ struct Content {
 }
 
 impl Keepsakes {
-    /// In order, without hidden folders or her own store. What cannot be listed is there to be
+    /// In order, without hidden folders, system folders or her own store. What cannot be listed is there to be
     /// reported.
     pub async fn files_under(&self, root: &Path) -> io::Result<Vec<PathBuf>> {
         let (root, own_store) = (root.to_owned(), self.folder().canonicalize()?);
@@ -106,15 +109,13 @@ impl Keepsakes {
             Ok(content) => content,
             Err(imported) => return Ok(Opened::Not(imported)),
         };
-        if self
-            .has(owner, content.hash.clone(), file_name(path))
-            .await?
-        {
+        if self.has(owner, content.hash.clone()).await? {
+            self.follow_rename(root, path, content.hash.clone()).await?;
             self.apply_late_sidecar(root, path, content.hash).await?;
             return Ok(Opened::Not(Imported::AlreadyKept));
         }
-        if let Some(imported) = self.forgotten(content.hash).await? {
-            return Ok(Opened::Not(imported));
+        if self.was_forgotten(content.hash).await? {
+            return Ok(Opened::Not(Imported::Forgotten));
         }
         let picture = match Picture::open(file_name(path), content.bytes).await {
             Ok(picture) => picture,
@@ -124,9 +125,16 @@ impl Keepsakes {
         let sidecar = blocking(move || Sidecar::beside(&file)).await;
         // Google Photos stores a corrected date in the sidecar alone.
         let (noted, caption) = sidecar.map_or((None, None), |it| (it.taken_at, it.caption));
-        let at = noted.or(picture.taken_at()).unwrap_or(content.modified);
+        let at = noted
+            .or(picture.taken_at())
+            .or(dates::in_name(picture.name()));
         let description = description(path.strip_prefix(root).unwrap_or(path), caption);
-        Ok(Opened::New(picture, description, at))
+        Ok(Opened::New(
+            picture,
+            description,
+            at.unwrap_or(content.modified),
+            Source::of(path),
+        ))
     }
 
     /// Dates and describes a photo that was imported before its sidecar was there or understood,
@@ -163,25 +171,30 @@ impl Keepsakes {
         applied.await
     }
 
-    /// What a picture comes to if a save of it was ever forgotten. It may have been kept by hand since.
-    async fn forgotten(&self, hash: String) -> store::Result<Option<Imported>> {
-        let is_kept =
-            "SELECT EXISTS (SELECT 1 FROM pictures WHERE file > ?1 || '.' AND file < ?1 || '/')
-                       FROM forgotten_pictures WHERE hash_start = substr(?1, 1, 16)";
-        let found = self
-            .store
-            .read(move |db| store::column::<bool>(db, is_kept, [hash]));
-        Ok(found.await?.pop().map(|is_kept| match is_kept {
-            true => Imported::AlreadyKept,
-            false => Imported::Forgotten,
-        }))
+    /// Whether the picture with this hash is kept, under any name.
+    async fn has(&self, _: Owner, hash: String) -> store::Result<bool> {
+        let find = "SELECT 1 FROM pictures WHERE file > ?1 || '.' AND file < ?1 || '/'";
+        self.store
+            .read(move |db| Ok(db.prepare_cached(find)?.exists([hash])?))
+            .await
+    }
+
+    async fn was_forgotten(&self, hash: String) -> store::Result<bool> {
+        let find = "SELECT 1 FROM forgotten_pictures WHERE hash_start = substr(?, 1, 16)";
+        self.store
+            .read(move |db| Ok(db.prepare_cached(find)?.exists([hash])?))
+            .await
     }
 
     pub async fn keep_opened(&self, owner: Owner, opened: Opened) -> Result<Imported> {
-        let (picture, description, at) = match opened {
-            Opened::New(picture, description, at) => (picture, description, at),
+        let (picture, description, at, source) = match opened {
+            Opened::New(picture, description, at, source) => (picture, description, at, source),
             Opened::Not(imported) => return Ok(imported),
         };
+        // A copy may have been opened at the same time.
+        if self.has(owner, picture.hash().to_owned()).await? {
+            return Ok(Imported::AlreadyKept);
+        }
         let (about, unread_pages) = (description.about.clone(), picture.unread_pages());
         let save = Save {
             scope: None,
@@ -191,7 +204,10 @@ impl Keepsakes {
             at,
             audit_row: audit::begin(&self.store, Asker::Owner(owner), "import", about).await?,
         };
-        self.keep(owner, save).await?;
+        let kept = self.keep(owner, save).await?.id;
+        self.store
+            .write(move |tx| source::note(tx, kept, source))
+            .await?;
         Ok(Imported::Kept { unread_pages })
     }
 }
@@ -199,8 +215,15 @@ impl Keepsakes {
 /// `passed_over` is a folder that is left out.
 pub fn files_under(root: &Path, passed_over: &Path) -> Vec<PathBuf> {
     let is_passed_over = |entry: &walkdir::DirEntry| {
-        let is_hidden = entry.depth() > 0 && entry.file_name().as_encoded_bytes().starts_with(b".");
-        entry.file_type().is_dir() && (is_hidden || entry.path() == passed_over)
+        let name = entry.file_name();
+        let is_hidden = || {
+            name.as_encoded_bytes().starts_with(b".")
+                || SYSTEM_FOLDERS
+                    .lines()
+                    .any(|it| name.eq_ignore_ascii_case(it))
+        };
+        entry.file_type().is_dir()
+            && ((entry.depth() > 0 && is_hidden()) || entry.path() == passed_over)
     };
     let entries = WalkDir::new(root)
         .sort_by_file_name()
@@ -254,34 +277,5 @@ fn refused(error: &PictureError) -> Imported {
     Imported::Skipped {
         reason: error.to_string(),
         is_passing: error.is_passing(),
-    }
-}
-
-impl crate::sight::keepsakes::Keepsake {
-    /// If `text` is the path that an import described it by: its folder, if any, and its name.
-    pub fn as_imported_path<'a>(&self, text: &'a str) -> Option<(Option<&'a str>, &'a str)> {
-        let own_name = description(Path::new(&self.name), None).about;
-        let mut parts = text.rsplit(PATH_SEPARATOR);
-        let name = parts.next().filter(|name| *name == own_name)?;
-        Some((parts.next(), name))
-    }
-}
-
-/// Without a caption, folder and file names are the only description, and often a good one.
-fn description(path: &Path, caption: Option<String>) -> Description {
-    let path = path.with_extension("");
-    let names = Vec::from_iter(path.iter().map(|part| one_line(&part.to_string_lossy())))
-        .join(PATH_SEPARATOR);
-    let (about, note) = match caption {
-        Some(caption) => (
-            shorten(&one_line(&caption), limits::NOTE_CHARACTERS),
-            Some(names),
-        ),
-        None => (names, None),
-    };
-    Description {
-        about,
-        note,
-        kind: None,
     }
 }

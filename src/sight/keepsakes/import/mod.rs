@@ -2,4 +2,5 @@
 
 pub mod following;
 pub mod importing;
+mod source;
 pub mod takeout;

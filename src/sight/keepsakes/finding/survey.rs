@@ -1,0 +1,129 @@
+//! Learns when and where pictures are from. It needs no local model.
+//!
+//! A new picture waits in `unsurveyed_pictures` if it has a position. So do all that were kept
+//! before she knew of places and printed dates.
+
+use std::time::Duration;
+
+use rusqlite::{Transaction, params};
+
+use super::{dates, keywords::Index, places};
+use crate::{
+    base::{
+        access::Caller,
+        store::{Result, column},
+    },
+    engines::places::{Place, of_picture},
+    sight::keepsakes::Keepsakes,
+};
+
+const BATCH: u32 = 16;
+/// How often the bot looks for work that another process left.
+const LOOK_AGAIN: Duration = Duration::from_secs(300);
+const DAY: i64 = 24 * 60 * 60;
+
+impl Keepsakes {
+    pub async fn count_unsurveyed(&self) -> Result<u32> {
+        let count = "SELECT count(*) FROM unsurveyed_pictures";
+        let counted = self.store.read(|db| column::<u32>(db, count, []));
+        Ok(counted.await?.pop().unwrap_or_default())
+    }
+
+    /// The count tells of private saves, so only the owner gets it.
+    pub(super) async fn survey_caveat(&self, caller: Caller) -> Result<Option<String>> {
+        if caller.owner_in_private().is_err() {
+            return Ok(None);
+        }
+        let waiting = self.count_unsurveyed().await?;
+        Ok((waiting > 0).then(|| {
+            format!("I have yet to work out the date and place of {waiting} of the pictures.")
+        }))
+    }
+
+    /// Takes the `most` newest that wait, and calls `on_done` for each.
+    pub async fn survey(&self, mut most: u32, on_done: impl Fn()) -> Result<()> {
+        let mut below = i64::MAX;
+        loop {
+            let batch = self.store.read(move |db| {
+                let mut newest = db.prepare_cached(
+                    "SELECT id, file FROM unsurveyed_pictures JOIN pictures ON id = picture
+                     WHERE picture < ? ORDER BY picture DESC LIMIT ?",
+                )?;
+                let rows =
+                    newest.query_map(params![below, BATCH.min(most)], |row| row.try_into())?;
+                Ok(rows.collect::<rusqlite::Result<Vec<(i64, String)>>>()?)
+            });
+            let (batch, mut surveyed) = (batch.await?, Vec::new());
+            if batch.is_empty() {
+                return Ok(());
+            }
+            for (picture, file) in batch {
+                match self.place_of(&file).await {
+                    Ok(place) => surveyed.push((picture, place)),
+                    Err(error) => tracing::warn!("keepsakes/{file} waits for its place: {error}"),
+                }
+                (below, most) = (picture, most - 1);
+                on_done();
+            }
+            let recorded = self.store.write(move |tx| {
+                let mut all = surveyed.into_iter();
+                all.try_for_each(|(picture, place)| record(tx, picture, place))
+            });
+            recorded.await?;
+        }
+    }
+
+    pub async fn survey_for_ever(self) {
+        loop {
+            if let Err(error) = self.survey(u32::MAX, || {}).await {
+                tracing::warn!("pictures wait for their dates and places, since {error}");
+            }
+            let _ = tokio::time::timeout(LOOK_AGAIN, self.located.notified()).await;
+        }
+    }
+
+    /// `magpie doctor` reports a missing original, and queues it again once it is back.
+    async fn place_of(&self, file: &str) -> anyhow::Result<Option<Place>> {
+        match tokio::fs::read(self.originals.path(file)).await {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
+            original => Ok(of_picture(&original?).await?),
+        }
+    }
+}
+
+pub fn enqueue(tx: &Transaction, file: &str) -> Result<()> {
+    let add = "INSERT OR IGNORE INTO unsurveyed_pictures SELECT id FROM pictures WHERE file = ?";
+    tx.execute(add, [file])?;
+    Ok(())
+}
+
+fn record(tx: &Transaction, picture: i64, place: Option<Place>) -> Result<()> {
+    tx.execute(
+        "DELETE FROM unsurveyed_pictures WHERE picture = ?",
+        [picture],
+    )?;
+    if let Some(place) = place {
+        places::store(tx, picture, &place)?;
+    }
+    if let Some(text) = Index::Printed.text(tx, picture)? {
+        dates::store_printed(tx, picture, &text)?;
+    }
+    let undated = "SELECT name FROM keepsakes JOIN pictures ON pictures.id = picture
+                   WHERE picture = ? AND taken IS NULL";
+    let names = column::<String>(tx, undated, [picture])?;
+    if let Some(taken) = names.iter().find_map(|name| dates::in_name(name)) {
+        let taken = taken.as_second();
+        tx.execute(
+            "UPDATE pictures SET taken = ? WHERE id = ?",
+            [taken, picture],
+        )?;
+        // An import that found no date used the file's time, which copying makes too late. A note
+        // shows that there was a sidecar.
+        tx.execute(
+            "UPDATE keepsakes SET at = ?1 WHERE picture = ?2 AND at > ?1 + ?3 AND note IS NULL
+             AND EXISTS (SELECT 1 FROM audit WHERE keepsake = keepsakes.id AND tool = 'import')",
+            [taken, picture, DAY],
+        )?;
+    }
+    Ok(())
+}
