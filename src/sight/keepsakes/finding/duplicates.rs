@@ -13,8 +13,10 @@ use crate::{
     sight::keepsakes::Keepsakes,
 };
 
-/// The cosine from which two pictures may be copies.
-const NEAR_COPY: f32 = 0.93;
+/// The cosine from which two pictures of one size may be copies. One camera's photos share a size.
+const RECOMPRESSED: f32 = 0.95;
+/// Likewise for two sizes. Halving a small photo changes its vector more than recompressing it does.
+const RESIZED: f32 = 0.9;
 /// How far two copies' proportions may differ.
 const SHAPE_SLACK: f64 = 0.02;
 /// The share of its words, and of its figures, that one copy's text has in common with another's.
@@ -54,10 +56,13 @@ impl Keepsakes {
         self.store.read(move |db| matrix.catch_up(db)).await?;
         let matrix = self.matrix.clone();
         let mut pairs = blocking(move || {
-            let mut pairs = matrix.near_pairs(|picture| sizes.contains_key(&picture), NEAR_COPY);
-            let shape = |picture: u32| f64::from(sizes[&picture].0) / f64::from(sizes[&picture].1);
-            pairs.retain(|&(a, b)| (shape(a) / shape(b) - 1.0).abs() <= SHAPE_SLACK);
-            pairs
+            let shape = |(width, height): (u32, u32)| f64::from(width) / f64::from(height);
+            let are_copies = |a: u32, b: u32, cosine: f32| {
+                let (a, b) = (sizes[&a], sizes[&b]);
+                let least = if a == b { RECOMPRESSED } else { RESIZED };
+                cosine >= least && (shape(a) / shape(b) - 1.0).abs() <= SHAPE_SLACK
+            };
+            matrix.near_pairs(|picture| sizes.contains_key(&picture), are_copies)
         })
         .await;
         let paired = BTreeSet::from_iter(pairs.iter().flat_map(|&(a, b)| [a, b]));

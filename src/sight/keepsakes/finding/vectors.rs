@@ -19,7 +19,7 @@ use crate::{
 const IDLE_LIMIT: Duration = Duration::from_secs(60);
 /// A share of the scan that is worth another thread.
 const ROWS_A_TASK: usize = 4096;
-/// Near vectors have few signs that differ: about a tenth, and hardly ever a quarter.
+/// Near vectors have few signs that differ: about a seventh, and hardly ever a quarter.
 const MOST_OTHER_SIGNS: u32 = PICTURE_DIMENSIONS as u32 / 4;
 /// How many of the following rows each row is compared with, in each order.
 const NEIGHBOURS: usize = 8;
@@ -116,10 +116,14 @@ impl Matrix {
         Cosines(cosines)
     }
 
-    /// The pairs of wanted pictures whose cosine is at least `least`. Comparing all pairs would take
+    /// The pairs of wanted pictures that pass `fits` with their cosine. Comparing all pairs would take
     /// minutes in a large library, so the rows are sorted by one stretch of their signs after another,
     /// and each is compared with its neighbours.
-    pub fn near_pairs(&self, is_wanted: impl Fn(u32) -> bool, least: f32) -> Vec<(u32, u32)> {
+    pub fn near_pairs(
+        &self,
+        is_wanted: impl Fn(u32) -> bool,
+        fits: impl Fn(u32, u32, f32) -> bool + Sync,
+    ) -> Vec<(u32, u32)> {
         // A copy, so that searches go on meanwhile.
         let rows = self.0.lock().as_ref().map_or_else(Vec::new, |loaded| {
             Vec::from_iter(
@@ -138,7 +142,7 @@ impl Matrix {
                 .map(|(a, b)| (a ^ b).count_ones());
             differing.sum::<u32>() <= MOST_OTHER_SIGNS
                 && rows[a].picture != rows[b].picture
-                && rows[a].cosine(&rows[b]) >= least
+                && fits(rows[a].picture, rows[b].picture, rows[a].cosine(&rows[b]))
         };
         let in_order = |(word, turn): (usize, u32)| {
             let keys = signs.iter().map(|signs| signs[word].rotate_left(turn));
