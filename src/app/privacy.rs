@@ -132,6 +132,10 @@ pub async fn report(
             let opened = "I send one only when I open it to answer you, with view_capture or another tool, and never when you take it";
             flow("Captures and library pictures", &to, opened);
         }
+        if for_owner && let Some(key) = &settings.talk_key {
+            let when = format!("When you hold {key} and speak, I send your words as a message");
+            flow("Push to talk", &to, &when);
+        }
         if for_owner && settings.screen {
             let when = format!(
                 "When I look, I send one picture of {} or of a window that you name, and any parts of it that I look at closer. I do not store it",
@@ -257,6 +261,9 @@ pub async fn report(
     if for_owner && !settings.screen {
         stays.push("I cannot look at your screen, because that setting is off.".to_owned());
     }
+    if for_owner {
+        stays.push(about_the_microphone(settings.talk_key.as_deref()));
+    }
     stays.extend(shared.filter(|_| for_owner).map(on_wayland));
     let recent = if for_owner {
         egress::recent(store).await?
@@ -268,6 +275,16 @@ pub async fn report(
         stays,
         recent,
     })
+}
+
+fn about_the_microphone(talk_key: Option<&str>) -> String {
+    let when = match talk_key {
+        Some(key) => format!("while you hold {key}, and I keep nothing of any other key"),
+        None => "when you tell it to at the computer, and I watch no key".to_owned(),
+    };
+    format!(
+        "Push to talk opens the microphone {when}. `magpie talk` opens it too. It stays open for a minute at most, and I store no sound. While the bot runs, the words go to your DM."
+    )
 }
 
 fn on_wayland(shared: Share) -> String {

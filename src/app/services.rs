@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use crate::{
     app::{
@@ -11,12 +11,12 @@ use crate::{
         privacy::Recipients,
     },
     base::{
-        access::{Caller, Owner},
+        access::{Caller, Conversation, Owner},
         activity::{Activity, Busy},
         disk::create_private_folder,
         priority::Priority,
         program, store,
-        store::{Erasure, Store},
+        store::{Erasure, Store, folder::talk_orders::TalkOrder},
     },
     engines::{inference::Inference, lookup::Lookups, model::Model, ocr::Ocr, voice::Voice},
     people::{
@@ -36,6 +36,8 @@ pub const NO_MODEL: &str = "no model is set up; run `magpie setup`, or set MAGPI
 
 pub struct Services {
     pub data_folder: PathBuf,
+    /// The path of `magpie-capture`.
+    pub capture_worker: PathBuf,
     pub persona: PersonaFiles,
     pub store: Store,
     pub activity: Activity,
@@ -95,6 +97,7 @@ impl Services {
         }
         let services = Self {
             persona: PersonaFiles::new(config.persona_folder()?, &data_folder),
+            capture_worker: config.capture_worker(),
             keepsakes,
             memory: Memory::new(store.clone(), inference.clone()),
             lookups: Lookups::from_variables(&|name| config.get(name))?,
@@ -204,7 +207,17 @@ impl Services {
     }
 
     /// Sets one value from typed words.
-    pub async fn change_setting(&self, owner: Owner, name: String, value: String) -> Result<()> {
+    pub async fn change_setting(&self, caller: Caller, name: String, value: String) -> Result<()> {
+        let owner = caller.owner()?;
+        if name.replace('_', "-").eq_ignore_ascii_case("talk-key") {
+            ensure!(
+                caller.conversation == Conversation::Terminal,
+                "the talk key opens the microphone, so it can be set only at the computer"
+            );
+            let set = move |settings: &mut Settings| settings.set_talk_key(value.trim());
+            Settings::update(&self.store, owner, set).await??;
+            return Ok(TalkOrder::ReadKey.send(&self.data_folder)?);
+        }
         if name.eq_ignore_ascii_case("model") {
             let model = self.main_model.clone().map_err(anyhow::Error::msg)?;
             return model.choose(&self.store, owner, &value).await;

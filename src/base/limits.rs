@@ -60,6 +60,9 @@ pub const TOOL_RESULT_BYTES: usize = 4 << 20;
 /// The facts of one guest: some 2,500 of the usual length.
 pub const GUEST_MEMORY_BYTES: usize = 256 << 10;
 
+/// Push to talk closes the microphone after this long, even if the key stays down.
+pub const LONGEST_PRESS: Duration = Duration::from_secs(60);
+
 /// What a decoding child may use for one picture or recording.
 #[derive(Clone, Copy)]
 pub struct DecoderLimits {

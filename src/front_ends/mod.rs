@@ -6,4 +6,6 @@ mod commands;
 mod discord;
 mod eval;
 mod mcp;
+mod sound;
 mod terminal;
+mod turn;

@@ -5,6 +5,8 @@ mod chatting;
 mod clock;
 mod desktop;
 pub mod pictures;
+#[cfg(all(target_os = "linux", feature = "capture"))]
+mod room;
 mod searx;
 pub mod sounds;
 #[cfg(target_os = "linux")]
@@ -27,6 +29,8 @@ use tokio::{
 
 pub use chatting::Chatter;
 pub use desktop::{Desktop, x_colour};
+#[cfg(all(target_os = "linux", feature = "capture"))]
+pub use room::Room;
 pub use searx::Searx;
 #[cfg(target_os = "linux")]
 pub use wayland::{Wayland, eventually};

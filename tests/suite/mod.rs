@@ -95,6 +95,8 @@ mod screen;
 mod sharing;
 #[cfg(target_os = "linux")]
 mod streaming;
+#[cfg(all(target_os = "linux", feature = "capture"))]
+mod talk;
 #[cfg(target_os = "linux")]
 mod terminal;
 #[cfg(target_os = "linux")]

@@ -15,7 +15,7 @@ use crate::{
 };
 
 /// Each check as "name status: detail".
-async fn doctor(magpie: &Magpie) -> (bool, String) {
+pub async fn doctor(magpie: &Magpie) -> (bool, String) {
     let ran = magpie.run(&["doctor", "--json"], "").await;
     let checks: Vec<Value> = serde_json::from_str(&ran.stdout).unwrap();
     let lines = checks.iter().map(|check| {
@@ -104,7 +104,7 @@ async fn doctor_names_the_fix_for_each_part_that_does_not() {
 
 /// Runs her in a terminal and types at each prompt. Returns the terminal and what it has shown.
 #[cfg(target_os = "linux")]
-async fn answering(
+pub async fn answering(
     magpie: &Magpie,
     command: &str,
     steps: &[(&str, &str)],

@@ -117,7 +117,10 @@ async fn prepare_database(owner: OwnerInPrivate, folder: &Path) -> Result<bool> 
     if let Some(file) = files.iter().find(|file| hash_in(file).is_none()) {
         bail!(damaged(format!("a picture is named {}", quoted(file))));
     }
-    let turn_off = |settings: &mut Settings| std::mem::take(&mut settings.screen);
+    let turn_off = |settings: &mut Settings| {
+        settings.talk_key = None;
+        std::mem::take(&mut settings.screen)
+    };
     Ok(Settings::update(&store, owner.owner(), turn_off).await?)
 }
 

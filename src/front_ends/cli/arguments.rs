@@ -35,6 +35,11 @@ pub enum Command {
         #[arg(long)]
         voice: bool,
     },
+    /// Push to talk from a shortcut, while the bot or the chat runs
+    Talk {
+        #[command(subcommand)]
+        command: super::talk::Command,
+    },
     /// Serve her pictures and your memory to an MCP client, over stdio
     Mcp,
     /// Ask one thing, as the owner

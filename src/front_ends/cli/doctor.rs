@@ -45,6 +45,7 @@ pub async fn run(config: &Config, is_live: bool, output: Output) -> Result<()> {
         .chain(super::upkeep::checks(config, services.as_ref().ok()).await)
         .chain(local_models(config).await)
         .chain([voice(services.as_ref().ok()).await])
+        .chain(super::talk::checks(config, services.as_ref().ok(), output).await)
         .collect();
     if is_live {
         let model = model_in_use(config, &services).ok();

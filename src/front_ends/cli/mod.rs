@@ -20,6 +20,7 @@ mod reports;
 mod screen_consent;
 mod setup;
 mod shareable;
+mod talk;
 mod upkeep;
 
 use std::{
@@ -170,6 +171,7 @@ async fn start(
                 ["Start her with `magpie`.".to_owned()],
             )
         }
+        Command::Talk { command } => talk::run(&config, command, output),
         Command::Mcp => mcp::serve(open().await?).await,
         Command::Doctor { live } => doctor::run(&config, live, output).await,
         Command::Eval(arguments) => Box::pin(eval::run(&config, arguments, output)).await,

@@ -21,7 +21,7 @@ pub async fn settings(
 ) -> Result<()> {
     if let Some(SettingsChange::Set { name, value }) = change {
         services
-            .change_setting(terminal_owner().owner(), name, value.join(" "))
+            .change_setting(terminal_caller(), name, value.join(" "))
             .await?;
     }
     let mut values = services.settings().await?.values();

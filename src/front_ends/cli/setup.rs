@@ -77,6 +77,7 @@ pub async fn run(config: &mut Config) -> Result<()> {
     super::lookups::set_up(config)?;
     config.save()?;
     super::screen_consent::set_up(config).await?;
+    super::talk::set_up(config).await?;
     eprintln!("\nSaved to {}.", config.env_file().display());
     for name in config.overridden() {
         eprintln!(

@@ -136,6 +136,7 @@ pub async fn serve(
     if config.welcomes {
         bot.welcome.decide(&bot).await;
     }
+    incoming::spoken::start(&bot);
     bot.agent.start_background_work();
 
     let mut dispatch = dispatch::Dispatch::new(bot, commands);

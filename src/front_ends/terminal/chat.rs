@@ -7,13 +7,15 @@ use anyhow::{Result, bail};
 use super::{
     courier::{Inbox, TerminalCourier},
     questions::{Questions, Reply},
-    sound::Sound,
-    turn::{Ending, Turn},
 };
 use crate::{
     agent::{Acceptance, Agent, Arrival, Event, File, Question},
     app::services::Services,
-    base::access::identity::terminal_caller,
+    base::{access::identity::terminal_caller, text::sentence},
+    front_ends::{
+        sound::{Heard, PushToTalk, Recording, Sound},
+        turn::{Ending, Turn},
+    },
 };
 
 pub struct Chat {
@@ -24,14 +26,16 @@ pub struct Chat {
     pub questions: Questions,
     /// They go with the next message.
     pub attached: Vec<File>,
-    /// `None` without `--voice`.
-    pub sound: Option<Sound>,
+    pub sound: Sound,
+    pub push_to_talk: PushToTalk,
+    /// `--voice`: she speaks every answer, and an empty line starts a recording.
+    pub has_voice: bool,
     /// The model has been caught reasoning in its text, whatever its server says of it.
     has_thought_aloud: bool,
 }
 
 impl Chat {
-    pub fn new(services: &Arc<Services>, sound: Option<Sound>) -> Self {
+    pub fn new(services: &Arc<Services>) -> Self {
         let (courier, inbox) = TerminalCourier::with_inbox();
         Self {
             services: services.clone(),
@@ -39,9 +43,24 @@ impl Chat {
             inbox,
             questions: Questions::default(),
             attached: Vec::new(),
-            sound,
+            sound: Sound::new(services),
+            push_to_talk: PushToTalk::off(),
+            has_voice: false,
             has_thought_aloud: false,
         }
+    }
+
+    /// Starts by saying nothing, which finds out whether there are speakers.
+    pub async fn turn_voice_on(&mut self) {
+        self.has_voice = true;
+        self.sound.start_speaking().await;
+        self.sound.end_with([]);
+    }
+
+    pub async fn record(&mut self) -> Result<Recording> {
+        // She would hear herself.
+        self.sound.hush();
+        Recording::start(&self.services.capture_worker, self.services.voice.listen()).await
     }
 
     fn request(&mut self, text: &str) -> Question {
@@ -66,25 +85,34 @@ impl Chat {
         }
     }
 
+    /// As [`Self::read`], for what was said with the talk key. Its answer or its error is spoken.
+    pub async fn read_heard(&mut self, Heard { words, speech }: Heard) -> Result<Option<Question>> {
+        self.sound.speak_through(speech);
+        let mut read = async { self.read(&words?).await }.await;
+        match &mut read {
+            Ok(Some(question)) => question.is_spoken = true,
+            Ok(None) => self.sound.end_with([]),
+            Err(error) => self.sound.end_with([&sentence(&error.to_string())]),
+        }
+        read
+    }
+
     pub async fn start_turn(&mut self, mut request: Question) -> Turn {
-        if let Some(sound) = &mut self.sound {
-            request.is_spoken = sound.start_speaking().await;
+        if !request.is_spoken {
+            self.sound.hush();
+            request.is_spoken = self.has_voice && self.sound.start_speaking().await;
         }
         Turn::start(&self.agent, request, self.has_thought_aloud)
     }
 
     pub fn follow(&mut self, turn: &Turn, event: &Event) {
         self.has_thought_aloud |= turn.just_took_back;
-        if let Some(sound) = &mut self.sound {
-            sound.follow(turn, event);
-        }
+        self.sound.follow(turn, event);
     }
 
     pub async fn end_turn(&mut self, turn: &mut Turn) -> Ending {
         let ending = turn.end().await;
-        if let Some(sound) = &mut self.sound {
-            sound.finish(turn);
-        }
+        self.sound.finish(turn, &ending);
         ending
     }
 }

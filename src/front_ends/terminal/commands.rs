@@ -217,9 +217,8 @@ async fn settings(chat: &Chat, change: &str) -> Result<Obeyed> {
     let (name, value) = first_word(change.strip_prefix("set ").unwrap_or(change).trim());
     let name = name.to_lowercase().replace('_', "-");
     if !value.is_empty() {
-        let owner = terminal_owner().owner();
         chat.services
-            .change_setting(owner, name.clone(), value.to_owned())
+            .change_setting(terminal_caller(), name.clone(), value.to_owned())
             .await?;
     }
     let all = chat.services.settings().await?.values().into_iter();

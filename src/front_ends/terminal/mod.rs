@@ -8,8 +8,6 @@ mod inline;
 mod plain;
 mod printer;
 mod questions;
-mod sound;
-mod turn;
 
 use std::{
     io::{self, IsTerminal},
@@ -20,7 +18,6 @@ use std::{
 use anyhow::{Result, anyhow};
 pub use browsing::page_rows;
 use chat::Chat;
-use sound::Sound;
 
 use crate::{
     agent::{Answer, File, Question},
@@ -29,9 +26,11 @@ use crate::{
         access::identity::{terminal_caller, terminal_owner},
         blocking::blocking,
         disk::file_name,
+        store::folder::presence::FrontEnd,
         text::quoted,
     },
     engines::{picture, picture::Picture},
+    front_ends::sound::PushToTalk,
 };
 
 pub fn request(text: &str, files: Vec<File>) -> Question {
@@ -64,7 +63,7 @@ async fn read(path: &Path) -> Result<Vec<u8>> {
 
 /// Runs one turn, and prints it as it streams, or at its end as one line of JSON.
 pub async fn ask(services: &Arc<Services>, request: &Question, as_json: bool) -> Result<Answer> {
-    let mut chat = Chat::new(services, None);
+    let mut chat = Chat::new(services);
     // Nothing stays to print a delivery, so its sender must not wait for that.
     chat.inbox.close();
     let answer = plain::answer(&mut chat, request.clone(), as_json).await?;
@@ -83,11 +82,11 @@ pub async fn chat(
     as_json: bool,
     speaks: bool,
 ) -> Result<()> {
-    let sound = match speaks {
-        true => Some(Sound::start(services, config.capture_worker()).await),
-        false => None,
-    };
-    let chat = Chat::new(services, sound);
+    let mut chat = Chat::new(services);
+    chat.push_to_talk = PushToTalk::start(services, FrontEnd::Terminal);
+    if speaks {
+        chat.turn_voice_on().await;
+    }
     let agent = Arc::clone(&chat.agent);
     agent.start_background_work();
     let ended = if draws_in_place(config, as_json) {

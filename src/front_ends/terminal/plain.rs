@@ -11,12 +11,12 @@ use super::{
     courier::{BELL, Incoming},
     printable,
     printer::{Printer, json_line},
-    sound::Sound,
-    turn::Ending,
 };
 use crate::{
     agent::{Answer, Question},
     base::text::one_line,
+    engines::voice::LONGEST_CLIP,
+    front_ends::{sound::Heard, turn::Ending},
 };
 
 type Lines = Split<BufReader<Stdin>>;
@@ -28,26 +28,31 @@ pub async fn run(mut chat: Chat, as_json: bool) -> Result<()> {
     }
     let mut lines = BufReader::new(tokio::io::stdin()).split(b'\n');
     loop {
-        if let Some(sound) = chat.sound.as_mut().filter(|sound| sound.is_speaking())
-            && let Some(problem) = sound.until_quiet().await
-        {
-            eprintln!("{}", printable(&problem));
+        if chat.sound.is_speaking() {
+            tokio::select! {
+                () = chat.push_to_talk.presses.next() => chat.sound.hush(),
+                problem = chat.sound.until_quiet() => if let Some(problem) = problem {
+                    eprintln!("{}", printable(&problem));
+                },
+            }
         }
         if is_typed {
             eprint!("\n> ");
         }
-        let line = tokio::select! {
+        let handled = tokio::select! {
             biased;
+            () = chat.push_to_talk.presses.next() => continue,
+            Some(heard) = chat.push_to_talk.heard.recv() => answer_aloud(&mut chat, heard, as_json).await,
             Some(incoming) = chat.inbox.recv() => {
                 print_delivery(&mut chat, incoming, is_typed, as_json)?;
                 continue;
             }
-            line = lines.next_segment() => line?,
+            line = lines.next_segment() => match line? {
+                Some(line) => handle(&mut chat, &as_text(&line), &mut lines, as_json).await,
+                None => return Ok(()),
+            },
         };
-        let Some(line) = line else {
-            return Ok(());
-        };
-        match handle(&mut chat, &as_text(&line), &mut lines, as_json).await {
+        match handled {
             Ok(Next::Line) => {}
             Ok(Next::Quit) => return Ok(()),
             Err(error) => eprintln!("error: {}", printable(&one_line(&format!("{error:#}")))),
@@ -76,7 +81,17 @@ pub async fn answer(chat: &mut Chat, request: Question, as_json: bool) -> Result
     let (mut turn, mut printer) = (chat.start_turn(request).await, Printer::new(as_json));
     // A reader that has left does not stop the turn.
     let mut printed = Ok(());
-    while let Some(event) = turn.next().await {
+    loop {
+        let event = tokio::select! {
+            biased;
+            () = chat.push_to_talk.presses.next() => {
+                chat.sound.hush();
+                turn.stop();
+                continue;
+            }
+            event = turn.next() => event,
+        };
+        let Some(event) = event else { break };
         chat.follow(&turn, &event);
         printed = printed.and_then(|()| printer.show(&turn, &event));
     }
@@ -98,10 +113,10 @@ enum Next {
 }
 
 async fn handle(chat: &mut Chat, line: &str, lines: &mut Lines, as_json: bool) -> Result<Next> {
-    let text = match (line, &chat.sound) {
+    let text = match (line, chat.has_voice) {
         ("", _) if !chat.attached.is_empty() => String::new(),
-        ("", None) => return Ok(Next::Line),
-        ("", Some(sound)) => match listen(sound, lines).await? {
+        ("", false) => return Ok(Next::Line),
+        ("", true) => match listen(chat, lines).await? {
             Said::Aloud(heard) => heard,
             Said::Typed(line) => return Box::pin(handle(chat, &line, lines, as_json)).await,
         },
@@ -109,6 +124,16 @@ async fn handle(chat: &mut Chat, line: &str, lines: &mut Lines, as_json: bool) -
         (text, _) => text.to_owned(),
     };
     if let Some(request) = chat.read(&text).await? {
+        answer_and_ask(chat, request, as_json).await?;
+    }
+    Ok(Next::Line)
+}
+
+async fn answer_aloud(chat: &mut Chat, heard: Heard, as_json: bool) -> Result<Next> {
+    if let Ok(words) = &heard.words {
+        eprintln!("Heard: {}", printable(words));
+    }
+    if let Some(request) = chat.read_heard(heard).await? {
         answer_and_ask(chat, request, as_json).await?;
     }
     Ok(Next::Line)
@@ -153,12 +178,12 @@ enum Said {
     Typed(String),
 }
 
-async fn listen(sound: &Sound, lines: &mut Lines) -> Result<Said> {
-    let mut recording = sound.record().await?;
+async fn listen(chat: &mut Chat, lines: &mut Lines) -> Result<Said> {
+    let mut recording = chat.record().await?;
     eprintln!("Listening. An empty line ends it.");
     let line = tokio::select! {
         line = lines.next_segment() => as_text(&line?.unwrap_or_default()),
-        () = recording.until_it_stops() => String::new(),
+        () = recording.up_to(LONGEST_CLIP) => String::new(),
     };
     if !line.is_empty() {
         return Ok(Said::Typed(line));

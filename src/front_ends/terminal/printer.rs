@@ -6,11 +6,12 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use dialoguer::console::{Term, measure_text_width, style};
 use serde_json::json;
 
-use super::{printable, steers, turn::Turn};
+use super::{printable, steers};
 use crate::{
     agent::{Answer, Event},
     base::text::paragraphs,
     tools::{SentFile, Upload},
+    front_ends::turn::Turn,
 };
 
 pub const CANNOT_DRAW: &str =

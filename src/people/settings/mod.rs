@@ -8,6 +8,7 @@ mod blocklist;
 mod model;
 mod screen_switch;
 mod source;
+mod talk_key;
 
 use std::{collections::BTreeSet, path::PathBuf};
 
@@ -39,6 +40,8 @@ pub struct Settings {
     pub screen: bool,
     pub source: Source,
     pub blocklist: Blocklist,
+    /// The key for push to talk. Only [`Self::set_talk_key`] sets it from words.
+    pub talk_key: Option<String>,
     /// Folders added to the Files library.
     pub folders: BTreeSet<PathBuf>,
     /// Servers where guests are answered.
@@ -81,6 +84,7 @@ impl Default for Settings {
             screen: false,
             source: Source::Auto,
             blocklist: Blocklist::default(),
+            talk_key: None,
             folders: BTreeSet::new(),
             servers: BTreeSet::new(),
             channels: BTreeSet::new(),
@@ -226,6 +230,17 @@ impl Settings {
         }
         Ok(())
     }
+
+    /// It is apart from [`Self::set`], since it may be set only at the computer.
+    pub fn set_talk_key(&mut self, value: &str) -> Result<(), BadSetting> {
+        let wanted = "off, or a key such as F9, RightCtrl, ScrollLock or Mouse4; `magpie setup` lets you press it";
+        self.talk_key = match (talk_key::named(value), text::switch(value)) {
+            (Some((name, _)), _) => Some(name.to_owned()),
+            (None, Some(false)) => None,
+            _ => return Err(BadSetting::value(value, wanted)),
+        };
+        Ok(())
+    }
 }
 
 /// Web search with the model's key is offered once. The row that says so is none of the settings.
@@ -246,6 +261,7 @@ pub fn was_search_offered(db: &Connection) -> store::Result<bool> {
 pub fn as_typed(value: &Value) -> String {
     match value {
         Value::Bool(on) => on_or_off(*on).to_owned(),
+        Value::Null => on_or_off(false).to_owned(),
         Value::String(text) => text.clone(),
         Value::Array(items) if items.is_empty() => "none".to_owned(),
         Value::Array(items) => items.iter().map(as_typed).collect::<Vec<_>>().join(", "),

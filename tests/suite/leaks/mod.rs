@@ -5,6 +5,8 @@
 
 mod deck;
 mod marked_frames;
+#[cfg(feature = "capture")]
+mod microphone;
 mod nest;
 mod obedient;
 mod turn;

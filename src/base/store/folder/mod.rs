@@ -4,6 +4,7 @@
 //! after a kill throws the first away, and moves the second into place.
 
 pub mod presence;
+pub mod talk_orders;
 pub mod watch_marker;
 
 use std::{

@@ -6,6 +6,7 @@ use std::{fs::File, io, path::Path, time::SystemTime};
 use super::{is_taken, open_lock};
 
 const SENDING_LOCK: &str = "reminding.lock";
+const LISTENING_LOCK: &str = "listening.lock";
 
 /// A front end that stays, and so can deliver something later.
 #[derive(Clone, Copy, PartialEq)]
@@ -47,6 +48,15 @@ impl FrontEnd {
 
 /// Makes this process the one that sends reminders while the file is open. `None` if another is.
 pub fn claim_sending(data_folder: &Path) -> io::Result<Option<File>> {
-    let lock = open_lock(&data_folder.join(SENDING_LOCK))?;
+    claim(&data_folder.join(SENDING_LOCK))
+}
+
+/// Likewise, makes this chat the one that answers the talk key.
+pub fn claim_listening(data_folder: &Path) -> io::Result<Option<File>> {
+    claim(&data_folder.join(LISTENING_LOCK))
+}
+
+fn claim(path: &Path) -> io::Result<Option<File>> {
+    let lock = open_lock(path)?;
     Ok(is_taken(lock.try_lock())?.then_some(lock))
 }

@@ -11,6 +11,7 @@ pub mod missed;
 pub mod previews;
 pub mod quotes;
 pub mod responder;
+pub mod spoken;
 pub mod talk;
 pub mod talk_files;
 mod unanswered;

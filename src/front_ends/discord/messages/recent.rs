@@ -44,6 +44,11 @@ impl Recent {
         true
     }
 
+    /// The highest id among the latest messages, or 0.
+    pub fn newest(&self) -> u64 {
+        self.ids.lock().iter().max().map_or(0, |id| id.get())
+    }
+
     pub fn has_seen(&self, message: MessageId) -> bool {
         self.ids.lock().contains(&message)
     }

@@ -5,7 +5,7 @@ use std::io;
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers};
 
 use super::{Activity, InlineChat, Progress, completion::Completion};
-use crate::{base::limits, front_ends::terminal::sound::Sound};
+use crate::base::limits;
 
 pub const KEYS: [(&str, &str); 7] = [
     ("Drop a file", "Attach a picture; so does pasting its path"),
@@ -73,21 +73,28 @@ impl InlineChat {
     }
 
     async fn listen(&mut self) {
-        let Some(sound) = &mut self.chat.sound else {
+        if !self.chat.has_voice {
             return;
-        };
-        // She would hear herself.
-        sound.hush();
-        match sound.record().await {
+        }
+        match self.chat.record().await {
             Ok(recording) => self.activity = Activity::Listening(Box::new(recording)),
             Err(error) => self.complain(&error),
         }
     }
 
+    /// The talk key is down. What was typed ahead is still answered.
+    pub(super) fn stop_to_listen(&mut self) {
+        self.chat.sound.hush();
+        match &mut self.activity {
+            Activity::Answering(reply) => reply.turn.stop(),
+            other => *other = Activity::Idle,
+        }
+    }
+
     /// Stops whatever is going on, and returns whether anything was.
     fn interrupt(&mut self) -> bool {
-        let was_busy = !self.is_idle() || self.chat.sound.iter().any(Sound::is_speaking);
-        self.chat.sound.iter_mut().for_each(Sound::hush);
+        let was_busy = !self.is_idle() || self.chat.sound.is_speaking();
+        self.chat.sound.hush();
         self.queued.clear();
         match &mut self.activity {
             Activity::Answering(reply) => reply.turn.cancel(),

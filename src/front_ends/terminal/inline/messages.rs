@@ -16,9 +16,12 @@ use super::{
 use crate::{
     agent::{Question, Step},
     base::{access::Conversation, blocking::blocking, text::shorten},
-    front_ends::terminal::{
-        commands::{self, COMMANDS, Obeyed, first_word},
-        open_file, request,
+    front_ends::{
+        sound::Heard,
+        terminal::{
+            commands::{self, COMMANDS, Obeyed, first_word},
+            open_file, request,
+        },
         turn::{Ending, Turn},
     },
     people::history,
@@ -66,6 +69,17 @@ impl InlineChat {
         self.echo("♪ ", words);
         if let Err(error) = self.take_words(words).await {
             self.complain(&error);
+        }
+    }
+
+    pub(super) async fn answer_aloud(&mut self, heard: Heard) {
+        if let Ok(words) = &heard.words {
+            self.echo("♪ ", words);
+        }
+        match self.chat.read_heard(heard).await {
+            Ok(Some(request)) => self.start_turn(request).await,
+            Ok(None) => {}
+            Err(error) => self.complain(&error),
         }
     }
 

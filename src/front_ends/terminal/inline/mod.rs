@@ -31,7 +31,6 @@ use tokio::time::{Instant, MissedTickBehavior};
 use super::{
     chat::Chat,
     courier::{BELL, Incoming},
-    sound::Recording,
 };
 use crate::{
     agent::{Event, ShownOffer},
@@ -41,7 +40,8 @@ use crate::{
         activity::stop_signal,
         text::sentence,
     },
-    engines::voice::VoiceError,
+    engines::voice::{LONGEST_CLIP, VoiceError},
+    front_ends::sound::Recording,
     people::{history, persona::Face},
 };
 
@@ -121,13 +121,6 @@ pub async fn run(config: &Config, chat: Chat) -> Result<()> {
     while !(session.is_leaving && session.is_idle()) {
         let is_busy = !session.is_idle();
         let is_answering = matches!(session.activity, Activity::Answering(_));
-        let sound = session.chat.sound.as_mut();
-        let quiet = async {
-            match sound {
-                Some(sound) => sound.until_quiet().await,
-                None => pending().await,
-            }
-        };
         let was_drawn = std::mem::take(&mut is_drawn);
         tokio::select! {
             biased;
@@ -137,7 +130,11 @@ pub async fn run(config: &Config, chat: Chat) -> Result<()> {
                 None => break,
             },
             progress = session.activity.progress() => session.advance(progress).await,
-            problem = quiet => if let Some(problem) = problem {
+            () = session.chat.push_to_talk.presses.next() => session.stop_to_listen(),
+            Some(heard) = session.chat.push_to_talk.heard.recv(), if !is_busy => {
+                session.answer_aloud(heard).await;
+            }
+            problem = session.chat.sound.until_quiet() => if let Some(problem) = problem {
                 session.screen.print_text(&Line::new(&problem, WARY));
             },
             // It waits for the end of an answer, so that it does not land inside one.
@@ -242,7 +239,7 @@ impl Activity {
         match self {
             Self::Idle => pending().await,
             Self::Listening(recording) => {
-                recording.until_it_stops().await;
+                recording.up_to(LONGEST_CLIP).await;
                 Progress::RecordingStopped
             }
             Self::Transcribing(words) => Progress::Heard(words.await),

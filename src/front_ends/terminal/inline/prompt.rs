@@ -14,7 +14,7 @@ use crate::{
         access::Mode,
         text::{one_line, shorten},
     },
-    front_ends::terminal::sound::Recording,
+    front_ends::sound::Recording,
 };
 
 const SPINNER: [&str; 10] = ["⠋", "⠙", "⠹", "⠸", "⠼", "⠴", "⠦", "⠧", "⠇", "⠏"];
@@ -83,13 +83,13 @@ impl InlineChat {
     }
 
     fn placeholder(&self) -> String {
-        let hint = match (&self.activity, &self.chat.sound) {
+        let hint = match (&self.activity, self.chat.has_voice) {
             (Activity::Listening(_), _) => "Enter sends it · Ctrl-C drops it",
             (Activity::Transcribing(_) | Activity::Answering(_), _) => "Ctrl-C cancels",
             _ if !self.chat.attached.is_empty() => "Enter sends it · Ctrl-C drops it",
-            (_, Some(sound)) if sound.is_speaking() => "Enter to talk · Ctrl-C silences her",
-            (_, Some(_)) => "Enter to talk, or type · / for commands",
-            (_, None) => "Type a message · / for commands",
+            (_, true) if self.chat.sound.is_speaking() => "Enter to talk · Ctrl-C silences her",
+            (_, true) => "Enter to talk, or type · / for commands",
+            (_, false) => "Type a message · / for commands",
         };
         match self.mode {
             Mode::Work => format!("{hint} · work mode"),

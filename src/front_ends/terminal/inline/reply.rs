@@ -12,8 +12,8 @@ use super::{
 use crate::{
     agent::{Answer, Card, Event, Step},
     base::text::sentence,
-    front_ends::terminal::{
-        printer::CANNOT_DRAW,
+    front_ends::{
+        terminal::printer::CANNOT_DRAW,
         turn::{Ending, Turn},
     },
     people::persona::Face,

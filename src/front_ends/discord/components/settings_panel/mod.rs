@@ -111,7 +111,7 @@ pub async fn change(
         let value = parts.chain(picked).collect::<Vec<_>>().join(" ");
         let services = &interaction.bot.services;
         services
-            .change_setting(owner.owner(), setting, value)
+            .change_setting(interaction.caller, setting, value)
             .await?;
     }
     page.show(interaction, owner).await

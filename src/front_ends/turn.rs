@@ -1,4 +1,5 @@
-//! A turn under way: its events, how much of its text is surely not reasoning, and cancelling it.
+//! A turn that is printed or spoken: its events, how much of its text is surely not reasoning, and
+//! cancelling it.
 
 use std::sync::{
     Arc,
@@ -12,9 +13,9 @@ use tokio::{
 };
 
 use crate::{
-    agent::{Agent, Answer, Event, Question, TurnError},
+    agent::{Agent, Answer, AttemptHandle, Event, Question, TurnError},
     app::services::Services,
-    base::access::{ExchangeId, identity::terminal_caller},
+    base::access::identity::terminal_caller,
     engines::model::Api,
 };
 
@@ -23,13 +24,13 @@ const LULL: Duration = Duration::from_millis(200);
 
 pub struct Turn {
     pub answer: Answer,
+    pub attempt: AttemptHandle,
     /// The latest event withdrew text that had turned out to be reasoning.
     pub just_took_back: bool,
     /// The latest event only repeats the text, since the model has paused.
     pub is_in_a_lull: bool,
     lull_at: Option<Instant>,
     agent: Arc<Agent>,
-    id: ExchangeId,
     task: JoinHandle<Result<(), TurnError>>,
     events: UnboundedReceiver<Event>,
     /// A reply may open with reasoning that only a later `</think>` gives away.
@@ -52,7 +53,7 @@ pub enum Ending {
 impl Turn {
     pub fn start(agent: &Arc<Agent>, request: Question, has_thought_aloud: bool) -> Self {
         let (turn, services) = (agent.accept(request), &agent.services);
-        let id = turn.handle().record().id;
+        let attempt = turn.handle().clone();
         let (sender, events) = unbounded_channel();
         let may_think_aloud = Arc::new(AtomicBool::new(true));
         let has_fallback_model = services.fallback_model.is_some();
@@ -75,7 +76,7 @@ impl Turn {
             is_in_a_lull: false,
             lull_at: None,
             agent: Arc::clone(agent),
-            id,
+            attempt,
             task,
             events,
             may_think_aloud,
@@ -105,10 +106,17 @@ impl Turn {
 
     /// Waits for a write under way, so that its receipt shows. A second call waits for nothing.
     pub fn cancel(&mut self) {
-        if std::mem::replace(&mut self.is_cancelled, true) {
+        if self.is_cancelled {
             self.task.abort();
         }
-        self.agent.stop(self.id, terminal_caller().asker);
+        self.stop();
+    }
+
+    /// Like [`Self::cancel`], but it always waits for a write.
+    pub fn stop(&mut self) {
+        self.is_cancelled = true;
+        self.agent
+            .stop(self.attempt.record().id, terminal_caller().asker);
     }
 
     pub fn is_finishing_a_write(&self) -> bool {

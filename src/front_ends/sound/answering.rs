@@ -1,25 +1,19 @@
-//! `chat --voice`: she speaks through the speakers, and listens through the microphone.
+//! Speaks her answers through the speakers while they are being written.
 
-mod device;
-mod recording;
-mod speech;
+use std::sync::Arc;
 
-use std::{path::PathBuf, sync::Arc};
-
-use anyhow::Result;
-
-pub use recording::Recording;
-
-use super::turn::Turn;
-use crate::{agent::Event, app::services::Services, engines::voice::Sentences};
-use speech::{Silenced, Speech};
+use super::speech::{Silenced, Speech};
+use crate::{
+    agent::Event,
+    app::services::Services,
+    base::text::sentence,
+    engines::voice::Sentences,
+    front_ends::turn::{Ending, Turn},
+};
 
 pub struct Sound {
     services: Arc<Services>,
-    worker: PathBuf,
     has_speakers: bool,
-    /// As SOUL.md named it when the turn began.
-    voice_name: Option<String>,
     speech: Option<Speech>,
     sentences: Sentences,
     /// Why the last turn went unspoken. The same reason is not given twice running.
@@ -27,37 +21,32 @@ pub struct Sound {
 }
 
 impl Sound {
-    /// Starts by saying nothing, which finds out whether there are speakers.
-    pub async fn start(services: &Arc<Services>, worker: PathBuf) -> Self {
-        let mut sound = Self {
+    pub fn new(services: &Arc<Services>) -> Self {
+        Self {
             services: services.clone(),
-            worker,
             has_speakers: true,
-            voice_name: None,
             speech: None,
             sentences: Sentences::default(),
             last_problem: None,
-        };
-        sound.start_speaking().await;
-        sound.speech.iter_mut().for_each(Speech::close);
-        sound
+        }
     }
 
     /// Cuts off what she was saying, and gets ready while the model thinks. `false` if she cannot.
     pub async fn start_speaking(&mut self) -> bool {
         if self.has_speakers {
-            self.voice_name = self.services.persona.soul().await.voice;
-            let (voice, name) = (self.services.voice.clone(), self.voice_name.clone());
-            tokio::spawn(async move { voice.warm_up(name.as_deref()).await });
-            self.sentences = Sentences::default();
-            self.speech = Some(self.new_speech());
+            self.speak_through(Speech::prepare(&self.services).await);
         }
         self.has_speakers
     }
 
+    /// The next answer goes there.
+    pub fn speak_through(&mut self, speech: Speech) {
+        (self.speech, self.sentences) = (Some(speech), Sentences::default());
+    }
+
     pub fn follow(&mut self, turn: &Turn, event: &Event) {
-        if turn.just_took_back && self.speech.as_ref().is_some_and(Speech::has_begun) {
-            self.speech = Some(self.new_speech());
+        if let Some(speech) = self.speech.as_mut().filter(|_| turn.just_took_back) {
+            speech.take_back();
         }
         self.say_new_sentences(turn);
         if let (Event::Line(line), Some(speech)) = (event, &mut self.speech) {
@@ -65,12 +54,24 @@ impl Sound {
         }
     }
 
-    /// Notices are spoken too: "No picture was saved" must reach someone who only listens.
-    pub fn finish(&mut self, turn: &Turn) {
+    /// Notices, failures and offers are spoken too, since the asker may only be listening.
+    pub fn finish(&mut self, turn: &Turn, ending: &Ending) {
+        let failure = match ending {
+            Ending::Answered => None,
+            Ending::Cancelled => return self.hush(),
+            Ending::Stopped(error) => Some(sentence(&error.to_string())),
+        };
         self.say_new_sentences(turn);
+        let offers = turn.answer.offers.iter().map(|offer| &offer.question);
+        self.end_with(turn.answer.notices.iter().chain(&failure).chain(offers));
+    }
+
+    /// Says these, and nothing after them.
+    pub fn end_with<'a>(&mut self, remarks: impl IntoIterator<Item = &'a String>) {
         if let Some(speech) = &mut self.speech {
-            for notice in &turn.answer.notices {
-                speech.say(notice.clone());
+            let cut = |remark: &String| Sentences::default().next_from(remark, true);
+            for sentence in remarks.into_iter().flat_map(cut) {
+                speech.say(sentence);
             }
             speech.close();
         }
@@ -92,19 +93,10 @@ impl Sound {
         };
         let silenced = speech.until_over().await.err();
         self.speech = None;
-        self.has_speakers &= !matches!(silenced, Some(Silenced::Speakers(_)));
+        self.has_speakers = !matches!(silenced, Some(Silenced::Speakers(_)));
         let problem = silenced.map(|why| format!("I will answer in text, since {why}."));
         let before = std::mem::replace(&mut self.last_problem, problem.clone());
         problem.filter(|problem| Some(problem) != before.as_ref())
-    }
-
-    pub async fn record(&self) -> Result<Recording> {
-        Recording::start(&self.worker, self.services.voice.clone()).await
-    }
-
-    fn new_speech(&self) -> Speech {
-        let voice = self.services.voice.clone();
-        Speech::start(self.worker.clone(), voice, self.voice_name.clone())
     }
 
     fn say_new_sentences(&mut self, turn: &Turn) {
