@@ -10,8 +10,8 @@ use super::{printable, steers};
 use crate::{
     agent::{Answer, Event},
     base::text::paragraphs,
-    tools::{SentFile, Upload},
     front_ends::turn::Turn,
+    tools::{SentFile, Upload},
 };
 
 pub const CANNOT_DRAW: &str =
