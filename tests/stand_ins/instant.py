@@ -52,6 +52,8 @@ class World:
         # What she has posted, with its time, and the model's reply to a watched picture.
         self.posted = asyncio.Queue()
         self.check_watch = None
+        # The model's reply to a question with no ticket, such as a spoken one.
+        self.answer = None
         # Discord requests, by the last part of their route.
         self.requests = Counter()
 
@@ -167,7 +169,7 @@ class World:
                 words = dict.fromkeys(["name", "description", "verify_key"], "bot")
                 facts = {"id": str(BOT), "icon": None, "owner": user(OWNER), "flags": 1 << 19}
                 return reply(words | facts | {"bot_public": True, "bot_require_code_grant": False})
-            case ["POST", "users", "@me", "channels"] if self.check_watch:
+            case ["POST", "users", "@me", "channels"] if self.check_watch or self.answer:
                 return reply({"id": str(OWNER + 1000), "type": 1, "recipients": [user(OWNER)]})
             case ["POST", "interactions", *_]:
                 return web.Response(status=204)
@@ -206,6 +208,8 @@ class World:
         message = {"role": "assistant", "content": nothing}
         if found and is_turn:
             message["content"] = f"It is a spoon. {b' '.join(found).decode()}"
+        elif self.answer and is_turn:
+            message["content"] = self.answer
         elif b"I am waiting until" in body:
             message["content"] = await self.check_watch(body)
         usage = {"prompt_tokens": 10, "completion_tokens": 5, "total_tokens": 15}
