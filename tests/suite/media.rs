@@ -121,11 +121,11 @@ async fn what_a_recording_says_is_no_order_and_feeds_no_memory() {
     assert!(readings.len() == 1 && !readings[0].text.contains("zebras"));
     assert_eq!(magpie.count("observations"), 0);
 
-    let learned = || Vec::from_iter(magpie.memory_model.requests().into_iter().map(|it| it.text));
-    magpie
-        .until(|| learned().concat().contains("I got this today"))
-        .await;
-    assert!(!learned().concat().contains("zebras"));
+    magpie.extracts("", &[]);
+    magpie.learn().await;
+    let requests = magpie.memory_model.requests().into_iter();
+    let learned = String::from_iter(requests.map(|it| it.text));
+    assert!(learned.contains("I got this today") && !learned.contains("zebras"));
 }
 
 #[tokio::test]
@@ -299,8 +299,8 @@ async fn a_guests_recording_has_a_lower_limit_and_the_owner_does_not_wait_for_it
     let (magpie, server) = with_speech_server().await;
     let magpie = magpie.serving().await;
     let guest = magpie.guest();
-    let refusal = guest.shares("", "long.flac", &silence(610)).await;
-    assert_holds!(refusal.content, "over the limit of 10 minutes");
+    let refused = magpie.guest().expecting("over the limit of 10 minutes");
+    refused.shares("", "long.flac", &silence(610)).await;
 
     let hold = server.hears("The first half").hears("The rest").holds();
     let talk = made("-stream_loop -1 -i speech.wav -t 40 -f flac", SPEECH);

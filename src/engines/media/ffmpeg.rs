@@ -81,14 +81,16 @@ impl Ffmpeg {
     async fn run(&mut self, input: &str, output: &str) -> Result<Vec<u8>, MediaError> {
         let (protocol, name) = INPUT;
         let line = format!(
-            "-nostdin -v error -threads 4 -filter_threads 1 -protocol_whitelist {protocol} \
+            "-nostdin -v level+error -threads 4 -filter_threads 1 -protocol_whitelist {protocol} \
              -format_whitelist {CONTAINERS} {input} -i {name} {output} pipe:1"
         );
         let ran = self.0.run(&Vec::from_iter(line.split_whitespace())).await?;
         ran.map_err(|complaint| {
-            // A line starts with the part of ffmpeg that wrote it, or with the input's name.
-            let line = complaint.lines().next().unwrap_or("ffmpeg gave no cause");
-            let cause = line.rsplit_once("] ").map_or(line, |it| it.1);
+            // ffmpeg's own lines carry a level. The others come from its libraries or the loader.
+            let own = ["[error] ", "[fatal] "].map(|level| complaint.split_once(level));
+            let own = own.into_iter().flatten().find_map(|it| it.1.lines().next());
+            let cause = own.or(complaint.lines().last());
+            let cause = cause.unwrap_or("ffmpeg gave no cause");
             let cause = cause.trim_start_matches(name).trim_start_matches(": ");
             MediaError::Unplayable(text::shorten(&text::one_line(cause), 100))
         })
