@@ -19,6 +19,7 @@ import subprocess
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
@@ -160,16 +161,16 @@ def measure_finding(library: Library, data: Path) -> None:
             print(f"| {kind} | {title} | {len(pairs)} | {tuning:.3f} | {scored:.3f} |", flush=True)
 
 
-def measure_turned(binary: Path, data: Path, scratch: Path) -> None:
+def measure_turned(binary: Path, data: Path, scratch: Path, titles: Iterable[str] = ANGLES) -> None:
     from PIL import Image
 
     shops: dict[str, str] = json.loads((data / "receipts/shops.json").read_bytes())
     print("\n| Receipts | Count | In the top 3 by the shop's name |\n|---|---|---|")
-    for title, angles in ANGLES.items():
+    for title in titles:
         library, images = Library(binary, scratch / title), scratch / f"{title} images"
         library.folder.mkdir()
         images.mkdir()
-        for name, angle in zip(shops, itertools.cycle(angles)):
+        for name, angle in zip(shops, itertools.cycle(ANGLES[title])):
             receipt = Image.open(data / "receipts/images" / name).convert("RGB")
             turned = receipt.rotate(angle, Image.Resampling.BICUBIC, expand=True, fillcolor="gray")
             turned.save(images / name, quality=90)

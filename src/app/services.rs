@@ -76,7 +76,8 @@ impl Services {
         let store = Store::open(&data_folder).with_context(unusable)?;
         store.write(retention::expire).await?;
         program::run_background_at_lowest_priority(config.indexes_at_lowest_priority()?);
-        let (inference, ocr) = (config.inference()?, config.ocr());
+        let inference = config.inference()?;
+        let ocr = config.ocr(inference.clone());
         let main_model = open_model(config)
             .map(|model| SwitchableModel::new(Arc::new(model)))
             .map_err(|error| error.to_string());

@@ -14,6 +14,8 @@ mod documents;
 mod erasing;
 mod eval;
 mod faults;
+#[cfg(target_os = "linux")]
+mod figures;
 mod finding;
 mod follow_ups;
 mod following;

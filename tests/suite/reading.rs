@@ -1,6 +1,11 @@
-//! The text in pictures, with the real Tesseract: at any angle, in any language, and at little cost.
+//! The text in pictures, with the real model and Tesseract: at any angle, in any language, and at little cost.
 
-use std::{fs, os::unix::fs::PermissionsExt, process::Command};
+use std::{
+    fs,
+    os::unix::fs::{PermissionsExt, symlink},
+    path::PathBuf,
+    process::Command,
+};
 
 use image::{GrayImage, ImageFormat, Luma, Rgb, RgbImage};
 
@@ -29,6 +34,24 @@ impl Magpie {
         self
     }
 
+    /// There is no picture model, and no Tesseract unless the test has set one.
+    pub fn with_ocr_model(mut self) -> Self {
+        for graph in ["det", "rec"] {
+            let name = format!("PP-OCRv6_small_{graph}_onnx");
+            let revision = fs::read_dir(test_files().join("models").join(&name));
+            let revision = revision.expect("needs scripts/ocr-test-files").next();
+            let folder = self.path(&format!("programs/{name}"));
+            fs::create_dir_all(self.path("programs")).unwrap();
+            symlink(revision.unwrap().unwrap().path(), folder).unwrap();
+        }
+        self.set(
+            "MAGPIE_TESSERACT",
+            self.path("programs/tesseract").display(),
+        );
+        self.set("MAGPIE_LOCAL_MODELS", "programs");
+        self
+    }
+
     fn counting_readings(self) -> Self {
         self.with_tesseract("nice >> readings")
     }
@@ -40,22 +63,40 @@ impl Magpie {
     }
 }
 
-/// A receipt that is turned clockwise on a grey table.
-fn receipt(shop: &str, degrees: i32) -> Vec<u8> {
-    let text =
-        format!("label:{shop} Stores\nGarden hose 12.50\nPaint brush 4.20\nThank you for calling");
-    let draw = "-font DejaVu-Sans -pointsize 20 TEXT -bordercolor white -border 30 -background gray70 -rotate";
-    let draw = draw.split(' ').map(|word| word.replace("TEXT", &text));
+fn test_files() -> PathBuf {
+    let folders = directories::BaseDirs::new().unwrap();
+    folders.cache_dir().join("magpie")
+}
+
+/// A PNG that ImageMagick draws from these arguments, among which `TEXT` stands for the text.
+pub fn drawn(text: &str, arguments: &str) -> Vec<u8> {
+    let label = format!("label:{text}");
     let drawn = Command::new("convert")
-        .args(draw)
-        .args([&degrees.to_string(), "png:-"])
+        .args(["-font", "DejaVu-Sans"])
+        .args(
+            arguments
+                .split(' ')
+                .map(|word| word.replace("TEXT", &label)),
+        )
+        .arg("png:-")
         .output();
     drawn.expect("needs ImageMagick").stdout
 }
 
+/// Paper that is turned clockwise on a grey table.
+fn paper(text: &str, degrees: i32) -> Vec<u8> {
+    let draw = "-pointsize 20 TEXT -bordercolor white -border 30 -background gray70 -rotate";
+    drawn(text, &format!("{draw} {degrees}"))
+}
+
+fn receipt(shop: &str, degrees: i32) -> Vec<u8> {
+    let text = format!("{shop} Stores\nGarden hose 12.50\nPaint brush 4.20");
+    paper(&text, degrees)
+}
+
 #[tokio::test]
-async fn text_is_read_at_each_quarter_turn_and_at_a_tilt() {
-    let magpie = Magpie::new().await.counting_readings();
+async fn text_is_read_in_order_at_each_quarter_turn_and_at_a_tilt() {
+    let magpie = Magpie::new().await.with_ocr_model();
     let shops = [
         ("Wrenfield", 0),
         ("Ashgrove", 90),
@@ -76,11 +117,65 @@ async fn text_is_read_at_each_quarter_turn_and_at_a_tilt() {
     for (shop, degrees) in shops {
         assert_eq!(magpie.recalled(shop).await, [degrees.to_string()]);
     }
+    let in_order = "printed WHERE words LIKE '% Stores Garden hose 12.50 Paint brush 4.20'";
+    assert_eq!(magpie.count(in_order), 9);
+}
+
+#[tokio::test]
+async fn a_model_that_fails_its_check_leaves_the_reading_to_tesseract_until_it_is_mended() {
+    let magpie = Magpie::new().await.counting_readings().with_ocr_model();
+    let folder = magpie.path("programs/PP-OCRv6_small_rec_onnx");
+    let sound = fs::read_link(&folder).unwrap();
+    fs::remove_file(&folder).unwrap();
+    fs::create_dir(&folder).unwrap();
+    symlink(sound.join("inference.onnx"), folder.join("inference.onnx")).unwrap();
+    let letters = fs::read_to_string(sound.join("inference.yml")).unwrap();
+    let damaged = letters.replace("- '5'", "- '6'");
+    fs::write(folder.join("inference.yml"), &damaged).unwrap();
+    let turns = [("Wrenfield", 90), ("Ashgrove", 180), ("Marlowe", 270)];
+    for (shop, degrees) in turns {
+        magpie.keep(&receipt(shop, degrees), "paper").await;
+    }
+
+    for (shop, _) in turns {
+        assert_eq!(magpie.recalled(shop).await, ["paper"], "{shop}");
+    }
+    let by_tesseract = "pictures WHERE reader LIKE 'tesseract%'";
+    assert_eq!(magpie.count(by_tesseract), 3);
+    assert_holds!(
+        magpie.upkeep().await,
+        "OCR warn",
+        "misread its test picture"
+    );
+
+    fs::write(folder.join("inference.yml"), letters).unwrap();
+    magpie.recalled("wrenfield").await;
+    assert_eq!(magpie.count(by_tesseract), 0);
+
+    fs::remove_dir_all(folder).unwrap();
+    magpie.recalled("wrenfield").await;
+    assert_eq!(magpie.count(by_tesseract), 0, "the better reading stays");
+}
+
+#[tokio::test]
+async fn tesseract_reads_a_script_that_the_model_lacks_at_any_angle() {
+    let magpie = Magpie::new().await.with_ocr_model();
+    let russian = test_files().join("tessdata").display().to_string();
+    let script = format!("#!/bin/sh\nTESSDATA_PREFIX='{russian}' exec tesseract \"$@\"\n");
+    let program = magpie.write("programs/tesseract", script);
+    fs::set_permissions(program, fs::Permissions::from_mode(0o700)).unwrap();
+
+    let shop = "Магазин Ромашка\nМолоко 89.90\nСпасибо за покупку";
+    magpie.keep(&paper(shop, 200), "russian").await;
+    magpie.keep(&receipt("Wrenfield", 0), "english").await;
+
+    assert_eq!(magpie.recalled("ромашка").await, ["russian"]);
+    assert_eq!(magpie.recalled("wrenfield").await, ["english"]);
 }
 
 #[tokio::test]
 async fn tilted_text_is_read_when_it_is_faint_or_light_on_dark() {
-    let magpie = Magpie::new().await.counting_readings();
+    let magpie = Magpie::new().await.with_ocr_model();
     let mut faint = decode(&receipt("Wrenfield", 20)).into_luma8();
     let mut negative = decode(&receipt("Ashgrove", 20));
     negative.invert();
@@ -189,13 +284,13 @@ async fn a_photo_with_words_is_read_first_only_for_a_model_that_cannot_see() {
 
 #[tokio::test]
 async fn doctor_says_when_she_does_not_read_the_locales_language() {
-    let mut magpie = Magpie::new().await.counting_readings();
+    let mut magpie = Magpie::new().await.counting_readings().with_ocr_model();
     magpie.set("MAGPIE_OCR_LANGUAGES", "eng");
     for (locale, advice) in [
         ("en_GB.UTF-8", "OCR ok"),
         ("C.UTF-8", "OCR ok"),
-        ("de_DE.UTF-8", "MAGPIE_OCR_LANGUAGES=eng+deu"),
-        ("zh_TW.UTF-8", "MAGPIE_OCR_LANGUAGES=eng+chi_tra"),
+        ("zh_TW.UTF-8", "OCR ok"),
+        ("ko_KR.UTF-8", "MAGPIE_OCR_LANGUAGES=eng+kor"),
     ] {
         magpie.set("LANG", locale);
         let report = magpie.upkeep().await;
@@ -224,5 +319,11 @@ async fn a_format_3_folder_is_searchable_while_it_is_read_again() {
     assert_eq!(magpie.count(old), 1);
     fs::remove_file(hold).unwrap();
     magpie.until(|| magpie.count(old) == 0).await;
+    assert_eq!(magpie.recalled("skylark").await, ["a green kite"]);
+
+    let mut magpie = magpie.with_ocr_model();
+    magpie.restart().await;
+    let by_tesseract = "pictures WHERE reader NOT LIKE 'pp-ocr%'";
+    magpie.until(|| magpie.count(by_tesseract) == 0).await;
     assert_eq!(magpie.recalled("skylark").await, ["a green kite"]);
 }

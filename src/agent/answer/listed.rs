@@ -11,7 +11,7 @@ use crate::{
     app::services::Services,
     base::{fence, store, text::regex},
     people::history::PastTurn,
-    sight::keepsakes::Numbers,
+    sight::keepsakes::{Listed, Numbers},
     tools::ListPictures,
 };
 
@@ -30,20 +30,20 @@ pub fn receipt(ids: &[i64]) -> Option<String> {
     (!ids.is_empty()).then(|| format!("{LISTED} {}", Numbers::of(ids.iter().copied())))
 }
 
-/// What the asker's last turn listed, fenced, as far as it may be shown here. It is empty if that
-/// is nothing.
+/// What the asker's last turn listed, as fenced text and as rows, as far as it may be shown here.
+/// Both are empty if that is nothing.
 pub async fn rows_again(
     services: &Services,
     question: &Question,
     history: &[PastTurn],
-) -> store::Result<String> {
+) -> store::Result<(String, Vec<Listed>)> {
     let (caller, asker) = (question.caller, question.caller.asker.key());
     let last = history.iter().rfind(|turn| turn.person == asker);
     let listed = last.filter(|turn| turn.answer.contains(LISTED));
     let numbers =
         listed.and_then(|turn| Numbers::parse(&RECEIPT.captures_iter(&turn.answer).last()?[1]));
     let (Some(numbers), Ok(model)) = (numbers, services.model()) else {
-        return Ok(String::new());
+        return Ok(Default::default());
     };
     let characters = (model.known_capabilities().context_tokens as usize / 4).min(MOST_CHARACTERS);
     let (mut ids, _) = services.keepsakes.numbered(caller, numbers).await?;
@@ -51,7 +51,7 @@ pub async fn rows_again(
     ids.truncate(MOST_ROWS.min(characters / FEWEST_CHARACTERS_A_ROW));
     let rows = services.keepsakes.listed(caller, ids).await?;
     if rows.is_empty() {
-        return Ok(String::new());
+        return Ok(Default::default());
     }
     let mut text = fence::untrusted(
         SOURCE,
@@ -63,5 +63,5 @@ pub async fn rows_again(
             rows.len()
         );
     }
-    Ok(text)
+    Ok((text, rows))
 }

@@ -30,6 +30,7 @@ use crate::{
         persona::Persona,
         time_zones,
     },
+    sight::keepsakes::Listed,
     tools::{self, ReadChannel, Tool},
 };
 
@@ -64,6 +65,7 @@ pub struct Background {
     kept_pictures: String,
     /// The rows of the list that their last question was answered from.
     listed_pictures: String,
+    pub listed_rows: Vec<Listed>,
     game_state: String,
     pub visual_context: String,
     reads_channels: bool,
@@ -142,8 +144,11 @@ impl Background {
                 game_state,
                 insight,
             )?;
+        let (listed_pictures, listed_rows) =
+            listed::rows_again(services, request, &history.turns).await?;
         Ok(Self {
-            listed_pictures: listed::rows_again(services, request, &history.turns).await?,
+            listed_pictures,
+            listed_rows,
             history: history.turns,
             has_unchecked_turns: history.has_unchecked,
             earlier_writes: steps.for_model().await?,

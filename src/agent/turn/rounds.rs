@@ -140,6 +140,7 @@ pub async fn converse(
         shelf: documents::shelf(request, capabilities).into(),
         ..turn.tools().sharing(request.shared_pictures())
     };
+    context.note_listed_figures(&background.listed_rows);
     context.note_memory(&background.understanding);
     if background.has_unchecked_turns && agent.is_untold_of_unchecked(request.caller.conversation) {
         context.add_caveat(UNCHECKED.to_owned());
@@ -586,6 +587,9 @@ impl Rounds<'_> {
         let said = visible(self.context, &self.said);
         if self.context.exposure().could_leak() && said.contains(links::BROKEN) {
             self.context.add_caveat(UNCLICKABLE.to_owned());
+        }
+        if let Some(line) = self.context.figures_line(&said) {
+            self.context.add_caveat(line);
         }
         if let Some(caveat) = self.context.caveat() {
             self.events.send(Event::Caveat(caveat));

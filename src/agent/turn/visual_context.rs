@@ -5,6 +5,8 @@ use std::{sync::Arc, time::Duration};
 
 use futures_util::future::join_all;
 
+use futures_util::FutureExt;
+
 use crate::{
     agent::Question,
     app::services::Services,
@@ -137,17 +139,9 @@ async fn local_clues(
     persona: &Persona,
 ) -> Clues {
     let printed = async {
-        let engine = services
-            .ocr
-            .engine()
-            .await
-            .ok()
-            .filter(|_| !services.inference.is_off())?;
+        let reader = services.ocr.reader().await.ok()?;
         // The scaled copy: reading a whole photo would add seconds to the turn.
-        let text = engine
-            .read(picture.previews(true)[0].bytes.clone())
-            .await
-            .ok()?;
+        let text = reader.read(&picture.previews(true)[0].bytes).await.ok()?;
         (!text.trim().is_empty()).then(|| shorten(&text, PRINTED_CHARACTERS))
     };
     let likenesses = async {
@@ -177,7 +171,7 @@ async fn local_clues(
         ))
     };
     let (printed, likenesses) = tokio::join!(
-        services.inference.wait(Patience::Brief, printed),
+        services.inference.wait(Patience::Brief, printed.boxed()),
         services.inference.wait(Patience::Brief, likenesses)
     );
     let (labels, similar) = likenesses.flatten().unwrap_or_default();

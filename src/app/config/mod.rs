@@ -223,8 +223,9 @@ impl Config {
         ))
     }
 
-    pub fn ocr(&self) -> Ocr {
+    pub fn ocr(&self, inference: Inference) -> Ocr {
         Ocr::new(
+            inference,
             self.path("MAGPIE_TESSERACT"),
             self.get("MAGPIE_OCR_LANGUAGES"),
         )

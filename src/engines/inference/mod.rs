@@ -1,4 +1,4 @@
-//! Embeddings and speech, computed on the owner's machine.
+//! Embeddings, OCR and speech, computed on the owner's machine.
 //!
 //! The models run in a child process, so that their memory comes back when they idle and their
 //! crash is not Magpie's. Any future here may be dropped: a download or a load that it began
@@ -7,6 +7,7 @@
 mod e5;
 mod error;
 mod piper;
+mod ppocr;
 mod protocol;
 mod sentences;
 mod siglip;
@@ -21,6 +22,7 @@ use std::{path::PathBuf, sync::Arc, time::Duration};
 pub use e5::SENTENCE_MODEL;
 pub use error::InferenceError;
 pub use piper::{PIPER_VOICES, Utterance};
+pub use ppocr::{OCR_MODEL, OCR_SUBCOMMAND, Word, serve_ocr_worker};
 use protocol::{InferenceReply, InferenceRequest, Input};
 pub use sentences::Role;
 pub use siglip::{PICTURE_DIMENSIONS, PICTURE_MODEL, PICTURE_SIDE, calibrated, log_odds};

@@ -36,7 +36,7 @@ pub fn serve_worker() -> Result<()> {
     })
 }
 
-fn thread_count() -> usize {
+pub(super) fn thread_count() -> usize {
     let chosen = env::var("RAYON_NUM_THREADS")
         .ok()
         .and_then(|count| count.parse().ok());

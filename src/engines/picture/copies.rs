@@ -1,12 +1,15 @@
 //! Copies of a picture for each purpose, all made in the decoding child.
 
+use image::GrayImage;
+
 use super::{
     Fit, Format, Jpeg, PictureError,
     job::{self, Rendering, only},
+    pages::OcrSize,
     reader::PixelBudget,
     render::Raster,
 };
-use crate::engines::model::Image;
+use crate::engines::{decoding::DecoderError, model::Image};
 
 /// A JPEG comment in each copy that she posts, by which she knows it again under any name.
 const HER_MARK: &[u8] = b"\xFF\xFE\0\x12Posted by Magpie";
@@ -79,22 +82,19 @@ pub async fn scaled_within(original: &[u8], fit: Fit, bytes: usize) -> Result<Jp
     only(rendered(original, Rendering::Scaled(fit, bytes)).await?)
 }
 
-/// The clockwise angles, in degrees, at which lines of text may run, the likeliest first. Text at one
-/// of them may be upside down. Empty for a photo that holds no text.
-pub async fn text_directions(original: &[u8]) -> Result<Vec<f32>, PictureError> {
-    let rendered = job::run(
-        original,
-        [Rendering::TextDirections],
-        &mut PixelBudget::endless(),
-    )
-    .await?;
-    Ok(rendered.facts.text_directions.into_iter().take(2).collect())
+/// False for a photo with no row of letters, which is not worth reading.
+pub async fn holds_text(original: &[u8]) -> Result<bool, PictureError> {
+    let wanted = [Rendering::TextPresence];
+    let rendered = job::run(original, wanted, &mut PixelBudget::endless()).await?;
+    Ok(rendered.facts.holds_text)
 }
 
-/// PGM files, top first, in which lines that ran at `direction` are level.
-pub async fn ocr_pages(original: &[u8], direction: f32) -> Result<Vec<Vec<u8>>, PictureError> {
-    let pages = rendered(original, Rendering::ForOcr(direction)).await?;
-    Ok(pages.into_iter().map(|page| page.bytes).collect())
+/// Top first.
+pub async fn ocr_pages(original: &[u8], size: OcrSize) -> Result<Vec<GrayImage>, PictureError> {
+    let pages = rendered(original, Rendering::ForOcr(size)).await?;
+    let grey = |page: Raster| GrayImage::from_raw(page.width, page.height, page.bytes);
+    let pages = pages.into_iter().map(grey).collect::<Option<_>>();
+    Ok(pages.ok_or_else(DecoderError::garbled)?)
 }
 
 /// Rows of red, green and blue bytes, for the embedding model.

@@ -11,6 +11,7 @@ use super::{
     animation::{self, Animation},
     decode::{Decoded, decode},
     exif,
+    pages::OcrSize,
     reader::PixelBudget,
     render::{Raster, render, upright},
     tiff_directories,
@@ -38,10 +39,10 @@ pub(super) enum Rendering {
     FramesOrPages(usize),
     /// Left, top, width and height, in the upright picture.
     Region([u32; 4]),
-    /// Nothing, but [`Facts::text_directions`] is filled in.
-    TextDirections,
-    /// Pages as PGM files, in which lines of this direction are level.
-    ForOcr(f32),
+    /// Nothing, but [`Facts::holds_text`] is filled in.
+    TextPresence,
+    /// Pages as rows of grey bytes.
+    ForOcr(OcrSize),
     /// Rows of red, green and blue bytes, with this side.
     Square(u32),
 }
@@ -56,7 +57,7 @@ pub(super) struct Facts {
     pub animation: Option<Animation>,
     /// Over 1 for a scanned document in a TIFF.
     pub page_count: usize,
-    pub text_directions: Vec<f32>,
+    pub holds_text: bool,
 }
 
 impl Facts {
@@ -139,10 +140,10 @@ impl Job for PictureJob {
             let enough = wanted.iter().map(|it| it.pixels_needed()).max();
             let decoded = decode(input, enough.unwrap_or(u64::MAX), &mut budget)?;
             let mut sizes = Sizes::new();
-            let (mut animation, mut text_directions) = (None, Vec::new());
+            let (mut animation, mut holds_text) = (None, false);
             for rendering in wanted {
-                if let Rendering::TextDirections = rendering {
-                    text_directions = decoded.text_directions()?;
+                if let Rendering::TextPresence = rendering {
+                    holds_text = decoded.holds_text()?;
                 }
                 let made = if let Rendering::FramesOrPages(bytes) = rendering
                     && let Some((sheet, found)) = animation::sheet(input, &decoded, &mut budget)
@@ -164,7 +165,7 @@ impl Job for PictureJob {
                     Some(Format::Tiff) => tiff_directories::page_count(input),
                     _ => 1,
                 },
-                text_directions,
+                holds_text,
             };
             Ok((facts, sizes))
         });
@@ -182,7 +183,7 @@ impl Rendering {
             Self::Nothing | Self::TallPages(_) | Self::FramesOrPages(_) => 0,
             Self::Scaled(fit, _) => 2 * u64::from(fit.pixels),
             Self::Square(side) => 8 * u64::from(side).pow(2),
-            Self::TextDirections => 2_000_000,
+            Self::TextPresence => 2_000_000,
             Self::Region(_) | Self::ForOcr(_) => u64::MAX,
         }
     }
@@ -195,7 +196,7 @@ impl Rendering {
         };
         Ok(match self {
             Self::Scaled(fit, bytes) => vec![decoded.render_within(fit, bytes)?],
-            Self::Nothing | Self::TextDirections => Vec::new(),
+            Self::Nothing | Self::TextPresence => Vec::new(),
             Self::TallPages(bytes) | Self::FramesOrPages(bytes) => {
                 let pages = decoded.pages_if_tall()?;
                 let fit = pages.iter().map(|page| page.bytes.len()).sum::<usize>() <= bytes;
@@ -206,12 +207,9 @@ impl Rendering {
                 let cut = image::imageops::crop_imm(&*whole, left, top, width, height).to_image();
                 vec![render(&cut, Orientation::NoTransforms, Fit::MODEL)?]
             }
-            Self::ForOcr(direction) => {
-                let pages = decoded.pages_for_ocr(direction)?.into_iter().map(|grey| {
-                    let header = format!("P5 {} {} 255\n", grey.width(), grey.height());
-                    raw(grey.dimensions(), [header.as_bytes(), &grey].concat())
-                });
-                pages.collect()
+            Self::ForOcr(size) => {
+                let pages = decoded.pages_for_ocr(size)?.into_iter();
+                Vec::from_iter(pages.map(|grey| raw(grey.dimensions(), grey.into_raw())))
             }
             Self::Square(side) => vec![raw((side, side), decoded.square(side)?.into_raw())],
         })

@@ -14,22 +14,20 @@ mod heif;
 mod job;
 mod jpeg;
 mod jpeg_xl;
-mod lighting;
 mod marks;
 mod pages;
 mod reader;
 mod region;
 mod render;
-mod text_direction;
+mod text_presence;
 mod tiff;
 mod tiff_directories;
-mod turning;
 
 use std::{io::Read, sync::Arc};
 
 pub use copies::{
-    extension_in_discord, for_posting, marked_within, ocr_pages, scaled, scaled_within, shown,
-    shrunk, square, text_directions,
+    extension_in_discord, for_posting, holds_text, marked_within, ocr_pages, scaled, scaled_within,
+    shown, shrunk, square,
 };
 pub use error::PictureError;
 pub use exif::location;
@@ -39,6 +37,7 @@ use futures_util::future::BoxFuture;
 use jiff::{Timestamp, tz::TimeZone};
 pub use job::PictureJob;
 use job::{Facts, Rendering};
+pub use pages::OcrSize;
 use reader::PixelBudget;
 pub use region::{Region, cut};
 pub use render::{Fit, Jpeg, render};

@@ -7,14 +7,21 @@ use image::{
     GenericImageView, GrayImage, ImageBuffer, Pixel, RgbImage, buffer::ConvertBuffer,
     metadata::Orientation,
 };
+use serde::{Deserialize, Serialize};
 
 use super::{
     Fit, Jpeg, PictureError,
     decode::Decoded,
-    lighting::evened,
     render::{TALL, render, scale, upright},
-    turning::{turned, turned_size},
 };
+
+#[derive(Clone, Copy, Deserialize, Serialize)]
+pub enum OcrSize {
+    /// Only a very large picture is scaled.
+    AsItIs,
+    /// Tesseract finds small text more surely when it is enlarged.
+    Enlarged,
+}
 
 struct Pages {
     /// The shorter edge is scaled into this range, but never more than doubled.
@@ -26,12 +33,15 @@ struct Pages {
 }
 
 impl Pages {
-    /// Tesseract finds small text more surely when it is enlarged.
     const FOR_OCR: Self = Self {
-        short_edge: (1400.0, 2400.0),
+        short_edge: (0.0, 2400.0),
         height: 6000,
         overlap: 150,
         most: 20,
+    };
+    const ENLARGED: Self = Self {
+        short_edge: (1400.0, 2400.0),
+        ..Self::FOR_OCR
     };
     /// Each page costs what one picture does.
     const FOR_MODEL: Self = Self {
@@ -41,19 +51,12 @@ impl Pages {
         most: 10,
     };
     const WIDEST: f64 = 12_000.0;
-    /// How many times its area a tilted picture may take with its empty corners.
-    const MOST_GROWTH: f64 = 3.0;
 
-    /// For a picture that will then be turned by `degrees`.
-    fn scale_for(&self, width: f64, height: f64, degrees: f32) -> f64 {
+    fn scale_for(&self, width: f64, height: f64) -> f64 {
         let short = width.min(height);
         let wanted = (short.clamp(self.short_edge.0, self.short_edge.1) / short).min(2.0);
-        let (wide, high) = turned_size((width, height), degrees);
-        let room = (Self::MOST_GROWTH * width * height / (wide * high))
-            .sqrt()
-            .min(1.0);
         let tallest = f64::from(self.most * (self.height - self.overlap));
-        (wanted * room).min(tallest / high).min(Self::WIDEST / wide)
+        wanted.min(tallest / height).min(Self::WIDEST / width)
     }
 
     /// Top first.
@@ -74,21 +77,18 @@ impl Pages {
 }
 
 impl Decoded {
-    /// Lines that run at `direction`, in degrees clockwise, come out level.
-    pub fn pages_for_ocr(&self, direction: f32) -> Result<Vec<GrayImage>, PictureError> {
-        let grey = self.upright_for(&Pages::FOR_OCR, direction)?.convert();
-        // Tilted text was photographed, so it lies among other things and in uneven light.
-        let grey = if direction % 90.0 == 0.0 {
-            grey
-        } else {
-            evened(grey)
+    pub fn pages_for_ocr(&self, size: OcrSize) -> Result<Vec<GrayImage>, PictureError> {
+        let pages = match size {
+            OcrSize::AsItIs => Pages::FOR_OCR,
+            OcrSize::Enlarged => Pages::ENLARGED,
         };
-        Ok(Pages::FOR_OCR.cut(&turned(grey, direction)))
+        let grey: GrayImage = self.upright_for(&pages)?.convert();
+        Ok(pages.cut(&grey))
     }
 
-    fn upright_for(&self, pages: &Pages, degrees: f32) -> Result<Cow<'_, RgbImage>, PictureError> {
+    fn upright_for(&self, pages: &Pages) -> Result<Cow<'_, RgbImage>, PictureError> {
         let (width, height) = self.upright_size();
-        let factor = pages.scale_for(width.into(), height.into(), degrees);
+        let factor = pages.scale_for(width.into(), height.into());
         let scaled = |length: u32| ((f64::from(length) * factor).round() as u32).max(1);
         let size = (scaled(self.pixels.width()), scaled(self.pixels.height()));
         Ok(upright(
@@ -103,7 +103,7 @@ impl Decoded {
         if f64::from(height) <= TALL * f64::from(width) || height <= 2 * Pages::FOR_MODEL.height {
             return Ok(Vec::new());
         }
-        let pages = Pages::FOR_MODEL.cut(&*self.upright_for(&Pages::FOR_MODEL, 0.0)?);
+        let pages = Pages::FOR_MODEL.cut(&*self.upright_for(&Pages::FOR_MODEL)?);
         pages
             .iter()
             .map(|page| render(page, Orientation::NoTransforms, Fit::MODEL))

@@ -64,6 +64,9 @@ pub fn run() -> ExitCode {
     if std::env::args_os().nth(1) == Some(inference::WORKER_SUBCOMMAND.into()) {
         return exit_code(inference::serve_worker());
     }
+    if std::env::args_os().nth(1) == Some(inference::OCR_SUBCOMMAND.into()) {
+        return exit_code(inference::serve_ocr_worker());
+    }
     if std::env::args_os().nth(1) == Some(decoding::WORKER_SUBCOMMAND.into()) {
         let jobs = [
             Handler::of::<PictureJob>(),

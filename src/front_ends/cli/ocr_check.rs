@@ -1,38 +1,82 @@
-//! `doctor`'s row for Tesseract, which also says when she cannot read the owner's own language.
+//! `doctor`'s row for OCR, which also says when she cannot read the owner's own language.
 
 use super::checks::{Check, Status};
-use crate::{app::config::Config, base::locale};
+use crate::{
+    app::config::Config,
+    base::locale,
+    engines::{
+        inference::OCR_MODEL,
+        ocr::{Ocr, OcrError, Reader, model_reads},
+    },
+};
 
 /// Tesseract's name for the language of each locale. A region or script comes before its language.
 const LANGUAGES: &str = include_str!("../../../data/tesseract-languages.txt");
 
 pub async fn check(config: &Config) -> Check {
-    let ocr = config.ocr();
-    let engine = match ocr.engine().await {
-        Ok(engine) => engine,
-        Err(error) => return Check::new("OCR", Status::Warn, error),
-    };
-    let languages = engine.languages();
-    let reads = match config.inference().is_ok_and(|it| it.is_off()) {
-        true => format!(
-            "once MAGPIE_LOCAL_MODELS is no longer off, text is read by tesseract:{languages}"
+    match describe(config).await {
+        Ok((status, detail)) => Check::new("OCR", status, detail),
+        Err(error) => Check::new("OCR", Status::Warn, error),
+    }
+}
+
+/// Nothing is downloaded here.
+async fn describe(config: &Config) -> anyhow::Result<(Status, String)> {
+    let inference = config.inference()?;
+    let ocr = config.ocr(inference.clone());
+    let (reader, download) = match inference.has_ocr_weights().await {
+        true => (ocr.reader().await, ""),
+        false => (
+            ocr.expected_reader().await,
+            " (31 MB, downloaded when first needed)",
         ),
-        false => format!("text in pictures is read by tesseract:{languages}"),
     };
+    let (status, readers, has_model) = match reader {
+        Err(OcrError::Off) => {
+            let off = "no text is read while MAGPIE_LOCAL_MODELS is off";
+            return Ok((Status::Ok, off.to_owned()));
+        }
+        Err(error) => return Err(error.into()),
+        Ok(Reader::Model { helper, .. }) => {
+            let helper = helper.map(|it| format!(" and tesseract:{}", it.languages()));
+            let readers = format!("{OCR_MODEL}{download}{}", helper.unwrap_or_default());
+            (Status::Ok, readers, true)
+        }
+        Ok(Reader::Tesseract { tesseract, cause }) => {
+            let languages = tesseract.languages();
+            let readers = format!("tesseract:{languages}, which misreads more, since {cause}");
+            (Status::Warn, readers, false)
+        }
+    };
+    let reads = format!("text in pictures is read by {readers}");
     let own = locale::of_user().await.and_then(|it| language_of(&it));
-    let Some(own) = own.filter(|own| !languages.split('+').any(|it| it == *own)) else {
-        return Check::new("OCR", Status::Ok, reads);
+    let own = own.filter(|own| !(has_model && model_reads(own)));
+    Ok(match tesseract_fix(&ocr, own).await {
+        Some(fix) => (Status::Warn, format!("{reads}; {fix}")),
+        None => (status, reads),
+    })
+}
+
+/// What to do if Tesseract lacks a language that was set, or the locale's language `own`.
+async fn tesseract_fix(ocr: &Ocr, own: Option<&str>) -> Option<String> {
+    const LACKS: &str = "that lacks your locale's language";
+    let tesseract = match (ocr.tesseract().await, own) {
+        (Ok(tesseract), _) => tesseract,
+        (Err(error), Some(own)) => {
+            return Some(format!(
+                "{LACKS}, and {error}; also {}",
+                how_to_install(own)
+            ));
+        }
+        (Err(error), None) => return ocr.has_tesseract_settings().then(|| error.to_string()),
     };
+    let languages = tesseract.languages();
+    let own = own.filter(|own| !languages.split('+').any(|it| it == *own))?;
     let choose = format!("set MAGPIE_OCR_LANGUAGES={languages}+{own}");
-    let fix = match engine.has_installed(own) {
-        true => choose,
-        false => format!("{}, and {choose}", how_to_install(own)),
-    };
-    Check::new(
-        "OCR",
-        Status::Warn,
-        format!("{reads}, which lacks your locale's language; {fix}"),
-    )
+    Some(match tesseract.has_installed(own) {
+        true => format!("{LACKS}; {choose}"),
+        false => format!("{LACKS}; {}, and {choose}", how_to_install(own)),
+    })
 }
 
 fn language_of(locale: &str) -> Option<&'static str> {

@@ -22,7 +22,7 @@ use std::{
 use finding::vectors::Matrix;
 pub use finding::{
     circumstances::{Circumstances, MatchedDate},
-    excerpt::excerpt,
+    excerpt::{excerpt, holds_amount},
     indexing::{Pace, Pass, embed},
     listing::{Filter, Listed, Listing},
     period::Period,

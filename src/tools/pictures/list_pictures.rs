@@ -24,7 +24,6 @@ const LONGEST_PRINTED: usize = 1500;
 const MOST_ALBUMS_NAMED: usize = 30;
 /// With more extra copies than this, only those of the page are named.
 const MOST_COPIES_NAMED: usize = 200;
-const MACHINE_READ: &str = "The text was read by a machine, and … marks what is left out. Even a clean figure may be misread, so before you give a total, check with show_picture: all of them if they are ten or fewer, and else the doubtful ones.";
 
 pub struct ListPictures;
 
@@ -278,12 +277,8 @@ impl Tool for ListPictures {
                 page.rows.len()
             ),
         };
-        let has_text = page
-            .rows
-            .iter()
-            .any(|row| row.printed.as_ref().is_some_and(|it| !it.is_empty()));
         let mut parts = vec![format!("{heading}\n{rows}")];
-        parts.extend(has_text.then(|| MACHINE_READ.to_owned()));
+        parts.extend(context.note_listed_figures(&page.rows));
         parts.extend(context.caller.may_move().then(|| ONLY_HERE.to_owned()));
         if let (Ok(owner), "", 1) = (
             context.caller.owner_in_private(),

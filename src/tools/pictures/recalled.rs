@@ -146,6 +146,7 @@ impl Recalled {
             if seen.is_empty() {
                 SeenPicture::set_latest(context, Some(SeenPicture::Kept(id)));
             }
+            context.note_seen_by_model(id);
             seen.push(format!("#{id}"));
             let shrunk = captions::shrinkage((width, height), hit.for_model()[0].width());
             let caption = [format!("Kept picture #{id}:")].into_iter().chain(shrunk);

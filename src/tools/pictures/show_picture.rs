@@ -15,7 +15,7 @@ use crate::{
     base::{
         access::Denied,
         fence,
-        text::{local_time, one_line, quoted, shorten},
+        text::{local_time, one_line, paragraphs, quoted, shorten},
     },
     engines::{model::Part, picture},
     people::persona::{Face, Persona},
@@ -31,6 +31,7 @@ use crate::{
 const MOST_A_TURN: usize = 30;
 const MOST_A_GUESTS_TURN: usize = 6;
 const MOST_NAMES_LISTED: usize = 10;
+const NOT_POSTED: &str = "What follows is for you alone, and is not attached to your answer.";
 
 pub struct ShowPicture;
 
@@ -41,6 +42,7 @@ struct PicturesOpened(usize);
 pub struct Arguments {
     #[schemars(with = "String")]
     picture: Loose,
+    check: Option<bool>,
 }
 
 impl Tool for ShowPicture {
@@ -71,16 +73,22 @@ impl Tool for ShowPicture {
         call: Call<'_>,
         Arguments {
             picture: Loose(name),
+            check,
         }: Arguments,
     ) -> Result<Presented, ToolError> {
         let context = call.context;
+        // A picture that is opened to check something is for the model alone.
+        let is_check = check == Some(true);
+        if is_check {
+            context.require_sight()?;
+        }
         if name.is_empty() {
             return Err(ToolError::refused(
                 "give a kept picture's number, or a file's name",
             ));
         }
         if let Some(numbers) = Numbers::parse(&name) {
-            return kept(context, numbers).await;
+            return kept(context, numbers, is_check).await;
         }
         if let Some((picture, remark)) =
             shared_pictures::named(context, &name, Purpose::Look).await?
@@ -96,7 +104,7 @@ impl Tool for ShowPicture {
                 .await
             {
                 Err(missing @ LibraryError::NotFound(_)) => Ok(missing.to_string()),
-                found => return from_library(context, found?).await,
+                found => return from_library(context, found?, is_check).await,
             },
             // It may be a library file, but what was kept in this channel comes first.
             Err(Denied::NeedsPrivacy) => Err(Denied::NeedsPrivacy),
@@ -106,7 +114,7 @@ impl Tool for ShowPicture {
             )),
         };
         // Small models give a description here, and would give the same one in every round.
-        if !has_extension(&name) {
+        if !has_extension(&name) && !is_check {
             let search = RecallArguments {
                 query: name,
                 ..RecallArguments::default()
@@ -142,7 +150,7 @@ fn has_extension(name: &str) -> bool {
         .is_some_and(|(_, end)| !end.is_empty() && end.chars().all(char::is_alphanumeric))
 }
 
-async fn kept(context: &Context, numbers: Numbers) -> Result<Presented, ToolError> {
+async fn kept(context: &Context, numbers: Numbers, is_check: bool) -> Result<Presented, ToolError> {
     let (all, missing) = numbered::some(context, numbers).await?;
     let (now, later) = all.split_at(take_turns_share(
         context,
@@ -172,7 +180,10 @@ async fn kept(context: &Context, numbers: Numbers) -> Result<Presented, ToolErro
         (later, "These are left out, since one call shows no more"),
         (
             unseen,
-            "You have no room to see these, though the person gets them",
+            match is_check {
+                true => "You have no room to see these",
+                false => "You have no room to see these, though the person gets them",
+            },
         ),
     ];
     let remarks = remarks
@@ -180,7 +191,23 @@ async fn kept(context: &Context, numbers: Numbers) -> Result<Presented, ToolErro
         .filter(|(numbers, _)| !numbers.is_empty());
     let remarks =
         remarks.map(|(numbers, why)| format!("{why}: {}.", shorten(&numbers.to_string(), 200)));
-    Ok(Recalled::present(context, recalled, remarks.collect()))
+    let remarks = Vec::from_iter(remarks);
+    if !is_check {
+        return Ok(Recalled::present(context, recalled, remarks));
+    }
+    let unread = recalled.iter().filter(|hit| hit.copies.is_none());
+    let unread = unread.map(|hit| format!("The file of #{} could not be read.", hit.keepsake.id));
+    let for_model = paragraphs(
+        [NOT_POSTED.to_owned()]
+            .into_iter()
+            .chain(unread)
+            .chain(remarks),
+    );
+    Ok(Presented {
+        for_model,
+        recalled: Vec::new(),
+        ..Recalled::present(context, recalled, Vec::new())
+    })
 }
 
 /// How many of `wanted` pictures this turn may still open.
@@ -243,8 +270,15 @@ async fn shared(context: &Context, picture: Shared, remark: &str) -> Result<Pres
     })
 }
 
-async fn from_library(context: &Context, file: picture::Picture) -> Result<Presented, ToolError> {
+async fn from_library(
+    context: &Context,
+    file: picture::Picture,
+    is_check: bool,
+) -> Result<Presented, ToolError> {
     take_turns_share(context, 1)?;
+    if is_check {
+        return Ok(view_capture::for_model(context, file));
+    }
     let original = file.original();
     let as_it_is =
         picture::extension_in_discord(original).filter(|_| original.len() <= Upload::MAX_BYTES);

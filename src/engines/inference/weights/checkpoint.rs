@@ -12,6 +12,7 @@ pub struct Checkpoint {
     pub name: &'static str,
     pub revision: &'static str,
     pub tensors: PinnedFile,
+    /// A model that has none gives its tensors again.
     pub vocabulary: PinnedFile,
 }
 

@@ -167,7 +167,10 @@ impl WeightStore {
         checkpoint: &'static Checkpoint,
         endpoint: &Url,
     ) -> Result<ModelFiles, InferenceError> {
-        let total = checkpoint.vocabulary.bytes + checkpoint.tensors.bytes;
+        let total = match checkpoint.vocabulary.name == checkpoint.tensors.name {
+            true => checkpoint.tensors.bytes,
+            false => checkpoint.vocabulary.bytes + checkpoint.tensors.bytes,
+        };
         let report_after = |earlier: u64| {
             move |bytes: u64| {
                 self.progress

@@ -31,12 +31,8 @@ pub async fn checks(services: &Services) -> [Check; 5] {
         .inference
         .is_off()
         .then(|| InferenceError::Off.to_string());
-    let no_reader = off.clone().or(services
-        .ocr
-        .engine()
-        .await
-        .err()
-        .map(|error| error.to_string()));
+    let no_reader = services.ocr.expected_reader().await.err();
+    let no_reader = no_reader.map(|error| error.to_string());
     let [write_back, ocr, pictures, facts, places] = NAMES;
     [
         check(

@@ -23,9 +23,14 @@ static PAYMENT: LazyLock<Regex> = LazyLock::new(|| {
     regex(r"^(?:amount|amt|balance|round|cash\b|change|paid|payment|tender|visa|master|card)")
 });
 static AMOUNT: LazyLock<Regex> =
-    LazyLock::new(|| regex(r"\d[.,]\d\d(?:\D|$)|\d[.,]\d{3}(?:\D|$)|[$€£¥₩₹]\d"));
+    LazyLock::new(|| regex(r"\d[.,]\d\d(?:\D|$)|\d[.,]\d{3}(?:\D|$)|[$€£¥￥₩₹]\d|\d ?[€円元원]"));
 static DATE: LazyLock<Regex> =
     LazyLock::new(|| regex(r"\b\d{1,4}[-/.](?:\d{1,2}|[a-z]{3})[-/.]\d{2,4}\b"));
+
+pub fn holds_amount(text: &str) -> bool {
+    // A date may be written with points.
+    AMOUNT.is_match(&DATE.replace_all(text, ""))
+}
 
 /// About `limit` characters of `text`, in its own order, with an ellipsis for each gap.
 pub fn excerpt(text: &str, query: &str, limit: usize) -> String {

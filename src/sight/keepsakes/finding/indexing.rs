@@ -19,7 +19,7 @@ use crate::{
     },
     engines::{
         inference::{Inference, InferenceError, PICTURE_MODEL, PICTURE_SIDE},
-        ocr::ReadError,
+        ocr::{MODEL_ID, ReadError, Reader, TesseractError},
         picture::{self, PictureError},
     },
     sight::keepsakes::Keepsakes,
@@ -43,6 +43,12 @@ pub enum Pace {
     Full,
     /// The owner may be in a game: one picture at a time.
     Gentle,
+}
+
+/// A run keeps one reader, so that each text is stored under the id of what read it.
+enum Learner<'a> {
+    Looks,
+    Text(Reader<'a>),
 }
 
 enum Learned {
@@ -71,7 +77,14 @@ impl Pass {
 
     /// As two ranges, since SQLite uses no index for `!=`.
     fn waiting(self) -> String {
-        format!("({0} < ?1 OR {0} > ?1)", self.column())
+        let by_another = format!("({0} < ?1 OR {0} > ?1)", self.column());
+        match self {
+            Self::Looks => by_another,
+            // What the model has read is not read again by Tesseract alone, which reads worse.
+            Self::Text => format!(
+                "({by_another} AND (?1 GLOB '{MODEL_ID}*' OR reader NOT GLOB '{MODEL_ID}*'))"
+            ),
+        }
     }
 
     fn queue(self) -> JobQueue {
@@ -121,6 +134,17 @@ impl Keepsakes {
             .await
     }
 
+    /// How many pictures wait for their first reading. The others are searched by their old text.
+    pub async fn count_unread(&self) -> store::Result<u32> {
+        let count = format!(
+            "SELECT count(*) FROM pictures WHERE reader = '' AND {}",
+            Pass::Text.queue().is_not_set_aside()
+        );
+        self.store
+            .read(move |db| Ok(db.prepare_cached(&count)?.query_row([], |row| row.get(0))?))
+            .await
+    }
+
     /// How many pictures one pass or the other has given up on, at the least.
     pub async fn count_set_aside(&self) -> store::Result<u32> {
         self.store
@@ -163,13 +187,28 @@ impl Keepsakes {
         most: u32,
         on_done: impl Fn(),
     ) -> Result<Indexed> {
-        let version = self.version(pass).await?;
+        let mut version = self.version(pass).await?;
         let turn = self.lock_file("indexing.lock")?;
         // The bot leaves the queue to an import, while a command does not wait for the bot.
         match pace {
             Pace::Gentle if turn.try_lock().is_err() => return Ok(Indexed::default()),
             Pace::Gentle => {}
             Pace::Full => drop(turn.try_lock_shared()),
+        }
+        // The OCR model is fetched and checked only when there is something to read.
+        if self
+            .next_batch(pass, version.clone(), 1, &[])
+            .await?
+            .is_empty()
+        {
+            return Ok(Indexed::default());
+        }
+        let learner = match pass {
+            Pass::Looks => Learner::Looks,
+            Pass::Text => Learner::Text(self.ocr.reader().await?),
+        };
+        if let Learner::Text(reader) = &learner {
+            version = reader.id();
         }
         let at_once = match pace {
             Pace::Full => std::thread::available_parallelism().map_or(1, NonZero::get),
@@ -185,9 +224,10 @@ impl Keepsakes {
                 return Ok(run);
             }
             run.taken += batch.len() as u32;
-            let version = &version;
+            let (version, learner) = (&version, &learner);
             let index_one = |(id, file): (i64, String)| async move {
-                let (learned, version) = (self.learn(pass, &file).await?, version.clone());
+                let learned = self.learn(learner, &file).await?;
+                let version = version.clone();
                 let recorded = self
                     .store
                     .write(move |tx| record(tx, pass, &version, id, learned));
@@ -226,7 +266,7 @@ impl Keepsakes {
         anyhow::ensure!(!self.inference.is_off(), InferenceError::Off);
         Ok(match pass {
             Pass::Looks => PICTURE_MODEL.to_owned(),
-            Pass::Text => self.ocr.engine().await?.id(),
+            Pass::Text => self.ocr.expected_reader().await?.id(),
         })
     }
 
@@ -256,7 +296,7 @@ impl Keepsakes {
     }
 
     /// An error is the engine's, and stops the pass.
-    async fn learn(&self, pass: Pass, file: &str) -> Result<Learned> {
+    async fn learn(&self, learner: &Learner<'_>, file: &str) -> Result<Learned> {
         let failed = |fault, cause: &dyn Display| {
             Learned::Nothing(JobFailure::new(
                 fault,
@@ -275,8 +315,8 @@ impl Keepsakes {
                 ));
             }
         };
-        Ok(match pass {
-            Pass::Looks => match embed_or_say_why(&self.inference, original).await {
+        Ok(match learner {
+            Learner::Looks => match embed_or_say_why(&self.inference, original).await {
                 Ok(Ok(vector)) => Learned::Vector(vector),
                 Ok(Err(error)) => failed(fault_of(&error), &format!("the picture {error}")),
                 Err(error @ (InferenceError::Crashed(_) | InferenceError::Hung(_))) => {
@@ -284,16 +324,28 @@ impl Keepsakes {
                 }
                 Err(outage) => return Err(outage.into()),
             },
-            Pass::Text => match self.ocr.engine().await?.read(original).await {
+            Learner::Text(reader) => match reader.read(&original).await {
                 Ok(text) => Learned::Text(text),
-                Err(error) => match &error {
-                    ReadError::Picture(cause) => failed(fault_of(cause), &error),
-                    ReadError::Killed(_) | ReadError::TimedOut => failed(Fault::Passing, &error),
-                    ReadError::Failed(..) => failed(Fault::Doubtful, &error),
-                    ReadError::Engine(_) => return Err(error.into()),
+                Err(error) => match fault_in_reading(&error) {
+                    Some(fault) => failed(fault, &error),
+                    None => return Err(error.into()),
                 },
             },
         })
+    }
+}
+
+/// `None` for an outage, which no other picture would get past.
+fn fault_in_reading(error: &ReadError) -> Option<Fault> {
+    match error {
+        ReadError::Picture(cause) => Some(fault_of(cause)),
+        ReadError::Model(InferenceError::Crashed(_) | InferenceError::Hung(_))
+        | ReadError::Tesseract(TesseractError::Killed(_) | TesseractError::TimedOut) => {
+            Some(Fault::Passing)
+        }
+        ReadError::Model(InferenceError::Unusable { .. })
+        | ReadError::Tesseract(TesseractError::Failed(..)) => Some(Fault::Doubtful),
+        ReadError::Model(_) | ReadError::Tesseract(TesseractError::Unavailable(_)) => None,
     }
 }
 

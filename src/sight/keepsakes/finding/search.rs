@@ -171,8 +171,11 @@ impl Keepsakes {
                 "I searched by words alone: search by content is off or still loading.".to_owned()
             }
             None if !is_private => return Ok(None),
-            None => match (self.pending(Pass::Looks).await?, self.ocr.engine().await) {
-                (0, Ok(_)) => match self.pending(Pass::Text).await? {
+            None => match (
+                self.pending(Pass::Looks).await?,
+                self.ocr.expected_reader().await,
+            ) {
+                (0, Ok(_)) => match self.count_unread().await? {
                     0 => match self.count_set_aside().await? {
                         0 => return Ok(None),
                         failed => format!(
