@@ -77,15 +77,15 @@ pub fn from_bytes(bytes: &[u8]) -> Option<String> {
 
 pub struct Decoded {
     pub text: String,
-    /// The name of its encoding, if that had to be guessed.
-    guess: Option<&'static str>,
+    /// A sentence on what was guessed or left out.
+    remark: Option<String>,
 }
 
 impl Decoded {
-    /// A last line names a guessed encoding, so that the model can doubt odd letters.
+    /// The remark is its last line, so that the model can doubt odd letters.
     pub fn with_remark(self) -> String {
-        match self.guess {
-            Some(name) => format!("{}\n[Its encoding was guessed to be {name}.]", self.text),
+        match self.remark {
+            Some(remark) => format!("{}\n[{remark}]", self.text),
             None => self.text,
         }
     }
@@ -93,19 +93,24 @@ impl Decoded {
 
 /// As [`from_bytes`], or else in the legacy encoding that a browser would guess.
 pub fn in_any_encoding(bytes: &[u8]) -> Option<Decoded> {
-    if let Some(text) = from_bytes(bytes) {
-        return Some(Decoded { text, guess: None });
-    }
-    let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    if !bytes.contains(&0) {
-        detector.feed(bytes, true);
-    }
-    // A byte order mark overrides the guess.
-    let (text, encoding, _) = detector.guess(None, Utf8Detection::Deny).decode(bytes);
-    (!text.contains('\0')).then(|| Decoded {
-        text: text.into_owned(),
-        guess: Some(encoding.name()),
-    })
+    let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
+    let (text, remark) = match (is_malformed, text.contains('\0')) {
+        (false, false) => (text.into_owned(), None),
+        // A crash leaves zero bytes in a log. A file that is half zeros is no text.
+        (false, true) => {
+            let kept = Some(text.replace('\0', "")).filter(|kept| 2 * kept.len() > text.len())?;
+            (kept, Some("Its zero bytes were left out.".to_owned()))
+        }
+        (true, false) => {
+            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+            detector.feed(bytes, true);
+            let (text, encoding, _) = detector.guess(None, Utf8Detection::Deny).decode(bytes);
+            let remark = format!("Its encoding was guessed to be {}.", encoding.name());
+            (text.into_owned(), Some(remark))
+        }
+        (true, true) => return None,
+    };
+    Some(Decoded { text, remark })
 }
 
 /// A moment in the machine's time zone, to the minute.

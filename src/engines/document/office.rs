@@ -26,7 +26,7 @@ pub fn read(bytes: &[u8], format: Format) -> Result<String, DocumentError> {
         Format::Ppt | Format::Pptx | Format::Odp => {
             "Slides are in order, but not numbered. Speaker's notes start with >. Pictures and comments are left out"
         }
-        _ => "Pictures, comments, headers and footers are left out",
+        _ => "Pictures, comments, headers and footers may be left out",
     };
     Ok(format!(
         "{text}[{left_out}. A PDF of it would show its pages.]"

@@ -104,6 +104,13 @@ async fn text_in_a_legacy_encoding_is_read_and_the_guess_is_named() {
 }
 
 #[tokio::test]
+async fn a_log_is_read_past_the_zero_bytes_that_a_crash_left() {
+    let magpie = Magpie::new().await;
+    let text = given(&magpie, b"saving\n\0\0\0started").await;
+    assert_holds!(text, "saving\nstarted\n[Its zero bytes were left out.]");
+}
+
+#[tokio::test]
 async fn a_right_to_left_page_is_put_in_reading_order_and_shown() {
     let magpie = Magpie::new().await;
     // From the left, as they are drawn. The second line's words are drawn from the right.
