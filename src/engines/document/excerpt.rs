@@ -121,7 +121,7 @@ fn listed(heading: &str, pages: &[usize]) -> String {
     let first = Vec::from_iter(first).join(", ");
     match pages.len() {
         0 => String::new(),
-        ..=MOST_PAGES_LISTED => format!(" {heading}: {first}."),
+        1..=MOST_PAGES_LISTED => format!(" {heading}: {first}."),
         count => format!(" {heading}: {count} pages, starting with {first}."),
     }
 }
