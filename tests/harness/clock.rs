@@ -20,10 +20,6 @@ impl Magpie {
         magpie
     }
 
-    pub fn speed_up_clock(&self, speed: u32) {
-        self.write_clock(&format!("+0 x{speed}\n"));
-    }
-
     /// The minutes count from the true time.
     pub fn move_clock_ahead(&self, minutes: u32) {
         self.write_clock(&format!("+{minutes}m\n"));

@@ -146,6 +146,10 @@ impl<'a> Calls<'a> {
             .await;
         match (&end, writing_tool(call)) {
             (Ok(done), Some(tool)) => self.turn.steps.note_done(tool, &call.arguments, done),
+            // A tool that mostly reads may still change something, as by ending a watch.
+            (Ok(done), None) if done.change.is_some() => {
+                self.turn.steps.note_done(tool, &call.arguments, done)
+            }
             (Err(ToolError::Offered(_)), Some(tool)) => self.turn.steps.make_good(tool),
             (Err(error), Some(tool)) if !error.needs_privacy() => {
                 self.turn.steps.note_failure(tool, &call.arguments, error)

@@ -68,7 +68,7 @@ async fn a_marked_frame_is_never_stored_and_goes_with_its_offer_or_with_screen_p
         set(name, value).await;
         until_it_is_gone(&magpie).await;
         set("screen", "on").await;
-        set("blocklist", "default").await;
+        set("blocklist", "none").await;
         let refused = magpie.owner().expecting("no longer have that picture");
         assert!(
             refused

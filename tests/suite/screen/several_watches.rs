@@ -143,7 +143,6 @@ async fn stop_watching_ends_only_the_watches_while_one_runs() {
 
 #[tokio::test]
 async fn five_watches_of_still_windows_cost_one_check_each_in_ten_minutes() {
-    const SPEED: u32 = 20;
     let (desktop, apps) = five_windows().await;
     let magpie = allowed_to_look(&desktop).await.with_movable_timers();
     let magpie = magpie.serving().await;
@@ -153,8 +152,11 @@ async fn five_watches_of_still_windows_cost_one_check_each_in_ten_minutes() {
     let sixth = magpie.owner().expecting("5 watches are running");
     sixth.runs("watch", [("until", "it ends".into())]).await;
 
-    magpie.speed_up_clock(SPEED);
-    tokio::time::sleep(Duration::from_secs(600) / SPEED).await;
+    // A clock that ran fast throughout would time her captures out on a busy machine.
+    for minute in 1..=10 {
+        magpie.move_clock_ahead(minute);
+        tokio::time::sleep(Duration::from_millis(2500)).await;
+    }
 
     assert_eq!(magpie.model.requests().len(), 5);
     for app in &apps {
