@@ -7,9 +7,8 @@ use std::sync::LazyLock;
 use regex_lite::Regex;
 
 use crate::{
-    agent::Question,
     app::services::Services,
-    base::{fence, store, text::regex},
+    base::{access::Caller, fence, store, text::regex},
     people::history::PastTurn,
     sight::keepsakes::{Listed, Numbers},
     tools::ListPictures,
@@ -34,10 +33,11 @@ pub fn receipt(ids: &[i64]) -> Option<String> {
 /// Both are empty if that is nothing.
 pub async fn rows_again(
     services: &Services,
-    question: &Question,
+    caller: Caller,
+    message: &str,
     history: &[PastTurn],
 ) -> store::Result<(String, Vec<Listed>)> {
-    let (caller, asker) = (question.caller, question.caller.asker.key());
+    let asker = caller.asker.key();
     let last = history.iter().rfind(|turn| turn.person == asker);
     let listed = last.filter(|turn| turn.answer.contains(LISTED));
     let numbers =
@@ -53,10 +53,7 @@ pub async fn rows_again(
     if rows.is_empty() {
         return Ok(Default::default());
     }
-    let mut text = fence::untrusted(
-        SOURCE,
-        &ListPictures::lines(&rows, question.text(), characters),
-    );
+    let mut text = fence::untrusted(SOURCE, &ListPictures::lines(&rows, message, characters));
     if rows.len() < all {
         text += &format!(
             "\n(These are {} of {all}; list_pictures has the rest.)",

@@ -145,7 +145,7 @@ impl Background {
                 insight,
             )?;
         let (listed_pictures, listed_rows) =
-            listed::rows_again(services, request, &history.turns).await?;
+            listed::rows_again(services, caller, request.text(), &history.turns).await?;
         Ok(Self {
             listed_pictures,
             listed_rows,

@@ -6,7 +6,10 @@ use std::{ops::Range, sync::LazyLock};
 use regex_lite::Regex;
 
 use super::query_words;
-use crate::base::text::regex;
+use crate::base::{
+    text::regex,
+    words::{folding::spellings, written},
+};
 
 const HEADING_WORDS: usize = 6;
 /// An amount stands within this many words of its label.
@@ -77,10 +80,17 @@ fn passages(words: &[&str], query: &str) -> Vec<Range<usize>> {
         at.saturating_sub(1)..last.unwrap_or(at + 3) + 1
     };
     let around = |at: usize| at.saturating_sub(2)..at + 4;
-    let terms = query_words::terms(query);
-    let searched = terms
-        .iter()
-        .filter_map(|term| lower.iter().position(|word| word.contains(term.as_str())));
+    let fold = |word: &&str| Vec::from_iter(written(word).flat_map(spellings)).join(" ");
+    let (terms, folded) = (
+        query_words::terms(query),
+        Vec::from_iter(words.iter().map(fold)),
+    );
+    let searched = terms.iter().filter_map(|term| {
+        let spellings = spellings(term);
+        (0..words.len()).find(|&at| {
+            lower[at].contains(term) || spellings.iter().any(|it| folded[at].contains(it))
+        })
+    });
     let totals = places(&|at| TOTAL.is_match(&label(at)));
     let payments = places(&|at| PAYMENT.is_match(&lower[at]));
     let date = lower.iter().position(|word| DATE.is_match(word));
