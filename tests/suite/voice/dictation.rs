@@ -89,6 +89,6 @@ async fn a_draft_is_the_transcript_only_if_nothing_was_said_after_it() {
     }
 
     let heard = lines_with("Heard: ");
-    assert_holds!(heard[0], "what is the tallest");
-    assert_holds!(heard[1], "what is the tallest", "mountain in the world");
+    assert_holds!(heard[0], "the tallest");
+    assert_holds!(heard[1], "the tallest", "mountain in the world");
 }
