@@ -47,7 +47,7 @@ def add_dates_and_places(database: sqlite3.Connection) -> None:
             (SIZE + number, town, district, region, f"{town}\n{district}\n{region}\n{country}"),
         )
     database.executescript(f"""
-        UPDATE pictures SET place = {SIZE} + iif(id % 20 = 1, 0, id / 5 % {PLACES}) WHERE id % 5;
+        UPDATE keepsakes SET place = {SIZE} + iif(id % 20 = 1, 0, id / 5 % {PLACES}) WHERE id % 5;
         INSERT OR IGNORE INTO printed_dates
         SELECT date('2016-01-01', id / 3 % 1461 || ' days'), id FROM pictures WHERE id % 3 = 0;
     """)

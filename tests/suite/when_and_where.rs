@@ -213,7 +213,7 @@ async fn photos_are_found_by_town_region_and_country_and_a_place_goes_with_its_l
             .await
             .is_empty()
     );
-    assert_eq!(magpie.count("pictures WHERE place IS NULL"), 2);
+    assert_eq!(magpie.count("keepsakes WHERE place IS NULL"), 2);
     assert_holds!(
         magpie
             .result_of("recall_image", json!({ "query": "photos from Lisbon" }))

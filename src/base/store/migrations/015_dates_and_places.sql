@@ -6,7 +6,7 @@ CREATE TABLE printed_dates (
 ) STRICT, WITHOUT ROWID;
 CREATE INDEX printed_dates_by_picture ON printed_dates (picture);
 
--- The towns near which pictures were taken. A place exists while it has a picture.
+-- The towns near which pictures were taken. A place exists while it has a save.
 CREATE TABLE places (
     id       INTEGER PRIMARY KEY AUTOINCREMENT,
     town     TEXT NOT NULL,
@@ -16,10 +16,11 @@ CREATE TABLE places (
     names    TEXT NOT NULL, -- what a query may call it, one name to a line
     UNIQUE (town, district, region, country)
 ) STRICT;
-ALTER TABLE pictures ADD COLUMN place INTEGER REFERENCES places;
-CREATE INDEX pictures_by_place ON pictures (place) WHERE place IS NOT NULL;
-CREATE TRIGGER placed_picture_erased AFTER DELETE ON pictures WHEN old.place IS NOT NULL BEGIN
-    DELETE FROM places WHERE id = old.place AND NOT EXISTS (SELECT 1 FROM pictures WHERE place = old.place);
+-- Each save of a picture has its place, so that a search by place reads one index.
+ALTER TABLE keepsakes ADD COLUMN place INTEGER REFERENCES places;
+CREATE INDEX keepsakes_by_place ON keepsakes (place, picture, channel) WHERE place IS NOT NULL;
+CREATE TRIGGER placed_keepsake_erased AFTER DELETE ON keepsakes WHEN old.place IS NOT NULL BEGIN
+    DELETE FROM places WHERE id = old.place AND NOT EXISTS (SELECT 1 FROM keepsakes WHERE place = old.place);
 END;
 
 -- The pictures whose place and dates are yet to be worked out.

@@ -29,7 +29,7 @@ pub fn store(tx: &Transaction, picture: i64, place: &Place) -> Result<()> {
     } = place;
     tx.prepare_cached(
         "INSERT OR IGNORE INTO places (town, district, region, country, names)
-         SELECT ?, ?, ?, ?, ? FROM pictures WHERE id = ? AND place IS NULL",
+         SELECT ?, ?, ?, ?, ? FROM keepsakes WHERE picture = ? AND place IS NULL",
     )?
     .execute(params![
         town,
@@ -40,8 +40,8 @@ pub fn store(tx: &Transaction, picture: i64, place: &Place) -> Result<()> {
         picture
     ])?;
     tx.prepare_cached(
-        "UPDATE pictures SET place = (SELECT id FROM places WHERE (town, district, region, country) = (?, ?, ?, ?))
-         WHERE id = ? AND place IS NULL",
+        "UPDATE keepsakes SET place = (SELECT id FROM places WHERE (town, district, region, country) = (?, ?, ?, ?))
+         WHERE picture = ? AND place IS NULL",
     )?
     .execute(params![town, district, region, country, picture])?;
     Ok(())
@@ -49,7 +49,7 @@ pub fn store(tx: &Transaction, picture: i64, place: &Place) -> Result<()> {
 
 pub fn of_picture(db: &Connection, _: OwnerInPrivate, picture: i64) -> Result<Option<Place>> {
     let mut query = db.prepare_cached(
-        "SELECT town, district, region, country FROM pictures JOIN places ON places.id = place WHERE pictures.id = ?",
+        "SELECT town, district, region, country FROM keepsakes JOIN places ON places.id = place WHERE picture = ?",
     )?;
     let place = query.query_row([picture], |row| {
         let (town, district, region, country) = row.try_into()?;

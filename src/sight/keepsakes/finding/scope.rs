@@ -121,8 +121,8 @@ impl Scope {
             pictures: Ids::none(self.pictures.end()),
         };
         let mut members = db.prepare_cached(
-            "SELECT keepsakes.id, picture FROM json_each(?1) CROSS JOIN pictures ON place = value
-             CROSS JOIN keepsakes ON picture = pictures.id WHERE ?2 IS NULL OR channel IS NOT ?2",
+            "SELECT keepsakes.id, picture FROM json_each(?1) CROSS JOIN keepsakes ON place = value
+             WHERE ?2 IS NULL OR channel IS NOT ?2",
         )?;
         let mut rows = members.query(params![serde_json::json!(places).to_string(), channel])?;
         while let Some(row) = rows.next()? {
