@@ -7,10 +7,13 @@ use regex_lite::Regex;
 use rusqlite::{Transaction, params};
 
 use super::months;
-use crate::base::{
-    store::Result,
-    text::regex,
-    words::{is_unspaced, is_word_character},
+use crate::{
+    base::{
+        store::Result,
+        text::regex,
+        words::{is_unspaced, is_word_character},
+    },
+    engines::ocr::DOUBT_MARK,
 };
 
 /// A year of two digits that lies further ahead than this is taken for some other number.
@@ -60,7 +63,8 @@ pub fn in_name(name: &str) -> Option<Timestamp> {
 
 /// Each date once, in the order of the text. It needs a day, a month and a year.
 pub fn printed_in(text: &str) -> Vec<Readings> {
-    let (parts, mut dates, mut at) = (parts(text), Vec::new(), 0);
+    let text = text.replace(DOUBT_MARK, "");
+    let (parts, mut dates, mut at) = (parts(&text), Vec::new(), 0);
     // China, Japan and Korea put even a short year first.
     let (has_year_first, this_year) = (text.contains(is_unspaced), today().year());
     while at < parts.len() {
