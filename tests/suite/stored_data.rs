@@ -151,7 +151,7 @@ async fn format_7_opens_whole() {
         magpie.count("albums WHERE name = 'Kites' AND keepsake = 3"),
         1
     );
-    assert_eq!(magpie.count("followed_files"), 1);
+    assert_eq!(magpie.count("followed_folders"), 1);
     assert_holds!(
         magpie.upkeep().await,
         "database ok",
