@@ -65,17 +65,14 @@ async fn a_draft_is_the_transcript_only_if_nothing_was_said_after_it() {
     };
 
     // Seven seconds are more than the worker can queue, so their start has reached her.
-    let endings = [
-        vec![0; 7 * BYTES_A_SECOND],
-        said("mountain in the world?", 7),
-    ];
+    let endings = [vec![0; 7 * BYTES_A_SECOND], said("What time is it?", 7)];
     for (round, ending) in endings.iter().enumerate() {
         keys.write_all(b"\n").await.unwrap();
         magpie
             .until(|| lines_with("Listening.").len() > round)
             .await;
         microphone
-            .write_all(&said("What is the tallest", 2))
+            .write_all(&said("Hello, how are you?", 2))
             .await
             .unwrap();
         magpie
@@ -89,6 +86,6 @@ async fn a_draft_is_the_transcript_only_if_nothing_was_said_after_it() {
     }
 
     let heard = lines_with("Heard: ");
-    assert_holds!(heard[0], "the tallest");
-    assert_holds!(heard[1], "the tallest", "mountain in the world");
+    assert_holds!(heard[0], "how are you");
+    assert_holds!(heard[1], "how are you", "what time is it");
 }
