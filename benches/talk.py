@@ -165,9 +165,10 @@ class Room:
             time.sleep(0.2)
 
 
-def cpu_seconds(process: psutil.Process) -> float:
-    """With her workers, running or ended."""
-    return float(sum(sum(it.cpu_times()[:4]) for it in [process, *process.children(True)]))
+def cpu_seconds(process: psutil.Process) -> dict[str, float]:
+    """By each running process's first argument. A worker that has ended counts with its parent."""
+    family = [process, *process.children(recursive=True)]
+    return {it.cmdline()[1]: float(sum(it.cpu_times()[:4])) for it in family}
 
 
 async def measure(bot: Bot, room: Room, baseline: Baseline, rounds: int, idle: float) -> None:
@@ -199,8 +200,11 @@ async def measure(bot: Bot, room: Room, baseline: Baseline, rounds: int, idle: f
     )
     before, start = cpu_seconds(bot.process), time.perf_counter()
     await asyncio.to_thread(room.type_for, idle)
-    share = (cpu_seconds(bot.process) - before) / (time.perf_counter() - start)
+    after = cpu_seconds(bot.process)
+    share = (sum(after.values()) - sum(before.values())) / (time.perf_counter() - start)
     print(f"With the key up for {idle:.0f} s: {share:.3%} of a core (target: under 0.2%).")
+    for name in sorted(before | after):
+        print(f"  {name}: {after.get(name, 0) - before.get(name, 0):.2f} s")
 
 
 async def serve(arguments: argparse.Namespace, display: str) -> None:
@@ -219,6 +223,7 @@ async def serve(arguments: argparse.Namespace, display: str) -> None:
 
     async with running(launch, lambda it: it.run("settings", "set", "talk-key", "F9")) as bot:
         await measure(bot, rooms[0], baseline, arguments.rounds, arguments.idle_seconds)
+    rooms[0].xdotool.communicate()
 
 
 def main() -> None:

@@ -229,6 +229,27 @@ async fn her_first_sentence_waits_neither_for_the_rest_nor_for_discord_and_a_pre
 }
 
 #[tokio::test]
+async fn two_quick_presses_make_one_question_and_a_stop_needs_no_answer() {
+    let talking = Talking::serving(Magpie::new().await).await;
+    let Talking { magpie, server, .. } = &talking;
+    let _midway = magpie.model.holds_midway("Once upon a time. ", "The end.");
+    let transcript = server.holds();
+
+    talking.says("A story").await;
+    talking.says("about a wren.").await;
+    drop(transcript);
+    talking.until_she_says("Once upon a time.").await;
+    assert_holds!(magpie.model.last_request().text, "A story about a wren.");
+    talking.says("Stop.").await;
+    in_the_dm(magpie, "Stopped.").await;
+    let is_quiet = async || !talking.room.is_running("play");
+    eventually("her to be quiet", is_quiet).await;
+
+    assert_eq!(server.recordings().len(), 3);
+    assert_eq!(server.spoken(), ["Once upon a time."]);
+}
+
+#[tokio::test]
 async fn the_microphone_closes_after_a_minute_and_a_failure_is_spoken() {
     let talking = Talking::serving(Magpie::new().await).await;
     let Talking {

@@ -4,11 +4,12 @@ use std::sync::Arc;
 
 use super::speech::{Silenced, Speech};
 use crate::{
-    agent::Event,
+    agent::{Event, Question},
     app::services::Services,
     base::text::sentence,
     engines::voice::Sentences,
     front_ends::turn::{Ending, Turn},
+    tools::Action,
 };
 
 pub struct Sound {
@@ -16,6 +17,8 @@ pub struct Sound {
     has_speakers: bool,
     speech: Option<Speech>,
     sentences: Sentences,
+    /// The latest press of the talk key cut an answer short.
+    was_cut_off: bool,
     /// Why the last turn went unspoken. The same reason is not given twice running.
     last_problem: Option<String>,
 }
@@ -27,6 +30,7 @@ impl Sound {
             has_speakers: true,
             speech: None,
             sentences: Sentences::default(),
+            was_cut_off: false,
             last_problem: None,
         }
     }
@@ -79,6 +83,16 @@ impl Sound {
 
     pub fn hush(&mut self) {
         self.speech = None;
+    }
+
+    /// The talk key is down.
+    pub fn cut_off(&mut self) {
+        self.was_cut_off = self.speech.take().is_some();
+    }
+
+    /// Whether it is a "stop" that the press has carried out. Obeyed again, it would end a watch.
+    pub fn has_obeyed(&self, question: &Question) -> bool {
+        self.was_cut_off && question.order() == Some(&Action::Stop)
     }
 
     pub fn is_speaking(&self) -> bool {

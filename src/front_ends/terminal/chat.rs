@@ -88,7 +88,8 @@ impl Chat {
     /// As [`Self::read`], for what was said with the talk key. Its answer or its error is spoken.
     pub async fn read_heard(&mut self, Heard { words, speech }: Heard) -> Result<Option<Question>> {
         self.sound.speak_through(speech);
-        let mut read = async { self.read(&words?).await }.await;
+        let read = async { self.read(&words?).await }.await;
+        let mut read = read.map(|question| question.filter(|it| !self.sound.has_obeyed(it)));
         match &mut read {
             Ok(Some(question)) => question.is_spoken = true,
             Ok(None) => self.sound.end_with([]),

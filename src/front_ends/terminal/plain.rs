@@ -30,7 +30,7 @@ pub async fn run(mut chat: Chat, as_json: bool) -> Result<()> {
     loop {
         if chat.sound.is_speaking() {
             tokio::select! {
-                () = chat.push_to_talk.presses.next() => chat.sound.hush(),
+                () = chat.push_to_talk.presses.next() => chat.sound.cut_off(),
                 problem = chat.sound.until_quiet() => if let Some(problem) = problem {
                     eprintln!("{}", printable(&problem));
                 },
@@ -40,18 +40,21 @@ pub async fn run(mut chat: Chat, as_json: bool) -> Result<()> {
             eprint!("\n> ");
         }
         let handled = tokio::select! {
-            biased;
-            () = chat.push_to_talk.presses.next() => continue,
-            Some(heard) = chat.push_to_talk.heard.recv() => answer_aloud(&mut chat, heard, as_json).await,
-            Some(incoming) = chat.inbox.recv() => {
-                print_delivery(&mut chat, incoming, is_typed, as_json)?;
-                continue;
-            }
-            line = lines.next_segment() => match line? {
-                Some(line) => handle(&mut chat, &as_text(&line), &mut lines, as_json).await,
-                None => return Ok(()),
-            },
-        };
+                   biased;
+                   () = chat.push_to_talk.presses.next() => {
+        chat.sound.cut_off();
+        continue;
+        }
+                   Some(heard) = chat.push_to_talk.heard.recv() => answer_aloud(&mut chat, heard, as_json).await,
+                   Some(incoming) = chat.inbox.recv() => {
+                       print_delivery(&mut chat, incoming, is_typed, as_json)?;
+                       continue;
+                   }
+                   line = lines.next_segment() => match line? {
+                       Some(line) => handle(&mut chat, &as_text(&line), &mut lines, as_json).await,
+                       None => return Ok(()),
+                   },
+               };
         match handled {
             Ok(Next::Line) => {}
             Ok(Next::Quit) => return Ok(()),
@@ -85,7 +88,7 @@ pub async fn answer(chat: &mut Chat, request: Question, as_json: bool) -> Result
         let event = tokio::select! {
             biased;
             () = chat.push_to_talk.presses.next() => {
-                chat.sound.hush();
+                chat.sound.cut_off();
                 turn.stop();
                 continue;
             }

@@ -73,7 +73,7 @@ impl SpokenTalk {
             tokio::select! {
                 biased;
                 () = self.push_to_talk.presses.next() => {
-                    self.sound.hush();
+                    self.sound.cut_off();
                     let (bot, dm) = (Arc::clone(&self.bot), Arc::clone(&self.dm));
                     // A failure shows when the answer is written.
                     tokio::spawn(async move { dm.channel(&bot).await.is_ok() });
@@ -97,6 +97,9 @@ impl SpokenTalk {
             Ok(Acceptance::Done(said)) => return self.remark(Some(words), &said),
             Err(error) => return self.remark(Some(words), &error.to_string()),
         };
+        if self.sound.has_obeyed(&question) {
+            return self.sound.end_with([]);
+        }
         question.is_spoken = true;
         let is_stoppable = question.order().is_none();
         let mut turn = Turn::start(&self.bot.agent, question, self.has_thought_aloud);
@@ -106,7 +109,7 @@ impl SpokenTalk {
             tokio::select! {
                 biased;
                 () = self.push_to_talk.presses.next() => {
-                    self.sound.hush();
+                    self.sound.cut_off();
                     turn.stop();
                 }
                 event = turn.next() => {

@@ -84,7 +84,7 @@ impl InlineChat {
 
     /// The talk key is down. What was typed ahead is still answered.
     pub(super) fn stop_to_listen(&mut self) {
-        self.chat.sound.hush();
+        self.chat.sound.cut_off();
         match &mut self.activity {
             Activity::Answering(reply) => reply.turn.stop(),
             other => *other = Activity::Idle,
