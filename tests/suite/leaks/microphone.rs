@@ -68,7 +68,7 @@ async fn no_recording_reaches_the_disk() {
     names.retain(|name| !names_before.contains(name));
     names.retain(|name| fs::metadata(name).is_ok_and(|it| it.len() > 0));
     names.retain(|name| !name.ends_with("last-good-soul.md"));
-    assert_eq!(names, [std::path::Path::new(""); 0]);
+    assert!(names.is_empty(), "{names:?}");
     let mono = Vec::from_iter(sound.chunks(8).flat_map(|frame| &frame[..4]).copied());
     let loud = mono.chunks(4).position(|it| it[3] & 0x7f >= 0x3e).unwrap() * 4;
     for file in magpie.files("") {
