@@ -165,10 +165,10 @@ class Room:
             time.sleep(0.2)
 
 
-def cpu_seconds(process: psutil.Process) -> dict[str, float]:
-    """By each running process's first argument. A worker that has ended counts with its parent."""
+def cpu_seconds(process: psutil.Process) -> float:
+    """With her workers, running or ended."""
     family = [process, *process.children(recursive=True)]
-    return {it.cmdline()[1]: float(sum(it.cpu_times()[:4])) for it in family}
+    return float(sum(sum(it.cpu_times()[:4]) for it in family))
 
 
 async def measure(bot: Bot, room: Room, baseline: Baseline, rounds: int, idle: float) -> None:
@@ -198,13 +198,12 @@ async def measure(bot: Bot, room: Room, baseline: Baseline, rounds: int, idle: f
         f"{ours * 1000:.0f} ms against {theirs * 1000:.0f} ms, ratio {ours / theirs:.2f} "
         f"(target: at most 0.5). Against the baseline that is told the language: {ours / told:.2f}."
     )
-    before, start = cpu_seconds(bot.process), time.perf_counter()
-    await asyncio.to_thread(room.type_for, idle)
-    after = cpu_seconds(bot.process)
-    share = (sum(after.values()) - sum(before.values())) / (time.perf_counter() - start)
-    print(f"With the key up for {idle:.0f} s: {share:.3%} of a core (target: under 0.2%).")
-    for name in sorted(before | after):
-        print(f"  {name}: {after.get(name, 0) - before.get(name, 0):.2f} s")
+    print("With the key up (target: under 0.2% of a core):")
+    for title in ("just after the last answer, which includes unloading her models", "after that"):
+        before, start = cpu_seconds(bot.process), time.perf_counter()
+        await asyncio.to_thread(room.type_for, idle)
+        share = (cpu_seconds(bot.process) - before) / (time.perf_counter() - start)
+        print(f"  {share:.3%} in the {idle:.0f} s {title}")
 
 
 async def serve(arguments: argparse.Namespace, display: str) -> None:
