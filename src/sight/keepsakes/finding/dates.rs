@@ -65,8 +65,9 @@ pub fn in_name(name: &str) -> Option<Timestamp> {
 pub fn printed_in(text: &str) -> Vec<Readings> {
     let text = text.replace(DOUBT_MARK, "");
     let (parts, mut dates, mut at) = (parts(&text), Vec::new(), 0);
-    // China, Japan and Korea put even a short year first.
-    let (has_year_first, this_year) = (text.contains(is_unspaced), today().year());
+    // China, Japan and Korea put even a short year first. A few of their characters may be a dish.
+    let (theirs, letters) = (text.matches(is_unspaced), text.matches(char::is_alphabetic));
+    let (has_year_first, this_year) = (4 * theirs.count() > letters.count(), today().year());
     while at < parts.len() {
         let mut readings = readings(&parts, at, has_year_first, this_year);
         readings.dedup();
