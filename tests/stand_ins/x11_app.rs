@@ -82,6 +82,20 @@ impl X11App {
         self.configure(&[x::ConfigWindow::StackMode(x::StackMode::Above)]);
     }
 
+    /// Takes a compositor's name and holds no window, as picom does under a full-screen game.
+    pub fn becomes_a_paused_compositor(&self) {
+        let name = self.server.send_request(&x::InternAtom {
+            only_if_exists: false,
+            name: b"_NET_WM_CM_S0",
+        });
+        let claim = x::SetSelectionOwner {
+            owner: self.window,
+            selection: self.server.wait_for_reply(name).unwrap().atom(),
+            time: x::CURRENT_TIME,
+        };
+        self.server.send_and_check_request(&claim).unwrap();
+    }
+
     /// Whether the server draws it off the screen. Only then does it have a pixmap to name.
     pub fn is_redirected(&self) -> bool {
         let (window, pixmap) = (self.window, self.server.generate_id());

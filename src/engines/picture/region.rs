@@ -52,6 +52,18 @@ impl FromStr for Region {
 }
 
 impl Region {
+    /// A model is asked for percent, and often leaves out the signs. So its bare numbers are pixels
+    /// only if one of them is over 100.
+    pub fn from_model(written: &str) -> Result<Self, &'static str> {
+        let Self(lengths) = written.parse()?;
+        let is_large = |length: &Length| matches!(*length, Length::Pixels(it) if it > 100.0);
+        let are_pixels = lengths.iter().any(is_large);
+        Ok(Self(lengths.map(|length| match length {
+            Length::Pixels(percent) if !are_pixels => Length::Share(percent / 100.0),
+            other => other,
+        })))
+    }
+
     /// Whether it means the same place at any size of the picture.
     pub fn is_relative(self) -> bool {
         let is_in_pixels = |length: &Length| matches!(*length, Length::Pixels(it) if it > 0.0);

@@ -140,9 +140,10 @@ impl Watches {
     }
 
     /// Ends those that are meant, and returns a sentence that says so if there were any.
-    pub fn end(&self, _: Owner, is_meant: impl Fn(&RunningWatch) -> bool) -> Option<String> {
-        let ended = self.remove(|it| is_meant(&it.watch) && !it.running.is_closed());
-        let awaited = Vec::from_iter(ended.iter().map(|it| quoted_whole(&it.watch.until)));
+    pub fn end(&self, _: Owner, mut is_meant: impl FnMut(&RunningWatch) -> bool) -> Option<String> {
+        let ended = self.remove(|it| !it.running.is_closed() && is_meant(&it.watch));
+        let mut awaited = Vec::from_iter(ended.iter().map(|it| quoted_whole(&it.watch.until)));
+        awaited.dedup();
         (!awaited.is_empty())
             .then(|| format!("I have stopped waiting until {}.", awaited.join(", or ")))
     }
@@ -152,7 +153,7 @@ impl Watches {
         self.remove(|it| it.watch.id == id);
     }
 
-    fn remove(&self, is_meant: impl Fn(&Entry) -> bool) -> Vec<Entry> {
+    fn remove(&self, mut is_meant: impl FnMut(&Entry) -> bool) -> Vec<Entry> {
         let mut state = self.state.lock();
         let removed = state.entries.extract_if(.., |it| is_meant(it)).collect();
         if state.entries.is_empty()

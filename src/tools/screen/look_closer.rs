@@ -21,7 +21,7 @@ use crate::{
     sight::screen::LibraryError,
     tools::{
         Call, Context, Exposure, Kind, Lines, Presented, Tool, ToolError,
-        calling::{captions, channel::Purpose},
+        calling::{captions, channel::Purpose, loose::Loose},
         pictures::{
             seen::SeenPicture,
             shared_pictures::{self, Shared},
@@ -36,7 +36,8 @@ pub struct LookCloser;
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Arguments {
     /// Left, top, width, height in percent, such as 50%,0%,25%,30%.
-    region: String,
+    #[schemars(with = "String")]
+    region: Loose,
     /// Leave out for the last one seen. Else "screen", a file name or a #number.
     picture: Option<String>,
 }
@@ -84,7 +85,7 @@ impl Tool for LookCloser {
     ) -> Result<Presented, ToolError> {
         context.require_sight()?;
         let picture = find(context, arguments.picture.as_deref().unwrap_or_default()).await?;
-        let region = arguments.region.parse().map_err(ToolError::refused)?;
+        let region = Region::from_model(&arguments.region.0).map_err(ToolError::refused)?;
         if context
             .slots
             .with(|CloserLooks(count)| *count >= MOST_A_TURN)

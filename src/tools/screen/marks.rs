@@ -84,13 +84,8 @@ pub async fn offer(context: &Context, marks: Vec<Mark>) -> Result<Presented, Too
 impl Mark {
     fn read(&self, size: (u32, u32)) -> Result<([u32; 4], String), ToolError> {
         // The model saw a scaled copy, so nobody knows which pixels it would be counting.
-        let region = self
-            .region
-            .0
-            .parse()
-            .ok()
-            .filter(|it: &Region| it.is_relative());
-        let region = region.ok_or_else(|| {
+        let region = Region::from_model(&self.region.0).ok();
+        let region = region.filter(|it| it.is_relative()).ok_or_else(|| {
             ToolError::refused(format!(
                 "a mark's region is left, top, width and height in percent of the whole picture, such as 50%,10%,8%,5%, not {}",
                 quoted(&self.region.0)

@@ -27,7 +27,7 @@ pub struct Arguments {
     source: Option<String>,
     /// True if they want others in the channel to see it.
     post: Option<bool>,
-    /// Shows them where, on the screen that you just looked at.
+    /// Shows them where, on the whole screen that you looked at.
     marks: Option<Vec<Mark>>,
 }
 

@@ -108,12 +108,20 @@ fn end(context: &Context, which: &str) -> Result<Presented, ToolError> {
         return Err(ToolError::refused("a task may not end a watch"));
     }
     let is_all = which.eq_ignore_ascii_case("all");
-    let numbers = which.split([',', ' ', '#']).filter(|it| !it.is_empty());
+    let numbers = which
+        .split([',', ' ', '#', '[', ']'])
+        .filter(|it| !it.is_empty());
     // Words may hold a number that is no watch's, so one word makes it a miss.
     let numbers: Result<Vec<u32>, _> = numbers.map(str::parse).collect();
     let numbers = numbers.unwrap_or_default();
     let (owner, watches) = (context.caller.owner()?, &context.services.screen.watches);
-    let Some(ended) = watches.end(owner, |it| is_all || numbers.contains(&it.number)) else {
+    let mut found = Vec::new();
+    let ended = watches.end(owner, |it| {
+        let is_meant = is_all || numbers.contains(&it.number);
+        found.extend(is_meant.then(|| it.number.to_string()));
+        is_meant
+    });
+    let Some(ended) = ended else {
         if is_all {
             return Ok(Presented {
                 for_model: listing(context)?,
@@ -125,13 +133,10 @@ fn end(context: &Context, which: &str) -> Result<Presented, ToolError> {
             quoted(which)
         )));
     };
-    let numbers = Vec::from_iter(numbers.iter().map(u32::to_string));
+    let change = format!("Ended watch {}", found.join(", "));
     Ok(Presented {
-        for_model: format!("{ended} Screen pictures stay on.\n{}", listing(context)?),
-        change: Some(match is_all {
-            true => "Ended every watch".to_owned(),
-            false => format!("Ended watch {}", numbers.join(", ")),
-        }),
+        for_model: format!("{change}. Screen pictures stay on.\n{}", listing(context)?),
+        change: Some(change),
         receipt: Some(ended),
         ..Presented::default()
     })

@@ -99,6 +99,23 @@ async fn ten_point_text_on_a_4k_screen_is_read_from_the_frame_that_was_already_t
 }
 
 #[tokio::test]
+async fn a_region_is_in_percent_even_without_the_signs() {
+    let desktop = Desktop::full_hd().await;
+    let magpie = allowed_to_look(&desktop).await;
+    magpie
+        .model
+        .calls("look_at_screen", json!({}))
+        .calls("look_closer", json!({ "region": [50, 0, 25, 30] }));
+
+    magpie.json(&["ask", "read it"]).await;
+
+    assert_holds!(
+        magpie.model.last_request().text,
+        "480×324 pixels, from 960,0"
+    );
+}
+
+#[tokio::test]
 async fn a_turn_has_four_closer_looks_and_a_bad_region_costs_none() {
     let desktop = Desktop::full_hd().await;
     let magpie = allowed_to_look(&desktop).await;

@@ -74,6 +74,18 @@ async fn a_redirect_ends_with_a_looks_grab_or_with_her_and_none_is_made_for_a_no
     assert!(magpie.capture_workers() == 1 && !blender.is_redirected());
 }
 
+#[tokio::test]
+async fn a_watch_sees_under_a_game_for_which_the_compositor_has_paused() {
+    let desktop = Desktop::bare(SMALL).await;
+    let _blender = blender(&desktop);
+    X11App::open(desktop.display(), "Game", GAME, WHOLE_SCREEN).becomes_a_paused_compositor();
+    let magpie = allowed_to_look(&desktop).await.serving().await;
+
+    watch(&magpie, "blender").await;
+
+    assert!(share_of(BUSY, &magpie.model.last_request().pictures[0]) > 0.99);
+}
+
 /// The server fills a redirected window with what the screen shows there, and a hung program never
 /// draws over that.
 #[tokio::test]

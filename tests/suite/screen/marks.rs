@@ -22,7 +22,7 @@ async fn places_are_marked_on_the_frame_that_the_model_saw_with_a_legend_in_any_
     let _vault = X11App::open(desktop.display(), "KeePassXC", NOW, [0, 320, 80, 80]);
     let magpie = allowed_to_look(&desktop).await.serving().await;
     let marks = json!([
-        { "region": "50%,50%,25%,10%", "label": "「保存」ボタン" },
+        { "region": "50, 50, 25, 10", "label": "「保存」ボタン" },
         { "region": [0, 0, 0.1, 0.1], "label": "<@1> [קובץ](https://example.com/a)" },
     ]);
     magpie
@@ -80,7 +80,7 @@ async fn marks_that_cannot_be_drawn_are_refused_with_the_fix() {
         .calls("look_at_screen", json!({}))
         .calls_together(&[
             marking(10, "1%,1%,5%,5%", ""),
-            marking(1, "100,100,50,50", ""),
+            marking(1, "300,100,50,50", ""),
             marking(1, "120%,0%,5%,5%", ""),
             marking(1, "1%,1%,5%,5%", &"x".repeat(101)),
         ]);

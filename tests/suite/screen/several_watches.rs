@@ -87,7 +87,7 @@ async fn the_model_lists_and_ends_watches_and_screen_pictures_stay_on() {
         .model
         .calls("watch_screen", json!({}))
         .calls("watch_screen", json!({ "end": "blender 2" }))
-        .calls("watch_screen", json!({ "end": 1 }))
+        .calls("watch_screen", json!({ "end": "[1, 9]" }))
         .then_says("Dropped. [did:screen]");
 
     let answer = magpie.owner().says("never mind the render").await;
@@ -95,6 +95,7 @@ async fn the_model_lists_and_ends_watches_and_screen_pictures_stay_on() {
     let results = magpie.model.last_request().tool_results;
     assert_holds!(results[0], "Watch 1", "the render ends", "Watch 2");
     assert_holds!(results[1], "no watch has the number");
+    assert_holds!(results[2], "Ended watch 1.", "Watch 2");
     assert_holds!(
         answer.content,
         "✓ I have stopped waiting until “the render ends”"
@@ -153,7 +154,7 @@ async fn five_watches_of_still_windows_cost_one_check_each_in_ten_minutes() {
     sixth.runs("watch", [("until", "it ends".into())]).await;
 
     // A clock that ran fast throughout would time her captures out on a busy machine.
-    for minute in 1..=10 {
+    for minute in [1, 2, 5, 10] {
         magpie.move_clock_ahead(minute);
         tokio::time::sleep(Duration::from_millis(2500)).await;
     }

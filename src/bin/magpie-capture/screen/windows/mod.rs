@@ -144,12 +144,18 @@ fn unless_black(
     by_gdi: Result<Frame, Refusal>,
     by_wgc: impl FnOnce() -> Result<Frame, Refusal> + UnwindSafe,
 ) -> Result<Frame, Refusal> {
-    if by_gdi.as_ref().is_ok_and(|frame| !frame.is_black()) {
+    // A game in a window is black only inside its title bar and border.
+    let has_content = |frame: &Frame| {
+        let margin = (frame.width.min(frame.height) / 8) as i32;
+        let inside = frame.cropped(frame.bounds().grown(-margin));
+        inside.is_some_and(|inside| !inside.is_black())
+    };
+    if by_gdi.as_ref().is_ok_and(has_content) {
         return by_gdi;
     }
     // xcap panics where there is no Direct3D device.
     match catch_unwind(by_wgc) {
-        Ok(Ok(frame)) => Ok(frame),
+        Ok(Ok(frame)) if by_gdi.is_err() || !frame.is_black() => Ok(frame),
         _ => by_gdi,
     }
 }

@@ -6,7 +6,7 @@ mod tree;
 
 use std::{cell::RefCell, collections::HashMap, env, fs};
 
-use xcb::{Connection, Xid, XidNew, randr, x};
+use xcb::{Connection, Xid, XidNew, composite, randr, x};
 
 use super::{
     desktop::{
@@ -42,14 +42,47 @@ impl X11 {
             window: root,
             value_list: &[x::Cw::EventMask(x::EventMask::SUBSTRUCTURE_NOTIFY)],
         });
-        Ok(Self {
+        let mut x11 = Self {
             root,
             bounds: Rect::new(0, 0, width.into(), height.into()),
             atoms: tree::Atoms::intern_all(&server).map_err(no_display)?,
             is_composited: has_compositor(&server, number).map_err(no_display)?,
             framed: RefCell::default(),
             server,
-        })
+        };
+        x11.is_composited = x11.is_composited && x11.compositor_holds_windows();
+        Ok(x11)
+    }
+
+    /// A compositor such as picom lets go of every window while a game fills the screen. Only one
+    /// program can hold a window, so this tries to hold a new one, which is never shown.
+    fn compositor_holds_windows(&self) -> bool {
+        if !self.has(xcb::Extension::Composite) {
+            return false;
+        }
+        let (server, window) = (&self.server, self.server.generate_id());
+        server.send_request(&x::CreateWindow {
+            depth: x::COPY_FROM_PARENT as u8,
+            wid: window,
+            parent: self.root,
+            x: 0,
+            y: 0,
+            width: 1,
+            height: 1,
+            border_width: 0,
+            class: x::WindowClass::InputOutput,
+            visual: x::COPY_FROM_PARENT,
+            value_list: &[x::Cw::OverrideRedirect(true)],
+        });
+        let held = server.send_request_checked(&composite::RedirectWindow {
+            window,
+            update: composite::Redirect::Manual,
+        });
+        server.send_request(&x::DestroyWindow { window });
+        matches!(
+            server.check_request(held),
+            Err(xcb::ProtocolError::X(x::Error::Access(_), _))
+        )
     }
 
     fn has(&self, extension: xcb::Extension) -> bool {
