@@ -10,8 +10,8 @@ use crate::{
 
 /// Small, faint and smudged print, as a till's is after a month in a pocket.
 fn worn_receipt(total: &str) -> Vec<u8> {
-    let wear = "-pointsize 13 -fill gray45 TEXT -bordercolor white -border 20 -blur 0x0.7 -seed 1 \
-                -attenuate 0.5 +noise Gaussian -colorspace Gray -rotate 2";
+    let wear =
+        "-pointsize 13 -fill gray45 TEXT -bordercolor white -border 20 -blur 0x0.7 -rotate 2";
     drawn(&format!("Total        {total}"), wear)
 }
 

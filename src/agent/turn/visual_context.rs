@@ -3,9 +3,7 @@
 
 use std::{sync::Arc, time::Duration};
 
-use futures_util::future::join_all;
-
-use futures_util::FutureExt;
+use futures_util::{FutureExt, future::join_all};
 
 use crate::{
     agent::Question,

@@ -169,8 +169,8 @@ impl Reader<'_> {
     }
 }
 
-/// Tesseract's reading stands if a third of its letters are sure ones in words that the model cannot
-/// spell. Otherwise only those words are added to the model's.
+/// Tesseract's reading stands if its sure words that the model cannot spell outweigh all that the
+/// model read. Otherwise only those words are added to the model's.
 fn combined(mut by_model: Vec<Word>, by_tesseract: tesseract::Reading) -> Vec<Word> {
     let letters = |word: &str| word.chars().filter(|it| it.is_alphabetic()).count();
     let lacked = by_tesseract
@@ -179,7 +179,7 @@ fn combined(mut by_model: Vec<Word>, by_tesseract: tesseract::Reading) -> Vec<Wo
     let lacked = Vec::from_iter(lacked.map(str::to_owned));
     let all = by_tesseract.into_words();
     let lacked_letters: usize = lacked.iter().map(|word| letters(word)).sum();
-    if 3 * lacked_letters > all.iter().map(|word| letters(&word.text)).sum() {
+    if lacked_letters > by_model.iter().map(|word| letters(&word.text)).sum() {
         return all;
     }
     by_model.extend(all.into_iter().filter(|word| lacked.contains(&word.text)));
