@@ -16,7 +16,6 @@ use crate::{
 
 const LISTED: &str = "Listed kept pictures";
 const SOURCE: &str = "the kept pictures that you listed for their last question";
-/// Four full pages.
 const MOST_ROWS: usize = 100;
 /// The printed text of the rows takes a character for every four tokens of the context, up to this.
 const MOST_CHARACTERS: usize = 20_000;

@@ -18,8 +18,10 @@ use crate::{
 };
 
 /// The rows of a page, and the characters of printed text that they share.
-const LARGE_PAGE: (usize, usize) = (25, 10_000);
+const LARGE_PAGE: (usize, usize) = (40, 5500);
 const SMALL_PAGE: (usize, usize) = (10, 3000);
+/// A row of a long page gets this much all the same, which holds a receipt's shop, date and totals.
+const SHORTEST_PRINTED: usize = 220;
 const LONGEST_PRINTED: usize = 1500;
 const MOST_ALBUMS_NAMED: usize = 30;
 /// With more extra copies than this, only those of the page are named.
@@ -267,6 +269,7 @@ impl Tool for ListPictures {
                 none.chain(hint).chain(caveat),
             )));
         }
+        let characters = characters.max(page.rows.len() * SHORTEST_PRINTED);
         let rows = Self::lines(&page.rows, arguments.words(), characters);
         let rows = fence::untrusted("keepsakes", &rows);
         let total = page.listing.ids.len();

@@ -1,7 +1,7 @@
 //! The parts of a picture's long text that matter most: its heading, its totals, its date, and what
 //! was searched for.
 
-use std::{ops::Range, sync::LazyLock};
+use std::{cmp::Reverse, ops::Range, sync::LazyLock};
 
 use regex_lite::Regex;
 
@@ -92,12 +92,19 @@ fn passages(words: &[&str], query: &str) -> Vec<Range<usize>> {
         })
     });
     let totals = places(&|at| TOTAL.is_match(&label(at)));
+    let mut totals = Vec::from_iter(totals.into_iter().map(up_to_its_amount));
+    // Where there is no room for all, the sum that was paid is among the largest.
+    totals.sort_by_cached_key(|span| {
+        let last = words.get(span.end - 1).filter(|word| AMOUNT.is_match(word));
+        let digits = last.map(|word| word.replace(|c: char| !c.is_ascii_digit(), ""));
+        Reverse(digits.and_then(|digits| digits.parse::<u64>().ok()))
+    });
     let payments = places(&|at| PAYMENT.is_match(&lower[at]));
     let date = lower.iter().position(|word| DATE.is_match(word));
 
     let mut passages = Vec::from_iter(std::iter::once(0..HEADING_WORDS));
     passages.extend(date.map(|at| at..at + 1));
-    passages.extend(totals.into_iter().map(up_to_its_amount));
+    passages.extend(totals);
     passages.extend(searched.map(around));
     passages.extend(payments.into_iter().map(up_to_its_amount));
     passages.extend(amounts.iter().rev().map(|&at| at.saturating_sub(2)..at + 1));
