@@ -108,6 +108,11 @@ pub async fn report(
             &to,
             "I send the parts that fit, and any that the model then asks for",
         );
+        flow(
+            "Shared recordings and videos",
+            &to,
+            "I send what is said in one as text, and some frames of a video",
+        );
         if settings.channel_context && discord.is_some() {
             let when = "When someone calls me in a channel, I send the latest messages and pictures above theirs, whoever wrote them, and older messages if the model asks. I store none and learn nothing from them";
             flow("Talk in a channel", &to, when);
@@ -192,6 +197,11 @@ pub async fn report(
                 "Recordings of your voice",
                 &to(route.model),
                 "I send them to be transcribed when you speak to me",
+            );
+            flow(
+                "The sound of shared recordings and videos",
+                &to(route.model),
+                "I send it to be transcribed when you attach, forward or reply to one, whoever speaks in it",
             );
         }
         if let Some(route) = speech.for_speaking() {

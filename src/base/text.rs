@@ -77,16 +77,16 @@ pub fn from_bytes(bytes: &[u8]) -> Option<String> {
 
 pub struct Decoded {
     pub text: String,
-    /// A sentence on what was guessed or left out.
-    remark: Option<String>,
+    /// Sentences on what was guessed or left out.
+    remarks: Vec<String>,
 }
 
 impl Decoded {
     /// The remark is its last line, so that the model can doubt odd letters.
     pub fn with_remark(self) -> String {
-        match self.remark {
-            Some(remark) => format!("{}\n[{remark}]", self.text),
-            None => self.text,
+        match self.remarks.is_empty() {
+            true => self.text,
+            false => format!("{}\n[{}]", self.text, self.remarks.join(" ")),
         }
     }
 }
@@ -94,23 +94,45 @@ impl Decoded {
 /// As [`from_bytes`], or else in the legacy encoding that a browser would guess.
 pub fn in_any_encoding(bytes: &[u8]) -> Option<Decoded> {
     let (text, _, is_malformed) = encoding_rs::UTF_8.decode(bytes);
-    let (text, remark) = match (is_malformed, text.contains('\0')) {
-        (false, false) => (text.into_owned(), None),
-        // A crash leaves zero bytes in a log. A file that is half zeros is no text.
-        (false, true) => {
-            let kept = Some(text.replace('\0', "")).filter(|kept| 2 * kept.len() > text.len())?;
-            (kept, Some("Its zero bytes were left out.".to_owned()))
+    if is_malformed && !is_mostly_utf8(bytes) {
+        if text.contains('\0') {
+            return None;
         }
-        (true, false) => {
-            let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-            detector.feed(bytes, true);
-            let (text, encoding, _) = detector.guess(None, Utf8Detection::Deny).decode(bytes);
-            let remark = format!("Its encoding was guessed to be {}.", encoding.name());
-            (text.into_owned(), Some(remark))
+        let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
+        detector.feed(bytes, true);
+        let (text, encoding, _) = detector.guess(None, Utf8Detection::Deny).decode(bytes);
+        return Some(Decoded {
+            text: text.into_owned(),
+            remarks: vec![format!(
+                "Its encoding was guessed to be {}.",
+                encoding.name()
+            )],
+        });
+    }
+    let mut remarks = Vec::new();
+    if is_malformed {
+        remarks.push("Bytes that are not UTF-8 are shown as \u{fffd}.".to_owned());
+    }
+    // A crash leaves zero bytes in a log. A file that is half zeros is no text.
+    let kept = text.replace('\0', "");
+    if kept.len() < text.len() {
+        if 2 * kept.len() <= text.len() {
+            return None;
         }
-        (true, true) => return None,
-    };
-    Some(Decoded { text, remark })
+        remarks.push("Its zero bytes were left out.".to_owned());
+    }
+    Some(Decoded {
+        text: kept,
+        remarks,
+    })
+}
+
+/// In a legacy encoding, only a few letters form UTF-8 by chance. A file that was cut may end within
+/// a character, so that one is not counted.
+fn is_mostly_utf8(bytes: &[u8]) -> bool {
+    let whole = bytes.utf8_chunks().flat_map(|it| it.valid().chars());
+    let broken = bytes.utf8_chunks().count().saturating_sub(1);
+    whole.filter(|it| !it.is_ascii()).count() > 2 * broken
 }
 
 /// A moment in the machine's time zone, to the minute.

@@ -238,6 +238,50 @@ async fn a_phones_sideways_video_is_upright_and_in_its_colours() {
 }
 
 #[tokio::test]
+async fn an_hdr_video_is_in_its_colours() {
+    let magpie = Magpie::new().await;
+    for curve in ["smpte2084", "arib-std-b67"] {
+        let red = format!(
+            "color=red:s=32x32:d=0.2,format=gbrp,\
+             zscale=tin=iec61966-2-1:pin=709:t={curve}:p=2020:m=2020_ncl:npl=203,format=yuv420p10le"
+        );
+        let tags = format!("-color_trc {curve} -color_primaries bt2020 -colorspace bt2020nc");
+        magpie.write(
+            "hdr.mp4",
+            made(&format!("-f lavfi -i {red} {tags} -f mp4"), "a"),
+        );
+
+        magpie.json(&["ask", "--file", "hdr.mp4"]).await;
+
+        let seen = pixels(&magpie.model.last_request().pictures[0])[(8, 8)].0;
+        assert!(seen[0] > 210 && seen[1] < 40, "{curve}: {seen:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_microphone_on_the_second_track_is_heard_and_an_unplayable_track_is_said() {
+    let (magpie, server) = with_speech_server().await;
+    let hush = "-f lavfi -i anullsrc=d=0.5";
+    let game = clip(1, &format!("{hush} -i speech.wav -map 0 -map 1 -map 2"));
+    let mut phone = clip(1, &format!("-i speech.wav {hush} -map 0 -map 1 -map 2"));
+    for (known, unknown) in [(b"mp4a", b"zzzz"), (b"esds", b"free")] {
+        let at = phone.windows(4).rposition(|it| it == known).unwrap();
+        phone[at..][..4].copy_from_slice(unknown);
+    }
+    for (video, is_partial) in [(game, false), (phone, true)] {
+        magpie.write("clip.mp4", video);
+        server.hears("Behind you");
+
+        magpie.json(&["ask", "--file", "clip.mp4"]).await;
+
+        let given = magpie.model.last_request().text;
+        assert_holds!(given, "[0:00] Behind you");
+        assert_eq!(given.contains("Only its first sound track"), is_partial);
+    }
+    assert!(server.recordings().iter().all(|it| (1.0..4.0).contains(it)));
+}
+
+#[tokio::test]
 async fn a_small_or_blind_model_gets_what_it_can_take_and_unheard_sound_is_said() {
     let video = clip(6, "-i speech.wav");
     for (vision, context, frames) in [(true, 8192, &[7, 22, 37, 52][..]), (false, 128_000, &[])] {

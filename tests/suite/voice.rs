@@ -193,6 +193,8 @@ async fn a_voice_message_is_answered_in_text_and_aloud_with_her_tool_lines() {
     assert_holds!(
         privacy["leaves"],
         "Recordings of your voice",
+        "The sound of shared recordings and videos",
+        "some frames of a video",
         "her spoken answers"
     );
     assert_holds!(

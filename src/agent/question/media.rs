@@ -9,7 +9,7 @@ use crate::{
         document::{Contents, Document, Excerpt, GuestShare},
         media::{self, Clip, Media, MediaError, Moment},
         picture::Picture,
-        voice::Voice,
+        voice::{Audio, Voice},
     },
 };
 
@@ -66,7 +66,15 @@ impl Player<'_> {
         if let Some(clip) = &clip {
             frames = clip.overview(self.frames_a_clip).await?;
         }
-        let (lines, problem) = self.hear(media).await;
+        let sound = media.sound().await;
+        let tracks = match &sound {
+            Ok(sound) if sound.lacks_later_tracks => " Only its first sound track could be played.",
+            _ => "",
+        };
+        let (lines, problem) = match sound {
+            Ok(sound) => self.hear(sound.parts).await,
+            Err(error) => (String::new(), Some(format!("has sound that {error}"))),
+        };
         let problem = problem.map(|problem| File::unread(media.name(), problem));
         let speech = match (lines.is_empty(), &problem) {
             (true, Some(_)) if clip.is_none() => return Ok(Vec::from_iter(problem)),
@@ -75,7 +83,7 @@ impl Player<'_> {
             (true, None) => "No speech was heard in it.",
             (false, _) => "What is said in it, as a machine heard it:",
         };
-        let text = format!("This is {}. {speech}{lines}", media.summary());
+        let text = format!("This is {}.{tracks} {speech}{lines}", media.summary());
         let frame_bytes: usize = frames.iter().map(|it| 2 * it.original().len()).sum();
         let share = GuestShare::take(text.len() + frame_bytes)?;
         let contents = Contents {
@@ -95,11 +103,7 @@ impl Player<'_> {
     }
 
     /// The transcript's lines, and the end of a sentence on what is missing from them.
-    async fn hear(&self, media: &Media) -> (String, Option<String>) {
-        let sound = match media.sound().await {
-            Ok(sound) => sound,
-            Err(error) => return (String::new(), Some(format!("has sound that {error}"))),
-        };
+    async fn hear(&self, sound: Vec<Audio>) -> (String, Option<String>) {
         let (lines, failure) = media::transcribe(sound, self.voice).await;
         let problem = failure.map(|(moment, error)| {
             tracing::warn!("an attachment was not transcribed: {error}");

@@ -6,12 +6,14 @@ mod error;
 mod excerpt;
 mod job;
 mod office;
+mod office_warnings;
 mod pdf;
 mod pdf_fonts;
 mod pdf_notes;
 mod pdf_text;
 mod search;
 mod shelf;
+mod slide_numbers;
 mod web_page;
 
 use std::{ops::Range, path::Path, sync::Arc};

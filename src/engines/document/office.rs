@@ -6,25 +6,40 @@ use anydoc::{
     model::{Block, CellSlot, Inline, LinkTarget, Table, inlines_to_plain_text},
 };
 
-use super::DocumentError;
+use super::{DocumentError, office_warnings, slide_numbers};
 use crate::base::{limits, text::one_line};
 
 pub fn read(bytes: &[u8], format: Format) -> Result<String, DocumentError> {
-    let document = anydoc::to_document(bytes, format).map_err(|error| match error {
+    let linked = (format == Format::Pptx).then(|| slide_numbers::linked(bytes));
+    let linked = linked.transpose().map_err(DocumentError::damaged)?;
+    let bytes = linked.as_deref().unwrap_or(bytes);
+    let (document, warnings) = office_warnings::during(|| anydoc::to_document(bytes, format));
+    let mut document = document.map_err(|error| match error {
         ConvertError::Encrypted => DocumentError::Encrypted,
         ConvertError::ResourceLimit { .. } => DocumentError::TooIntricate,
         other => DocumentError::damaged(other),
     })?;
+    if format == Format::Pptx {
+        slide_numbers::write_out(&mut document.blocks);
+    }
     let mut text = lines(&document.blocks)?;
+    if !warnings.is_empty() {
+        let warnings = warnings.join("; ");
+        text.insert_str(
+            0,
+            &format!("[The file is damaged, so parts may be missing here: {warnings}.]\n"),
+        );
+    }
     for note in &document.notes {
         text += &format!("[Note {}] {}", note.id, lines(&note.blocks)?);
     }
     let left_out = match format {
         Format::Excel | Format::Ods => {
-            "Cells are a tab apart, and hold values and not formulas. Pictures, charts, comments and anything hidden may be left out"
+            "Cells are a tab apart, and hold values and not formulas. Empty rows and margins are dropped, so row numbers and column letters are unknown. Pictures, charts, comments and anything hidden may be left out"
         }
-        Format::Ppt | Format::Pptx | Format::Odp => {
-            "Slides are in order, but not numbered. Speaker's notes start with >. Pictures and comments are left out"
+        Format::Pptx => "Speaker's notes start with >. Pictures and comments are left out",
+        Format::Ppt | Format::Odp => {
+            "Slides are in order, but their numbers and where each starts are unknown. Speaker's notes start with >. Pictures and comments are left out"
         }
         _ => "Pictures, comments, headers and footers may be left out",
     };

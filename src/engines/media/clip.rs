@@ -30,6 +30,7 @@ pub struct Clip {
     pub(super) name: String,
     pub(super) file: Arc<Vec<u8>>,
     pub(super) length: Moment,
+    pub(super) tone_maps: bool,
 }
 
 impl Clip {
@@ -108,7 +109,8 @@ impl Clip {
             moments.len()
         };
         for moments in moments.chunks(at_once) {
-            let jpegs = ffmpeg.frames((moments[0], Moment(step), moments.len()), pixels);
+            let times = (moments[0], Moment(step), moments.len());
+            let jpegs = ffmpeg.frames(times, pixels, self.tone_maps);
             for (jpeg, moment) in jpegs.await?.into_iter().zip(moments) {
                 frames.push(Picture::open(format!("{} at {moment}", self.name), jpeg).await?);
             }

@@ -1,4 +1,4 @@
-//! The three things that ffmpeg is asked: what a file holds, some of its frames, and its sound.
+//! What ffmpeg is asked: what a file holds, some of its frames, and its sound.
 
 use std::{env, path::PathBuf, sync::Arc};
 
@@ -19,13 +19,20 @@ const INPUT: (&str, &str) = match cfg!(target_os = "linux") {
 /// The end of one JPEG and the start of the next.
 const BETWEEN_JPEGS: &[u8] = b"\xFF\xD9\xFF\xD8";
 
+/// Matroska's element for a video's transfer curve, with the values of PQ and of HLG.
+const HDR_CURVES: [&[u8]; 2] = [b"\x55\xBA\x81\x10", b"\x55\xBA\x81\x12"];
+/// A white sheet of paper is 203 nits in HDR. What is brighter is squeezed in, as in a picture.
+const TONE_MAPPING: &str = "format=yuv444p16le,zscale=t=linear:npl=203,format=gbrpf32le,\
+    zscale=p=bt709,tonemap=mobius:0.6:desat=0:peak=5,zscale=t=iec61966-2-1,format=gbrp,";
+
 pub struct Ffmpeg(ConfinedProgram);
 
-/// Where a file's first video and first sound track end. A song's cover is no video.
+/// Where a file's first video and its longest sound track end. A song's cover is no video.
 #[derive(Clone, Copy, Default)]
 pub struct Tracks {
     pub video: Option<Moment>,
     pub sound: Option<Moment>,
+    pub sound_count: usize,
 }
 
 impl Ffmpeg {
@@ -37,9 +44,17 @@ impl Ffmpeg {
     /// Lists the packets up to `most`, and decodes none. A header may lack the length, or guess it.
     pub async fn tracks(&mut self, most: Moment) -> Result<Tracks, MediaError> {
         let most = most.seconds();
-        let output = format!("-map 0:V:0? -map 0:a:0? -c copy -t {most} -f framecrc");
+        let output = format!("-map 0:V:0? -map 0:a? -c copy -t {most} -f framecrc");
         let packets = self.run("", &output).await?;
         Ok(blocking(move || Tracks::of(&String::from_utf8_lossy(&packets))).await)
+    }
+
+    /// Whether the video is HDR, and this ffmpeg was built with the filter that can tone-map it.
+    pub async fn can_tone_map(&mut self) -> bool {
+        let output = "-map 0:V:0 -map_metadata -1 -c copy -frames:v 0 -f matroska";
+        let header = self.run("", output).await.unwrap_or_default();
+        let trial = format!("-map 0:V:0 -vf scale=16:16,{TONE_MAPPING}null -frames:v 1 -f null");
+        header.windows(4).any(|it| HDR_CURVES.contains(&it)) && self.run("", &trial).await.is_ok()
     }
 
     /// Upright JPEGs of what is on the screen at `start` and after each `step`.
@@ -47,15 +62,17 @@ impl Ffmpeg {
         &mut self,
         (start, step, count): (Moment, Moment, usize),
         pixels: u32,
+        tone_maps: bool,
     ) -> Result<Vec<Vec<u8>>, MediaError> {
         // The frames before `start` are kept, since in a still stretch one of them is the right one.
         let seek = format!("-noaccurate_seek -ss {}", start.seconds());
         let rate = format!("{}/{}", Moment::SECOND, step.0);
         let factor = format!("min(1,sqrt({pixels}/(iw*sar*ih)))");
+        let tones = if tone_maps { TONE_MAPPING } else { "" };
         // JPEG assumes other colour weights than video does, so the way leads through RGB.
         let output = format!(
             "-map 0:V:0 -vf fps={rate}:start_time=0:round=up:eof_action=pass,\
-             scale='max(1,iw*sar*{factor})':'max(1,ih*{factor})',setsar=1,format=rgb24 \
+             scale='max(1,iw*sar*{factor})':'max(1,ih*{factor})',setsar=1,{tones}format=rgb24 \
              -frames:v {count} -c:v mjpeg -pix_fmt yuvj444p -q:v 2 -threads 1 -f image2pipe"
         );
         let (mut rest, mut frames) = (self.run(&seek, &output).await?, Vec::new());
@@ -68,9 +85,20 @@ impl Ffmpeg {
         Ok(frames)
     }
 
-    pub async fn sound(&mut self, length: Moment) -> Result<Audio, MediaError> {
+    /// The first `count` sound tracks, mixed. A game recorder puts the microphone on its own track.
+    pub async fn sound(&mut self, length: Moment, count: usize) -> Result<Audio, MediaError> {
+        // Without padding, ffmpeg 5 may end the mix with its shortest track.
+        let (mut padded, mut inputs) = (String::new(), String::new());
+        for track in 0..count {
+            padded += &format!("[0:a:{track}]apad[t{track}];");
+            inputs += &format!("[t{track}]");
+        }
+        let source = match count {
+            1 => "-map 0:a:0".to_owned(),
+            _ => format!("-filter_complex_threads 1 -filter_complex {padded}{inputs}amix={count}"),
+        };
         let (length, rate) = (length.seconds(), WHISPER_RATE);
-        let output = format!("-map 0:a:0 -t {length} -ac 1 -ar {rate} -f s16le");
+        let output = format!("{source} -t {length} -ac 1 -ar {rate} -f s16le");
         let bytes = self.run("", &output).await?;
         let sample = |pair: &[u8; 2]| f32::from(i16::from_le_bytes(*pair)) / 32768.0;
         let samples = blocking(move || bytes.as_chunks().0.iter().map(sample).collect()).await;
@@ -107,14 +135,18 @@ fn on_path() -> Option<PathBuf> {
 impl Tracks {
     /// Reads lines such as `#tb 0: 1/600`, `#media_type 0: video` and `0, DTS, PTS, LENGTH, …`.
     fn of(packets: &str) -> Self {
-        let end_of = |kind: &str| {
-            let mut header = packets.lines().take_while(|line| line.starts_with('#'));
-            let track = header.clone().find_map(|line| {
+        let header = packets.lines().take_while(|line| line.starts_with('#'));
+        let tracks_of = |kind: &'static str| {
+            header.clone().filter_map(move |line| {
                 let rest = line.strip_prefix("#media_type ")?;
                 rest.strip_suffix(kind)?.strip_suffix(": ")
-            })?;
+            })
+        };
+        let end_of = |track: &str| {
             let unit = format!("#tb {track}: ");
-            let (seconds, ticks) = header.find_map(|it| it.strip_prefix(&unit)?.split_once('/'))?;
+            let (seconds, ticks) = header
+                .clone()
+                .find_map(|it| it.strip_prefix(&unit)?.split_once('/'))?;
             let ends = packets.lines().filter_map(|line| {
                 let fields = line.strip_prefix(track)?.strip_prefix(',')?.split(',');
                 let mut numbers = fields.map(|field| field.trim().parse::<f64>().ok());
@@ -124,8 +156,9 @@ impl Tracks {
             Some(Moment::of_seconds(ends.reduce(f64::max)? * tick).max(Moment(1)))
         };
         Self {
-            video: end_of("video"),
-            sound: end_of("audio"),
+            video: tracks_of("video").find_map(end_of),
+            sound: tracks_of("audio").filter_map(end_of).max(),
+            sound_count: tracks_of("audio").count(),
         }
     }
 }

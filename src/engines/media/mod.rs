@@ -19,13 +19,21 @@ use crate::{
     engines::voice::{Audio, Voice, VoiceError},
 };
 
-/// A file that is known to be within the limits. Nothing of it is decoded yet. Cheap to clone.
+/// A file that is known to be within the limits. Cheap to clone.
 #[derive(Clone)]
 pub struct Media {
     name: String,
     file: Arc<Vec<u8>>,
     tracks: Tracks,
+    tone_maps: bool,
     _guests_share: Option<Arc<SemaphorePermit<'static>>>,
+}
+
+#[derive(Default)]
+pub struct Sound {
+    /// Each is under half a minute.
+    pub parts: Vec<Audio>,
+    pub lacks_later_tracks: bool,
 }
 
 /// Whether a file's first bytes are those of sound or video. A text may start with "ID3" or "FLV"
@@ -72,6 +80,7 @@ impl Media {
                 name,
                 file,
                 tracks,
+                tone_maps: tracks.video.is_some() && ffmpeg.can_tone_map().await,
                 _guests_share: share.map(Arc::new),
             })
         }
@@ -99,17 +108,25 @@ impl Media {
             name: self.name.clone(),
             file: Arc::clone(&self.file),
             length: self.tracks.video?,
+            tone_maps: self.tone_maps,
         })
     }
 
-    /// The sound track in parts of under half a minute.
-    pub async fn sound(&self) -> Result<Vec<Audio>, MediaError> {
+    pub async fn sound(&self) -> Result<Sound, MediaError> {
         let Some(length) = self.tracks.sound else {
-            return Ok(Vec::new());
+            return Ok(Sound::default());
         };
         let _lane = lane().await;
-        let audio = Ffmpeg::open(&self.file).await?.sound(length).await?;
-        Ok(blocking(move || audio.windows()).await)
+        let (mut ffmpeg, count) = (Ffmpeg::open(&self.file).await?, self.tracks.sound_count);
+        // An iPhone adds a track of spatial sound, which ffmpeg cannot decode.
+        let (audio, lacks_later_tracks) = match ffmpeg.sound(length, count).await {
+            Err(MediaError::Unplayable(_)) if count > 1 => (ffmpeg.sound(length, 1).await?, true),
+            mixed => (mixed?, false),
+        };
+        Ok(Sound {
+            parts: blocking(move || audio.windows()).await,
+            lacks_later_tracks,
+        })
     }
 }
 

@@ -30,13 +30,27 @@ async fn each_office_format_is_read_with_its_words_as_they_were_typed() {
     for (file, text) in [
         (packed::docx("Offer"), "Offer\nnet_sum\t12*3\n"),
         (packed::xlsx(), "Rent\t\t2024-03-15\t-1.5\n"),
-        (packed::pptx("Last year"), "Last year\n"),
+        (packed::pptx(&["Last year"]), "Last year\n"),
         (packed::open_document("text", list), "# Plan\n- Zoë\n"),
         (packed::ods("x", 2, 2), "x\tx\nx\tx\n"),
         (packed::open_document("presentation", slide), "Next year\n"),
     ] {
-        assert_holds!(given(&magpie, &file).await, text, "left out");
+        let given = given(&magpie, &file).await;
+        assert_holds!(given, text, "left out");
+        assert!(!given.contains("is damaged"));
     }
+}
+
+#[tokio::test]
+async fn slides_are_numbered_and_a_damaged_one_is_named() {
+    let magpie = Magpie::new().await;
+    let deck = packed::pptx(&["Intro", "", "<!broken", "Risks"]);
+    assert_holds!(
+        given(&magpie, &deck).await,
+        "[The file is damaged",
+        "slides/2.xml",
+        "[Slide 1]\nIntro\n[Slide 2]\n[Slide 4]\nRisks\n"
+    );
 }
 
 #[tokio::test]
@@ -108,6 +122,17 @@ async fn a_log_is_read_past_the_zero_bytes_that_a_crash_left() {
     let magpie = Magpie::new().await;
     let text = given(&magpie, b"saving\n\0\0\0started").await;
     assert_holds!(text, "saving\nstarted\n[Its zero bytes were left out.]");
+}
+
+#[tokio::test]
+async fn a_broken_character_spoils_no_other_in_a_utf8_log() {
+    let magpie = Magpie::new().await;
+    for (log, text) in [
+        (&b"Z\xc3\xbcrich \xe6\x97"[..], "Zürich \u{fffd}\n"),
+        (b"\xc3\xa4 \xff\0 \xc3\xb6\xc3\xbc", "ä \u{fffd} öü\n"),
+    ] {
+        assert_holds!(given(&magpie, log).await, text, "not UTF-8");
+    }
 }
 
 #[tokio::test]

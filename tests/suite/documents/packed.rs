@@ -37,8 +37,9 @@ pub fn docx(heading: &str) -> Vec<u8> {
 /// A name, an empty cell, a date and a formula's value.
 pub fn xlsx() -> Vec<u8> {
     let main = format!("xmlns='{OPEN_XML}/spreadsheetml/2006/main' {}", links());
-    let book =
-        format!("<workbook {main}><sheets><sheet name='Bills' r:id='a'/></sheets></workbook>");
+    let book = format!(
+        "<workbook {main}><sheets><sheet name='Bills' r:id='sheet.xml'/></sheets></workbook>"
+    );
     let styles = format!(
         "<styleSheet {main}><numFmts><numFmt numFmtId='164' formatCode='yyyy-mm-dd'/></numFmts><cellXfs><xf/><xf numFmtId='164'/></cellXfs></styleSheet>"
     );
@@ -48,30 +49,41 @@ pub fn xlsx() -> Vec<u8> {
     );
     zip(&[
         ("xl/workbook.xml", book),
-        ("xl/_rels/workbook.xml.rels", link("worksheet", "sheet.xml")),
+        (
+            "xl/_rels/workbook.xml.rels",
+            link("worksheet", &["sheet.xml".to_owned()]),
+        ),
         ("xl/styles.xml", styles),
         ("xl/sheet.xml", sheet),
     ])
 }
 
-pub fn pptx(words: &str) -> Vec<u8> {
+/// A slide for each text. Their files are numbered backwards, as after the slides were reordered.
+pub fn pptx(texts: &[&str]) -> Vec<u8> {
     let main = format!(
         "xmlns='{OPEN_XML}/presentationml/2006/main' xmlns:a='{OPEN_XML}/drawingml/2006/main' {}",
         links()
     );
-    let slides =
-        format!("<presentation {main}><sldIdLst><sldId r:id='a'/></sldIdLst></presentation>");
-    let slide = format!(
-        "<sld {main}><cSld><spTree><sp><txBody><a:p><a:r><a:t>{words}</a:t></a:r></a:p></txBody></sp></spTree></cSld></sld>"
-    );
-    zip(&[
-        ("ppt/presentation.xml", slides),
+    let names = Vec::from_iter((1..=texts.len()).rev().map(|it| format!("slides/{it}.xml")));
+    let ids = String::from_iter(names.iter().map(|it| format!("<sldId r:id='{it}'/>")));
+    let slides = format!("<presentation {main}><sldIdLst>{ids}</sldIdLst></presentation>");
+    let mut files = vec![
+        ("ppt/presentation.xml".to_owned(), slides),
         (
-            "ppt/_rels/presentation.xml.rels",
-            link("slide", "slide.xml"),
+            "ppt/_rels/presentation.xml.rels".to_owned(),
+            link("slide", &names),
         ),
-        ("ppt/slide.xml", slide),
-    ])
+    ];
+    for (name, words) in names.iter().zip(texts) {
+        let slide = format!(
+            "<sld {main}><cSld><spTree><sp><txBody><a:p><a:r><a:t>{words}</a:t></a:r></a:p></txBody></sp></spTree></cSld></sld>"
+        );
+        let list = format!("ppt/{}.rels", name.replace('/', "/_rels/"));
+        files.extend([(format!("ppt/{name}"), slide), (list, link("slide", &[]))]);
+    }
+    zip(&Vec::from_iter(
+        files.iter().map(|(name, xml)| (&**name, xml)),
+    ))
 }
 
 /// `kind` is "text", "spreadsheet" or "presentation".
@@ -100,9 +112,10 @@ fn links() -> String {
     format!("xmlns:r='{OPEN_XML}/officeDocument/2006/relationships'")
 }
 
-fn link(kind: &str, target: &str) -> String {
-    format!(
-        "<Relationships xmlns='{OPEN_XML}/package/2006/relationships'><Relationship Id='a' \
-         Type='{OPEN_XML}/officeDocument/2006/relationships/{kind}' Target='{target}'/></Relationships>"
-    )
+/// Each target is its own id.
+fn link(kind: &str, targets: &[String]) -> String {
+    let links = String::from_iter(targets.iter().map(|target| {
+        format!("<Relationship Id='{target}' Type='{OPEN_XML}/officeDocument/2006/relationships/{kind}' Target='{target}'/>")
+    }));
+    format!("<Relationships xmlns='{OPEN_XML}/package/2006/relationships'>{links}</Relationships>")
 }
