@@ -68,7 +68,7 @@ class Library:
         return [[hit["name"] for hit in hits] for hits in results]
 
     def top_three_or_nearest(self, queries: list[str]) -> list[list[str]]:
-        """What a model gets from `recall_image` if it asks for the nearest whenever nothing matches."""
+        """What a model gets from `recall_image` if it then asks for the nearest too."""
         with closing(sqlite3.connect(self.folder / "magpie.db")) as database:
             names = dict(database.execute("SELECT id, name FROM keepsakes"))
         server = self.start("mcp", log="error")
@@ -82,11 +82,13 @@ class Library:
         client = {"capabilities": {}, "clientInfo": {"name": "benchmark", "version": "1"}}
         send("initialize", id=0, params=client | {"protocolVersion": "2025-06-18"})
         send("notifications/initialized")
-        tops = []
+        tops = self.top_three(queries)
         for number, query in enumerate(queries, 1):
             call = {"name": "recall_image", "arguments": {"query": query, "nearest": True}}
             text = send("tools/call", id=number, params=call)["content"][0]["text"]
-            tops.append([names[int(it)] for it in re.findall(r"^#(\d+)", text, re.MULTILINE)])
+            tops[number - 1] += [
+                names[int(it)] for it in re.findall(r"^#(\d+)", text, re.MULTILINE)
+            ]
         server.communicate()
         return tops
 

@@ -71,6 +71,19 @@ async fn a_picture_is_found_by_what_it_shows_by_its_text_and_by_a_likeness() {
         1
     );
 
+    let beside_a_match = json!({ "query": "invoice", "nearest": true });
+    assert_eq!(
+        magpie.outcome_of("recall_image", beside_a_match).await,
+        "done"
+    );
+    assert_holds!(
+        magpie.model.last_tool_result(),
+        "only guesses",
+        "\n#1,",
+        "\n#2,",
+        "are #3."
+    );
+
     magpie.json(&["forget", "3"]).await;
     assert!(!magpie.disk_holds("data", "renfield"));
     assert_eq!(magpie.count("vectors"), 2);

@@ -1,4 +1,4 @@
-//! The pictures that come nearest to a query that nothing matches. Only the model sees them.
+//! The pictures that come nearest to a query without matching it. Only the model sees them.
 
 use futures_util::future::join_all;
 
@@ -49,7 +49,7 @@ pub async fn present(
         [Part::Text(caption.clone()), Part::Image(copy.for_model())]
     }));
     let list = format!(
-        "Nothing matches. These are only guesses, the closest first:\n{}",
+        "These are only guesses, the closest first:\n{}",
         fence::untrusted("keepsakes", &lines.join("\n"))
     );
     let advice = (!is_mcp).then(|| FOR_A_MODEL.to_owned());

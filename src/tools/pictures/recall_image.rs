@@ -8,13 +8,14 @@ use crate::{
     base::text::paragraphs,
     engines::inference::Patience,
     people::persona::{Face, Persona},
-    sight::keepsakes::{Found, Period, Query},
+    sight::keepsakes::{Found, Numbers, Period, Query},
     tools::{Call, Context, Kind, Lines, Origin, Presented, Recalled, Tool, ToolError},
 };
 
 pub const NONE_SAVED: &str = "I have no picture saved for that yet.";
 const OTHER_DATES: &str =
     "None is from then, but some are from other dates; search again without dates for those.";
+const IF_WRONG: &str = "If none of these is what they mean, ask again with nearest: true.";
 const ASK_NEAREST: &str =
     "A broad word can miss. To judge the closest pictures yourself, ask again with nearest: true.";
 pub const ONLY_HERE: &str = "These are only the pictures that were kept in this channel. For any others, the owner can ask in private.";
@@ -77,6 +78,7 @@ impl RecallImage {
             like,
             period,
             limit,
+            wants_guesses: arguments.nearest == Some(true),
         };
         let (keepsakes, caller) = (&context.services.keepsakes, context.caller);
         let mut found = keepsakes
@@ -136,7 +138,11 @@ impl Tool for RecallImage {
         let only_here = context.caller.may_move().then(|| ONLY_HERE.to_owned());
         if arguments.nearest == Some(true) && !guesses.is_empty() {
             let guesses = Vec::from_iter(guesses.into_iter().map(|hit| hit.keepsake));
-            let remarks = [only_here, caveat].into_iter().flatten().collect();
+            let matches = Numbers::of(hits.iter().map(|hit| hit.keepsake.id));
+            let matches = (!matches.is_empty()).then(|| {
+                format!("The best matches, which a call without nearest gives, are {matches}.")
+            });
+            let remarks = [matches, only_here, caveat].into_iter().flatten().collect();
             return nearest::present(context, &guesses, &arguments.query, remarks).await;
         }
         if hits.is_empty() {
@@ -185,7 +191,9 @@ impl Tool for RecallImage {
                 .for_each(|hit| hit.circumstances.found_in(&period));
         }
         context.note_matches(&ranked, recalled.iter().map(|hit| hit.keepsake.id));
-        let remarks = [cut, only_here, caveat].into_iter().flatten();
+        let is_broad = arguments.query.split_whitespace().count() == 1;
+        let if_wrong = (is_broad && arguments.nearest != Some(true)).then(|| IF_WRONG.to_owned());
+        let remarks = [cut, if_wrong, only_here, caveat].into_iter().flatten();
         Ok(Recalled::present(context, recalled, remarks.collect()))
     }
 

@@ -20,6 +20,9 @@ use crate::base::{
 const GUESS: f32 = 0.8;
 /// What a word counts for inside a longer one, where it may be by chance.
 const PART: f32 = 0.8;
+/// A page holds a word under this length inside another too often for that to be a match by itself.
+const SOLID_PRINTED_PART: usize = 6;
+const SHORT_PRINTED_PART: f32 = 0.6;
 const SOLID_WORD: usize = 4;
 
 #[derive(Clone, Copy)]
@@ -35,6 +38,8 @@ pub struct Matches {
     held: Vec<Terms>,
     /// Those of them that it holds only inside a compound.
     in_part: Vec<Terms>,
+    /// What each term counts for there.
+    part_trusts: Vec<f32>,
     /// Each term's share of the query, by its rarity.
     weights: Vec<f32>,
 }
@@ -194,6 +199,7 @@ pub fn find(
     let mut matches = scopes.map(|scope| Matches {
         held: vec![Terms::default(); scope.end()],
         in_part: vec![Terms::default(); scope.end()],
+        part_trusts: Vec::new(),
         weights: Vec::new(),
     });
     let mut whole_weights = [0.0; 2];
@@ -228,6 +234,10 @@ pub fn find(
                 solidity * (scopes[index].count() as f32 / holders.max(1) as f32 + 1.0).ln();
             whole_weights[index] += rarity;
             matches.weights.push(rarity * trust);
+            let is_chancy = index == 1 && term.chars().count() < SOLID_PRINTED_PART;
+            matches
+                .part_trusts
+                .push(if is_chancy { SHORT_PRINTED_PART } else { PART });
             for &id in whole.iter().chain(&in_part) {
                 matches.held[id].0 |= 1 << bit;
             }
@@ -252,7 +262,7 @@ impl Matches {
         let held = weights.filter(|(term, _)| terms.has(*term));
         let trust = |term| {
             if self.in_part[id].has(term) {
-                PART
+                self.part_trusts[term]
             } else {
                 1.0
             }

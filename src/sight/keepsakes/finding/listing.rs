@@ -96,6 +96,7 @@ impl Keepsakes {
                 like: None,
                 period: period.clone(),
                 limit: MOST_GUESSES,
+                wants_guesses: false,
             };
             listing = self.search(caller, query, patience).await?.into();
             listing

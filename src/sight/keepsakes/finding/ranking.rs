@@ -116,6 +116,17 @@ pub fn rank(
     ))
 }
 
+/// The saves that look most like the query's words, whatever else matches, best first.
+pub fn by_appearance(
+    db: &Connection,
+    evidence: &Evidence,
+    scope: &Scope,
+    here: Option<ChannelId>,
+) -> Result<Vec<(i64, f32)>> {
+    let saves = candidates(db, scope, here, &[], &[], &highest(evidence.shown.rows()))?;
+    Ok(evidence.in_order(saves))
+}
+
 impl Evidence {
     /// The saves whose description may be enough, with the help of some picture's text.
     fn promising_saves(&self) -> Vec<usize> {

@@ -32,6 +32,8 @@ pub struct Query {
     pub period: Option<Period>,
     /// How many of the hits, or of the guesses, are loaded.
     pub limit: usize,
+    /// Gives guesses beside the hits too, for when those may be wrong.
+    pub wants_guesses: bool,
 }
 
 #[derive(Default)]
@@ -101,6 +103,7 @@ impl Keepsakes {
             like: None,
             period: None,
             limit: 20,
+            wants_guesses: false,
         };
         let (keepsakes, embedded) = (
             self.clone(),
@@ -209,6 +212,7 @@ impl Keepsakes {
         }
         let is_narrowed = query.period.is_some() || !places.is_empty();
         let is_vague = query_words::says_nothing(&query.words);
+        let mut nearest = Vec::new();
         let ranking = if is_vague && query.like.is_none() && is_narrowed {
             let newest = (0..scope.keepsakes.end())
                 .rev()
@@ -245,6 +249,9 @@ impl Keepsakes {
                 shown,
                 alike,
             };
+            if query.wants_guesses {
+                nearest = ranking::by_appearance(db, &evidence, &scope, here)?;
+            }
             ranking::rank(db, &evidence, &scope, here)?
         };
         let load = |&(id, score): &(i64, f32)| {
@@ -257,16 +264,16 @@ impl Keepsakes {
                 let hits = matches.iter().filter_map(load).take(query.limit);
                 found.hits = hits.collect::<Result<_>>()?;
                 found.ranked = matches.into_iter().map(|(id, _)| id).collect();
+                nearest.retain(|(id, _)| found.hits.iter().all(|hit| hit.keepsake.id != *id));
             }
-            Ranking::Guesses(guesses) => {
-                found.guesses = guesses.iter().filter_map(load).collect::<Result<_>>()?;
-                // A guess is no reason to move a turn to the DM.
-                found
-                    .guesses
-                    .retain(|guess| caller.may_show(guess.keepsake.audience).is_ok());
-                found.guesses.truncate(query.limit);
-            }
+            Ranking::Guesses(guesses) => nearest = guesses,
         }
+        found.guesses = nearest.iter().filter_map(load).collect::<Result<_>>()?;
+        // A guess is no reason to move a turn to the DM.
+        found
+            .guesses
+            .retain(|guess| caller.may_show(guess.keepsake.audience).is_ok());
+        found.guesses.truncate(query.limit);
         Ok(found)
     }
 }
