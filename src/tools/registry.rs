@@ -161,6 +161,7 @@ fn schema<T: JsonSchema>() -> Value {
         .cloned()
         .unwrap_or_default();
     for property in properties.values_mut().filter_map(Value::as_object_mut) {
+        property.shift_remove("format");
         if let Some(first) = property.get("type").and_then(|types| types.get(0)).cloned() {
             property.insert("type".to_owned(), first);
         }

@@ -29,9 +29,9 @@ pub struct RecallArguments {
     pub query: String,
     /// First day, YYYY-MM-DD. Only if they named a time.
     pub from: Option<String>,
-    /// Last day, likewise.
+    /// Last day.
     pub to: Option<String>,
-    /// True to find those like the one just shared. The query may then be empty.
+    /// Find those like the one just shared, with any query or none.
     pub like_shared: Option<bool>,
     pub nearest: Option<bool>,
 }

@@ -43,14 +43,14 @@ pub struct RememberImage;
 
 #[derive(Clone, Default, Deserialize, Serialize, JsonSchema)]
 pub struct RememberArguments {
-    /// What it shows, in the words the owner would ask for it by.
+    /// What it shows, in words they would search for.
     pub about: String,
     /// Leave out for all that were shared. Else a file name, "a.pdf, page 2", a data: URL, or in work mode a typed URL.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub source: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
-    /// One word, such as photo, receipt or screenshot.
+    /// Such as photo, receipt or screenshot.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub kind: Option<String>,
 }

@@ -27,7 +27,7 @@ pub struct ReadChannel;
 pub struct ChannelArguments {
     /// Local time, as YYYY-MM-DD HH:MM.
     since: Option<String>,
-    /// The mark from a result that was cut.
+    /// A cut result's mark.
     before: Option<String>,
 }
 

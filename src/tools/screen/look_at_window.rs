@@ -16,7 +16,7 @@ pub struct LookAtWindow;
 
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Arguments {
-    /// An app or title as the owner said it, or "monitor 2".
+    /// An app or title as they said it, or "monitor 2".
     name: String,
 }
 

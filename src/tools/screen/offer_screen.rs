@@ -21,7 +21,7 @@ enum ScreenAction {
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Arguments {
     action: ScreenAction,
-    /// The words to keep it under, if they gave any.
+    /// Their words to keep it under.
     about: Option<String>,
 }
 

@@ -23,9 +23,9 @@ pub struct SendScreenshot;
 
 #[derive(Deserialize, Serialize, JsonSchema)]
 pub struct Arguments {
-    /// Only if they named a window or monitor.
+    /// A window or monitor, if named.
     source: Option<String>,
-    /// True if they want others in the channel to see it.
+    /// For the whole channel to see.
     post: Option<bool>,
     /// Shows them where, on the whole screen that you looked at.
     marks: Option<Vec<Mark>>,

@@ -22,9 +22,9 @@ pub struct WatchScreen;
 pub struct Arguments {
     /// Such as "the render finishes or fails". Leave out to list the watches.
     until: Option<String>,
-    /// Only if they named a window or monitor.
+    /// A window or monitor, if named.
     source: Option<String>,
-    /// Only if they said how long.
+    /// Only if they said.
     hours: Option<f64>,
     /// Numbers of the watches to end, or "all".
     #[schemars(with = "Option<String>")]

@@ -17,7 +17,6 @@ use tokio_rustls::{
     TlsAcceptor,
     rustls::{
         ServerConfig,
-        crypto::ring,
         pki_types::{CertificateDer, PrivateKeyDer, pem::PemObject},
     },
 };
@@ -106,9 +105,11 @@ fn acceptor(folder: &TempDir, host: &str) -> TlsAcceptor {
     }
     let chain = vec![CertificateDer::from_pem_file(folder.path().join("server.pem")).unwrap()];
     let key = PrivateKeyDer::from_pem_file(folder.path().join("server.key")).unwrap();
-    let config = ServerConfig::builder_with_provider(ring::default_provider().into())
-        .with_safe_default_protocol_versions()
-        .unwrap()
+    #[expect(
+        deprecated,
+        reason = "ring is what reqwest builds, and a test needs no more"
+    )]
+    let config = ServerConfig::builder()
         .with_no_client_auth()
         .with_single_cert(chain, key);
     Arc::new(config.unwrap()).into()
