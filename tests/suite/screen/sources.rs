@@ -11,7 +11,7 @@ use crate::{
 const BLUE: [u8; 3] = [0x20, 0x40, 0xE0];
 const GREEN: [u8; 3] = [0x20, 0xC0, 0x40];
 /// What xcompmgr paints the desktop with.
-const GREY: [u8; 3] = [0x80; 3];
+const GREY: &str = "#808080";
 
 async fn size(magpie: &Magpie) -> (u32, u32) {
     let picture = decode(&captured(magpie).await);
@@ -32,15 +32,14 @@ async fn a_covered_window_shows_nothing_of_its_cover_and_is_whole_with_or_withou
     );
     assert_eq!(pixels(Desktop::COLOUR, &picture), 60_000);
 
-    // It claims the screen a moment before it redirects the windows, and paints only after that.
+    // It claims the screen and redirects the windows, and all is black until it paints.
     desktop.launch("xcompmgr", &[]);
-    set(&magpie, "source", "monitor").await;
+    let corner = ["-window", "root", "-crop", "1x1+630+390", "txt:"];
     let mut tries = 0..300;
-    while pixels(GREY, &captured(&magpie).await) < 100_000 {
+    while !desktop.run("import", &corner).await.contains(GREY) {
         tries.next().expect("the compositor never painted");
     }
 
-    set(&magpie, "source", "window ledger").await;
     let mut tries = 0..60;
     loop {
         let picture = captured(&magpie).await;

@@ -61,6 +61,8 @@ impl X11 {
             return false;
         }
         let (server, window) = (&self.server, self.server.generate_id());
+        // A compositor that resumed meanwhile would be refused.
+        server.send_request(&x::GrabServer {});
         server.send_request(&x::CreateWindow {
             depth: x::COPY_FROM_PARENT as u8,
             wid: window,
@@ -79,6 +81,7 @@ impl X11 {
             update: composite::Redirect::Manual,
         });
         server.send_request(&x::DestroyWindow { window });
+        server.send_request(&x::UngrabServer {});
         matches!(
             server.check_request(held),
             Err(xcb::ProtocolError::X(x::Error::Access(_), _))
