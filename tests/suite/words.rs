@@ -129,8 +129,8 @@ async fn what_an_older_format_stored_is_found_in_the_same_ways() {
     let magpie = with_fixture(12).await;
     let db = magpie.database();
     for ((text, _), id) in CASES.into_iter().zip(100..) {
-        // Every other one is printed in its picture, and the rest are descriptions.
-        let index = if id % 2 == 0 { "printed" } else { "described" };
+        // Every third one is printed in its picture. Those with short parts are descriptions.
+        let index = if id % 3 == 0 { "printed" } else { "described" };
         db.execute_batch(&format!(
             "INSERT INTO pictures (id, file, width, height) VALUES ({id}, '{id}.png', 1, 1);
              INSERT INTO keepsakes (id, picture, name, about, at) VALUES ({id}, {id}, '', '{text}', 0);
