@@ -27,7 +27,7 @@ pub fn read(bytes: &[u8], format: Format) -> Result<String, DocumentError> {
         let warnings = warnings.join("; ");
         text.insert_str(
             0,
-            &format!("[The file is damaged, so parts may be missing here: {warnings}.]\n"),
+            &format!("[Not all of it could be read, so parts may be missing here: {warnings}.]\n"),
         );
     }
     for note in &document.notes {

@@ -37,7 +37,7 @@ async fn each_office_format_is_read_with_its_words_as_they_were_typed() {
     ] {
         let given = given(&magpie, &file).await;
         assert_holds!(given, text, "left out");
-        assert!(!given.contains("is damaged"));
+        assert!(!given.contains("Not all of it"));
     }
 }
 
@@ -47,7 +47,7 @@ async fn slides_are_numbered_and_a_damaged_one_is_named() {
     let deck = packed::pptx(&["Intro", "", "<!broken", "Risks"]);
     assert_holds!(
         given(&magpie, &deck).await,
-        "[The file is damaged",
+        "[Not all of it could be read",
         "slides/2.xml",
         "[Slide 1]\nIntro\n[Slide 2]\n[Slide 4]\nRisks\n"
     );
