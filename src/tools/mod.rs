@@ -46,6 +46,7 @@ pub use screen::{
     send_screenshot::SendScreenshot, take_picture::TakePicture,
 };
 pub use sending::delivery::{Sending, SentFile};
+pub use sending::send_file::SendFile;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 pub use web::cited::Cited;
 
@@ -73,7 +74,7 @@ const TOOLS: &[&dyn AnyTool] = &[
     &RecallImage,
     &ListPictures,
     &pictures::show_picture::ShowPicture,
-    &sending::send_file::SendFile,
+    &SendFile,
     &EditPictures,
     &pictures::forget_pictures::ForgetPictures,
     &reading::read_channel::ReadChannel,
