@@ -2,7 +2,7 @@
 
 use std::{fs, process::Stdio};
 
-use image::ImageFormat;
+use image::{ImageFormat, codecs::jpeg::JpegEncoder};
 use serde_json::json;
 
 use crate::{
@@ -103,6 +103,70 @@ async fn duplicates_are_grouped_with_resized_copies_and_forgetting_them_is_an_of
     assert_holds!(
         magpie.run(&["list", "--duplicates"], "").await.stdout,
         "no copies"
+    );
+}
+
+#[tokio::test]
+async fn the_best_copy_is_kept_and_what_only_looks_alike_is_no_copy() {
+    let magpie = Magpie::new().await;
+    let (whole, mut poor) = (decode(&photo(1)), Vec::new());
+    let encoder = JpegEncoder::new_with_quality(&mut poor, 50);
+    whole.to_rgb8().write_with_encoder(encoder).unwrap();
+    let bill = "CORNER SHOP 12 High Street 14/03/2018 tel 555 0199 TOTAL";
+    let chat = "Anna says that we will all meet at the old station on";
+    let files = [
+        ("1 poor", poor, Some(String::new())),
+        ("2 whole", photo(1), Some(String::new())),
+        (
+            "3 grey",
+            encode(whole.grayscale().to_rgb8(), ImageFormat::Jpeg),
+            Some(String::new()),
+        ),
+        ("4 unread", photo(1), None),
+        ("5 bill", photo(2), Some(format!("{bill} 12.50"))),
+        ("6 bill", photo(2), Some(format!("{bill} 17.50"))),
+        ("7 chat", photo(3), Some(format!("{chat} Monday"))),
+        ("8 chat", photo(3), Some(format!("{chat} Friday"))),
+        ("9a IMG_20230714_100001", photo(4), Some(String::new())),
+        ("9b IMG_20230714_100002", photo(4), Some(String::new())),
+    ];
+    for (name, bytes, _) in &files {
+        magpie.write(
+            &format!("in/{name}.jpg"),
+            [&bytes[..], name.as_bytes()].concat(),
+        );
+    }
+    magpie.json(&["import", "in"]).await;
+    // To the vectors they are all one picture.
+    let db = magpie.database();
+    db.execute_batch("DELETE FROM printed; UPDATE pictures SET reader = ''")
+        .unwrap();
+    db.execute(
+        "INSERT INTO vectors (picture, model, scale, vector)
+         SELECT id, 'siglip-base-patch16-224@7fd15f0/int8', ?, ? FROM pictures",
+        (768_f64.sqrt().recip(), vec![1_u8; 768]),
+    )
+    .unwrap();
+    for ((_, _, text), id) in files.iter().zip(1..) {
+        if let Some(text) = text {
+            db.execute(
+                "INSERT INTO printed (rowid, words) VALUES (?, ?)",
+                (id, text),
+            )
+            .unwrap();
+        }
+    }
+    drop(db);
+
+    magpie
+        .outcome_of("list_pictures", json!({ "duplicates": true }))
+        .await;
+
+    assert_holds!(
+        magpie.model.last_tool_result(),
+        "1 group",
+        "a copy of #2",
+        "forget_pictures with #1."
     );
 }
 

@@ -5,6 +5,7 @@ use rusqlite::Connection;
 
 use super::{
     dates::{self, Readings},
+    keywords::Index,
     period::Period,
     places,
 };
@@ -67,6 +68,15 @@ impl Circumstances {
             _ => MatchedDate::Kept,
         });
     }
+}
+
+/// `None` until the picture has been read. It is empty if that holds no text.
+pub(super) fn text_as_read(db: &Connection, picture: i64) -> Result<Option<String>> {
+    let mut was_read = db.prepare_cached("SELECT 1 FROM pictures WHERE id = ? AND reader != ''")?;
+    Ok(match Index::Printed.text(db, picture)? {
+        None => was_read.exists([picture])?.then(String::new),
+        text => text,
+    })
 }
 
 impl Keepsakes {

@@ -5,7 +5,10 @@ use std::time::Instant;
 use rusqlite::{Connection, params};
 
 use super::{
-    circumstances::Circumstances, indexing::Pass, keywords::Index, query_words, scope::Scope,
+    circumstances::{Circumstances, text_as_read},
+    indexing::Pass,
+    query_words,
+    scope::Scope,
 };
 use crate::{
     base::{
@@ -19,6 +22,7 @@ use crate::{
 
 /// The gallery shows this many on a page.
 const MOST_GUESSES: usize = 3;
+const CUT_SHORT: &str = "I had time to compare only some of the pictures. Ask for one year at a time, or run `magpie list --duplicates`.";
 
 #[derive(Clone, Default)]
 pub struct Filter {
@@ -121,7 +125,12 @@ impl Keepsakes {
         listing.ids = ids.await?;
         tracing::debug!("listing took {} µs", started.elapsed().as_micros());
         if let Some(owner) = duplicates {
-            listing.groups = self.duplicates(owner, listing.ids).await?;
+            let found = self.duplicates(owner, listing.ids, patience).await?;
+            if found.is_cut_short {
+                let caveats = listing.caveat.into_iter().chain([CUT_SHORT.to_owned()]);
+                listing.caveat = Some(paragraphs(caveats));
+            }
+            listing.groups = found.groups;
             listing.ids = listing.groups.concat();
             tracing::debug!("duplicates took {} µs", started.elapsed().as_micros());
         }
@@ -215,11 +224,7 @@ impl Keepsakes {
 }
 
 fn listed(db: &Connection, caller: Caller, keepsake: Keepsake) -> Result<Listed> {
-    let mut was_read = db.prepare_cached("SELECT 1 FROM pictures WHERE id = ? AND reader != ''")?;
-    let printed = match Index::Printed.text(db, keepsake.picture)? {
-        None => was_read.exists([keepsake.picture])?.then(String::new),
-        text => text,
-    };
+    let printed = text_as_read(db, keepsake.picture)?;
     let albums = match caller.owner_in_private() {
         Ok(_) => column(
             db,
