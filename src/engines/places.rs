@@ -20,6 +20,9 @@ const COUNTRIES: &str = include_str!("../../data/countries.txt");
 /// A picture that was taken farther than this from any town, as at sea, gets no place.
 const FARTHEST_KM: f64 = 100.0;
 const KM_A_DEGREE: f64 = 111.2;
+/// The table has only each town's centre, so a suburb is nearer than Paris to the Eiffel Tower. A town
+/// that gives its name to its district is taken to reach this far.
+const CITY_KM: f64 = 3.0;
 
 #[derive(Clone, Debug, Deserialize, Serialize)]
 pub struct Place {
@@ -47,9 +50,23 @@ impl Job for PlaceJob {
         static TOWNS: LazyLock<Locations> = LazyLock::new(Locations::from_memory);
         static GEOCODER: LazyLock<ReverseGeocoder> = LazyLock::new(|| ReverseGeocoder::new(&TOWNS));
         let (north, east) = picture::location(input)?;
-        let town: &Record = GEOCODER.search((north, east))?.record;
-        let across = (town.lon - east) * north.to_radians().cos();
-        (across.hypot(town.lat - north) * KM_A_DEGREE <= FARTHEST_KM).then(|| Place {
+        let km_east = KM_A_DEGREE * north.to_radians().cos();
+        let distance = |town: &Record| {
+            let to_centre = ((town.lon - east) * km_east).hypot((town.lat - north) * KM_A_DEGREE);
+            to_centre
+                - if town.name == town.admin2 {
+                    CITY_KM
+                } else {
+                    0.0
+                }
+        };
+        let steps = [-CITY_KM, 0.0, CITY_KM];
+        let around = steps
+            .into_iter()
+            .flat_map(|up| steps.map(|right| (north + up / KM_A_DEGREE, east + right / km_east)));
+        let towns = around.filter_map(|spot| Some(GEOCODER.search(spot)?.record));
+        let town = towns.min_by(|a, b| distance(a).total_cmp(&distance(b)))?;
+        (distance(town) <= FARTHEST_KM).then(|| Place {
             town: town.name.clone(),
             district: town.admin2.clone(),
             region: town.admin1.clone(),

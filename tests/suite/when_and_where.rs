@@ -1,12 +1,13 @@
 //! When and where kept pictures are from: dates in names and in print, and places from GPS.
 
+use image::{ImageFormat, Rgb, RgbImage};
 use serde_json::{Value, json};
 
 use crate::{
     assert_holds,
     harness::{
         Magpie,
-        pictures::{photo, printed, with_location, with_position},
+        pictures::{encode, photo, printed, with_location, with_position},
     },
     suite::stored_data::with_fixture,
 };
@@ -14,6 +15,8 @@ use crate::{
 const CAMDEN: [f64; 2] = [51.5406, -0.1433];
 const FRANKFURT: [f64; 2] = [50.1155, 8.6842];
 const PORTO: [f64; 2] = [41.1496, -8.611];
+const EIFFEL_TOWER: [f64; 2] = [48.8584, 2.2945];
+const NICE: [f64; 2] = [43.7, 7.266];
 const MID_ATLANTIC: [f64; 2] = [30.0, -45.0];
 
 impl Magpie {
@@ -194,6 +197,7 @@ async fn photos_are_found_by_town_region_and_country_and_a_place_goes_with_its_l
     magpie.write("in/5 river.jpg", with_position(&photo(5), FRANKFURT));
     magpie.write("in/6 waves.jpg", with_position(&photo(6), MID_ATLANTIC));
     magpie.write("in/7 ticket to Porto.jpg", photo(7));
+    magpie.write("in/8 tower.jpg", with_position(&photo(8), EIFFEL_TOWER));
     magpie.json(&["import", "in"]).await;
 
     for (query, ids) in [
@@ -206,6 +210,7 @@ async fn photos_are_found_by_town_region_and_country_and_a_place_goes_with_its_l
         ("UK", &[4]),
         ("Frankfurt", &[5]),
         ("Deutschland", &[5]),
+        ("Paris", &[8]),
         ("Spain", &[]),
     ] {
         assert_eq!(magpie.listed_ids(&[query]).await, ids, "{query}");
@@ -245,6 +250,27 @@ async fn photos_are_found_by_town_region_and_country_and_a_place_goes_with_its_l
         (&page["total"], &page["pictures"][0]["place"]["country"]),
         (&json!(1), &json!("PT"))
     );
+}
+
+#[tokio::test]
+async fn a_word_that_is_also_a_place_still_finds_what_looks_like_it_elsewhere() {
+    let magpie = Magpie::new().await.with_local_models();
+    let red = RgbImage::from_pixel(320, 240, Rgb([220, 0, 0]));
+    magpie.write("in/1.jpg", encode(red, ImageFormat::Jpeg));
+    magpie.write("in/2 red colour.jpg", with_position(&photo(1), NICE));
+    magpie.json(&["import", "in"]).await;
+
+    assert_eq!(magpie.listed_ids(&["red colour in Nice"]).await, [2]);
+    assert_holds!(
+        magpie
+            .result_of("list_pictures", json!({ "query": "Nice red colour" }))
+            .await,
+        "#1,",
+        "#2,",
+        "I found 1 by that place"
+    );
+    let nearest = json!({ "query": "Nice", "nearest": true });
+    assert_holds!(magpie.result_of("recall_image", nearest).await, "#1");
 }
 
 #[tokio::test]
@@ -300,7 +326,7 @@ async fn pictures_that_an_earlier_release_kept_gain_their_dates_and_places() {
     let file: String = db.query_row(first, [], |row| row.get(0)).unwrap();
     magpie.write(&format!("data/keepsakes/{file}"), with_location(&photo(1)));
     db.execute_batch(
-        "UPDATE keepsakes SET name = 'IMG-20230714-WA0003.jpg', note = NULL; UPDATE pictures SET taken = NULL;
+        "UPDATE keepsakes SET name = 'IMG-20230714-WA0003.jpg', note = NULL, at = 1700000000; UPDATE pictures SET taken = NULL;
          UPDATE audit SET tool = 'import' WHERE keepsake = 1;
          INSERT OR REPLACE INTO printed (rowid, words) VALUES (1, 'valid on 14 March 2018')",
     )
@@ -313,5 +339,9 @@ async fn pictures_that_an_earlier_release_kept_gain_their_dates_and_places() {
 
     assert_eq!(row["printed_dates"], json!([["2018-03-14"]]));
     assert_eq!(row["place"]["town"], "Lisbon");
-    assert_holds!(row["time"], "2023-07-1");
+    assert_eq!(row["time"], "2023-11-14T22:13:20Z");
+    let by_name = magpie
+        .listed_ids(&["--from", "2023-07", "--to", "2023-07"])
+        .await;
+    assert!(by_name.contains(&1));
 }

@@ -28,24 +28,35 @@ impl Keepsakes {
         let Reach::Everything(owner) = caller.reach() else {
             return self.search_within(caller, query, &[], patience).await;
         };
-        let there = self.search_there(caller, owner, &query, places::named, patience);
-        let there = there.await?;
+        let named = self.places_in(owner, &query, places::named).await?;
+        let is_certain = named.is_certain;
+        let there = self.search_there(caller, named, &query, patience).await?;
+        let whole = self.search_within(caller, query.clone(), &[], patience);
         let mut found = if there.ranked.is_empty() {
-            let mut found = self
-                .search_within(caller, query.clone(), &[], patience)
-                .await?;
+            let mut found = whole.await?;
             if found.ranked.is_empty() && !there.guesses.is_empty() {
                 found.guesses = there.guesses;
             }
             found
-        } else {
+        } else if is_certain && !query.wants_guesses {
             // Appearance is left out, since every beach looks like "beach in Lisbon".
             let worded = self.search_by_words(caller, query.clone(), Vec::new());
-            merged(there, worded.await?, query.limit)
+            merged(there, worded.await?, &query)
+        } else {
+            // "Roast turkey" may mean no place.
+            let taken_there = there.ranked.len();
+            let mut found = merged(there, whole.await?, &query);
+            if found.ranked.len() > taken_there && caller.owner_in_private().is_ok() {
+                let remark = format!(
+                    "Those words also name a place. I found {taken_there} by that place, and the others by their words or looks."
+                );
+                found.caveat = Some(paragraphs(found.caveat.into_iter().chain([remark])));
+            }
+            found
         };
         if found.ranked.is_empty() {
-            let there = self.search_there(caller, owner, &query, places::named_in_part, patience);
-            found = Some(there.await?)
+            let named = self.places_in(owner, &query, places::named_in_part).await?;
+            found = Some(self.search_there(caller, named, &query, patience).await?)
                 .filter(|it| !it.ranked.is_empty())
                 .unwrap_or(found);
         }
@@ -55,18 +66,26 @@ impl Keepsakes {
         Ok(found)
     }
 
-    /// Searches the places that `find` takes the query to name, for the rest of its words.
-    async fn search_there(
+    async fn places_in(
         &self,
-        caller: Caller,
         owner: Owner,
         query: &Query,
         find: fn(&Connection, Owner, &str) -> Result<Named>,
+    ) -> Result<Named> {
+        let (words, started) = (query.words.clone(), Instant::now());
+        let named = self.store.read(move |db| find(db, owner, &words)).await;
+        tracing::debug!("places took {} µs", started.elapsed().as_micros());
+        named
+    }
+
+    /// Searches the places that the query names, for the rest of its words.
+    async fn search_there(
+        &self,
+        caller: Caller,
+        Named { places, rest, .. }: Named,
+        query: &Query,
         patience: Patience,
     ) -> Result<Found> {
-        let (words, started) = (query.words.clone(), Instant::now());
-        let Named { places, rest } = self.store.read(move |db| find(db, owner, &words)).await?;
-        tracing::debug!("places took {} µs", started.elapsed().as_micros());
         let query = Query {
             words: rest,
             ..query.clone()
@@ -101,20 +120,24 @@ impl Keepsakes {
     }
 }
 
-fn merged(there: Found, worded: Found, limit: usize) -> Found {
-    let (mut hits, mut pictures) = ([there.hits, worded.hits].concat(), HashSet::new());
+fn merged(there: Found, anywhere: Found, query: &Query) -> Found {
+    let (mut hits, mut pictures) = ([there.hits, anywhere.hits].concat(), HashSet::new());
     hits.sort_by(|a, b| b.score.total_cmp(&a.score));
     hits.retain(|hit| pictures.insert(hit.keepsake.picture));
     let mut ranked = Vec::from_iter(hits.iter().map(|hit| hit.keepsake.id));
-    ranked.extend(there.ranked.into_iter().chain(worded.ranked));
+    ranked.extend(there.ranked.into_iter().chain(anywhere.ranked));
     // These are row ids, so a table as long as the largest is quicker than hashing them.
     let mut is_taken = vec![false; ranked.iter().max().map_or(0, |&last| last as usize + 1)];
     ranked.retain(|&id| !std::mem::replace(&mut is_taken[id as usize], true));
-    hits.truncate(limit);
+    hits.truncate(query.limit);
+    let mut guesses = anywhere.guesses;
+    guesses.retain(|guess| {
+        query.wants_guesses && hits.iter().all(|hit| hit.keepsake.id != guess.keepsake.id)
+    });
     Found {
         hits,
         ranked,
-        guesses: Vec::new(),
-        caveat: there.caveat,
+        guesses,
+        caveat: there.caveat.or(anywhere.caveat),
     }
 }

@@ -17,6 +17,8 @@ use crate::{
 pub struct Named {
     pub places: Vec<i64>,
     pub rest: String,
+    /// Whether a capital marks them as names, as in "sunset in Nice" and not in "Nice sunset".
+    pub is_certain: bool,
 }
 
 /// Does nothing if the picture has been forgotten.
@@ -101,9 +103,18 @@ pub fn named(db: &Connection, _: Owner, query: &str) -> Result<Named> {
         .iter()
         .enumerate()
         .filter(|(at, _)| used >> at & 1 == 0);
+    let rest = Vec::from_iter(rest.map(|(_, word)| word.as_str())).join(" ");
+    // Any first word may have a capital.
+    let first_telling = usize::from(!query_words::says_nothing(&rest));
+    let mut telling = words::written(query)
+        .take(typed.len())
+        .enumerate()
+        .skip(first_telling);
     Ok(Named {
+        is_certain: telling
+            .any(|(at, word)| used >> at & 1 == 1 && word.starts_with(char::is_uppercase)),
         places: found.into_iter().map(|(id, _)| id).collect(),
-        rest: Vec::from_iter(rest.map(|(_, word)| word.as_str())).join(" "),
+        rest,
     })
 }
 

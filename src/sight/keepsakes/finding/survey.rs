@@ -20,7 +20,6 @@ use crate::{
 const BATCH: u32 = 16;
 /// How often the bot looks for work that another process left.
 const LOOK_AGAIN: Duration = Duration::from_secs(300);
-const DAY: i64 = 24 * 60 * 60;
 
 impl Keepsakes {
     pub async fn count_unsurveyed(&self) -> Result<u32> {
@@ -116,13 +115,6 @@ fn record(tx: &Transaction, picture: i64, place: Option<Place>) -> Result<()> {
         tx.execute(
             "UPDATE pictures SET taken = ? WHERE id = ?",
             [taken, picture],
-        )?;
-        // An import that found no date used the file's time, which copying makes too late. A note
-        // shows that there was a sidecar.
-        tx.execute(
-            "UPDATE keepsakes SET at = ?1 WHERE picture = ?2 AND at > ?1 + ?3 AND note IS NULL
-             AND EXISTS (SELECT 1 FROM audit WHERE keepsake = keepsakes.id AND tool = 'import')",
-            [taken, picture, DAY],
         )?;
     }
     Ok(())
