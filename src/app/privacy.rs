@@ -289,11 +289,13 @@ pub async fn report(
 
 fn about_the_microphone(talk_key: Option<&str>) -> String {
     let when = match talk_key {
-        Some(key) => format!("while you hold {key}, and I keep nothing of any other key"),
-        None => "when you tell it to at the computer, and I watch no key".to_owned(),
+        Some(key) => format!(
+            "while you hold {key} or after `magpie talk start`, and I keep nothing of any other key"
+        ),
+        None => "only after `magpie talk start` at the computer, and I watch no key".to_owned(),
     };
     format!(
-        "Push to talk opens the microphone {when}. `magpie talk` opens it too. It stays open for a minute at most, and I store no sound. While the bot runs, the words go to your DM."
+        "Push to talk opens the microphone {when}. It stays open for a minute at most, and I store no sound. While the bot runs, the words go to your DM."
     )
 }
 

@@ -100,6 +100,11 @@ impl Magpie {
             ("HOME", inside("")),
             ("TMPDIR", inside("tmp")),
             ("MAGPIE_DATA_DIR", inside("data")),
+            // The developer's own screen may be locked.
+            (
+                "DBUS_SYSTEM_BUS_ADDRESS",
+                format!("unix:path={}", inside("system-bus")),
+            ),
             ("MAGPIE_LOG", "debug".to_owned()),
             ("MAGPIE_LOCAL_MODELS", "off".to_owned()),
             // Other tests keep every core busy.

@@ -5,6 +5,8 @@ pub mod discord;
 pub mod gnome_shell;
 #[cfg(target_os = "linux")]
 pub mod hyprland;
+#[cfg(target_os = "linux")]
+pub mod logind;
 pub mod lookups;
 pub mod model;
 pub mod ollama;

@@ -206,8 +206,9 @@ async fn an_archive_opens_without_her_and_holds_no_key() {
 }
 
 #[tokio::test]
-async fn a_restore_brings_back_everything_but_the_consent_to_screen_pictures() {
+async fn a_restore_brings_back_everything_but_the_consent_to_the_screen_and_the_talk_key() {
     let magpie = Magpie::lived_in().await;
+    magpie.json(&["settings", "set", "talk-key", "F9"]).await;
     magpie.json(&["settings", "set", "screen", "on"]).await;
     let before = magpie.searches("bicylce\nboiler\nbees").await;
     let modified = || {
@@ -226,7 +227,12 @@ async fn a_restore_brings_back_everything_but_the_consent_to_screen_pictures() {
 
     let ran = magpie.run(&["restore", "all.zip"], "").await;
 
-    assert_holds!(ran.stdout, "2 kept pictures and 3 other files", "now off");
+    assert_holds!(
+        ran.stdout,
+        "2 kept pictures and 3 other files",
+        "are now off",
+        "talk key is now off"
+    );
     assert_eq!(magpie.searches("bicylce\nboiler\nbees").await, before);
     assert_holds!(before[0], "my red bicycle");
     let settings = magpie.json(&["settings"]).await;
@@ -234,6 +240,7 @@ async fn a_restore_brings_back_everything_but_the_consent_to_screen_pictures() {
         (&settings["screen"], &settings["guest-rate"]),
         (&json!(false), &json!(7))
     );
+    assert_eq!(settings["talk-key"], json!(null));
     assert_eq!(modified(), date);
     assert_eq!(
         fs::read(magpie.path("data").join(original(&photo(1)))).unwrap(),

@@ -3,6 +3,7 @@
 use std::fs;
 
 use serde_json::json;
+use tokio::io::AsyncReadExt;
 
 use super::{
     setup::{answering, doctor},
@@ -12,7 +13,8 @@ use crate::{
     assert_holds,
     harness::{Desktop, Magpie, Room, Wayland, binary, eventually},
     stand_ins::{
-        discord::{Message, Writes},
+        discord::{Message, OWNER, Writes},
+        logind::Logind,
         speech::SpeechServer,
     },
 };
@@ -197,6 +199,13 @@ async fn she_reads_an_offer_out_and_only_the_next_words_can_accept_it() {
     talking.until_she_says("Screen pictures are on.").await;
     assert!(is_on().await);
     eventually("its button to go", async || !has_buttons()).await;
+
+    magpie.json(&["settings", "set", "screen", "off"]).await;
+    offers("Once more.");
+    talking.says("Look.").await;
+    eventually("the offer", async || has_buttons()).await;
+    magpie.owner().says("yes").await;
+    assert!(is_on().await);
     magpie.assert_nothing_was_rejected();
 }
 
@@ -320,6 +329,86 @@ async fn a_new_key_holds_at_once_and_no_watcher_outlives_her() {
 }
 
 #[tokio::test]
+async fn a_tap_only_stops_her() {
+    let desktop = Desktop::bare("640x360x24").await;
+    let magpie = Magpie::new().await.on(&desktop);
+    magpie.json(&["settings", "set", "talk-key", "F9"]).await;
+    let talking = Talking::serving(magpie).await;
+    let Talking {
+        magpie,
+        room,
+        server,
+    } = &talking;
+    until_she_watches(magpie, "F9").await;
+    let _midway = magpie.model.holds_midway("Once upon a time. ", "The end.");
+    talking.says("A story.").await;
+    talking.until_she_says("Once upon a time.").await;
+
+    desktop.run("xdotool", &["key", "--delay", "0", "F9"]).await;
+
+    in_the_dm(magpie, "Stopped.").await;
+    let is_quiet = async || !room.is_running("play") && !room.is_running("record");
+    eventually("her to be quiet", is_quiet).await;
+    assert_eq!(server.spoken(), ["Once upon a time."]);
+    assert_eq!(server.recordings().len(), 1);
+}
+
+#[tokio::test]
+async fn she_does_not_listen_at_a_locked_screen() {
+    let talking = Talking::serving(Magpie::new().await).await;
+    let Talking { magpie, server, .. } = &talking;
+    let logind = Logind::locked(&magpie.path("system-bus")).await;
+
+    magpie.json(&["talk", "start"]).await;
+
+    talking.until_she_says("The screen is locked").await;
+    in_the_dm(magpie, "The screen is locked").await;
+    assert!(server.recordings().is_empty());
+    logind.unlock();
+    talking.says("Hello.").await;
+    in_the_dm(magpie, "Heard: Hello.").await;
+}
+
+#[tokio::test]
+async fn she_says_once_that_the_dm_is_closed() {
+    let talking = Talking::serving(Magpie::new().await).await;
+    let Talking { magpie, server, .. } = &talking;
+    magpie.discord.close_dms(OWNER);
+
+    for bird in ["A wren.", "A jay.", "A crow."] {
+        magpie.model.says(bird);
+        talking.says("Name a bird.").await;
+        talking.until_she_says(bird).await;
+    }
+
+    let spoken = server.spoken();
+    let told = spoken
+        .iter()
+        .filter(|it| it.contains("did not reach your DM"));
+    assert_eq!(told.count(), 1, "{spoken:?}");
+}
+
+#[tokio::test]
+async fn a_restart_obeys_no_old_order_and_keeps_the_spoken_conversation() {
+    let mut talking = Talking::serving(Magpie::new().await).await;
+    talking.magpie.model.says("A wren.");
+    talking.says("Name a bird.").await;
+    in_the_dm(&talking.magpie, "ANSWERED VIA").await;
+    talking.magpie.kill().await;
+    let orders = fs::read_to_string(talking.magpie.path("data/talk.orders")).unwrap();
+    talking.magpie.write("data/talk.orders", orders + "[");
+
+    talking.magpie.restart().await;
+
+    let Talking { magpie, room, .. } = &talking;
+    // A change makes her read the file.
+    magpie.json(&["settings", "set", "talk-key", "off"]).await;
+    magpie.owner().says("and now?").await;
+    assert_holds!(magpie.model.last_request().text, "Name a bird.", "A wren.");
+    assert_eq!(room.started("record").len(), 1);
+}
+
+#[tokio::test]
 async fn a_chat_answers_aloud_in_its_own_conversation_unless_the_bot_runs() {
     let mut talking = Talking::with(Magpie::new().await).await;
     let tmux = Tmux::start(&talking.magpie, (80, 24), &[]).await;
@@ -386,6 +475,13 @@ async fn set_up_has_the_owner_press_the_key_and_doctor_names_the_part_that_fails
         ("Choose a key?", "y"),
         ("Press the key", ""),
     ];
+    let mut given_up = steps;
+    given_up[6].1 = "\x03";
+    let (mut terminal, _) = answering(&magpie, "setup", &given_up).await;
+    desktop.run("xdotool", &["key", "ctrl+c"]).await;
+    assert!(terminal.wait().await.unwrap().success());
+    assert_eq!(magpie.json(&["settings"]).await["talk-key"], json!(null));
+
     let (mut terminal, _) = answering(&magpie, "setup", &steps).await;
     desktop.run("xdotool", &["key", "Return", "Pause"]).await;
     assert!(terminal.wait().await.unwrap().success());
@@ -397,6 +493,12 @@ async fn set_up_has_the_owner_press_the_key_and_doctor_names_the_part_that_fails
     let (_, report) = doctor(&magpie).await;
     assert_holds!(report, "talk key ok: Pause", "microphone ok", "speakers ok");
     assert_eq!(room.beeps(), 1);
+    let (mut terminal, _) = answering(&magpie, "doctor", &[("Tap Pause", "")]).await;
+    desktop.run("xdotool", &["key", "Pause"]).await;
+    let mut shown = String::new();
+    let screen = terminal.stdout.as_mut().unwrap();
+    screen.read_to_string(&mut shown).await.unwrap();
+    assert_holds!(shown, "Pause works");
 
     magpie.write(
         ".asoundrc",

@@ -41,6 +41,8 @@ pub struct Restored {
     pub files: usize,
     /// They were on in the archive. Consent to look at one machine's screen does not travel.
     pub screen_turned_off: bool,
+    /// The same for the key that opens the microphone.
+    pub talk_key_turned_off: bool,
     #[serde(skip)]
     pub has_persona: bool,
 }
@@ -65,7 +67,7 @@ pub async fn restore(
         anyhow::Ok((alone, manifest))
     });
     let (alone, manifest) = unpacked.await.context(nothing.clone())?;
-    let screen_turned_off = prepare_database(owner, &alone.unpacking())
+    let (screen_turned_off, talk_key_turned_off) = prepare_database(owner, &alone.unpacking())
         .await
         .context(nothing)?;
     blocking(move || {
@@ -87,6 +89,7 @@ pub async fn restore(
         pictures: count(ORIGINALS),
         files: PLAIN_FOLDERS.map(count).iter().sum(),
         screen_turned_off,
+        talk_key_turned_off,
         has_persona: count(PERSONA) > 0,
     })
 }
@@ -104,8 +107,9 @@ fn take_vacant(data_folder: &Path) -> Result<Alone> {
     Ok(alone)
 }
 
-/// Upgrades and checks the unpacked database, and returns whether screen pictures were on in it.
-async fn prepare_database(owner: OwnerInPrivate, folder: &Path) -> Result<bool> {
+/// Upgrades and checks the unpacked database, and returns whether screen pictures and the talk key
+/// were on in it.
+async fn prepare_database(owner: OwnerInPrivate, folder: &Path) -> Result<(bool, bool)> {
     let store = Store::open(folder)?;
     let verdict = store.check().await?;
     ensure!(
@@ -118,8 +122,10 @@ async fn prepare_database(owner: OwnerInPrivate, folder: &Path) -> Result<bool> 
         bail!(damaged(format!("a picture is named {}", quoted(file))));
     }
     let turn_off = |settings: &mut Settings| {
-        settings.talk_key = None;
-        std::mem::take(&mut settings.screen)
+        (
+            std::mem::take(&mut settings.screen),
+            settings.talk_key.take().is_some(),
+        )
     };
     Ok(Settings::update(&store, owner.owner(), turn_off).await?)
 }

@@ -55,6 +55,13 @@ pub fn play() -> Result<()> {
 
 /// Records to stdout until nobody reads it.
 pub fn record() -> Result<()> {
+    // X11 shows the talk key even then, and whoever holds it would speak as the owner.
+    #[cfg(target_os = "linux")]
+    if is_screen_locked().unwrap_or(false) {
+        let problem = "the screen is locked, and I do not listen then; unlock it";
+        writeln!(io::stdout(), "{problem}")?;
+        bail!(problem)
+    }
     let (queue, chunks) = mpsc::sync_channel(1024);
     let _stream = announce("microphone", || {
         let device = cpal::default_host().default_input_device();
@@ -76,6 +83,21 @@ pub fn record() -> Result<()> {
         stdout.flush()?;
     }
     Ok(())
+}
+
+/// As the desktop has told logind. For a service, `auto` is the user's desktop session.
+#[cfg(target_os = "linux")]
+fn is_screen_locked() -> Result<bool> {
+    let bus = zbus::blocking::connection::Builder::system()?;
+    let reply = (bus.method_timeout(Duration::from_secs(1)).build()?).call_method(
+        Some("org.freedesktop.login1"),
+        "/org/freedesktop/login1/session/auto",
+        Some("org.freedesktop.DBus.Properties"),
+        "Get",
+        &("org.freedesktop.login1.Session", "LockedHint"),
+    )?;
+    let hint: zbus::zvariant::OwnedValue = reply.body().deserialize()?;
+    Ok(hint.try_into()?)
 }
 
 fn announce(device: &str, open: impl FnOnce() -> Result<(Stream, u32)>) -> Result<Stream> {

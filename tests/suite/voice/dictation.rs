@@ -65,7 +65,10 @@ async fn a_draft_is_the_transcript_only_if_nothing_was_said_after_it() {
     };
 
     // Seven seconds are more than the worker can queue, so their start has reached her.
-    let endings = [vec![0; 7 * BYTES_A_SECOND], said("What time is it?", 7)];
+    let question = said("What time is it?", 7);
+    // Whisper hears half a minute at a time.
+    let late_question = [vec![0; 29 * BYTES_A_SECOND], question.clone()].concat();
+    let endings = [vec![0; 7 * BYTES_A_SECOND], question, late_question];
     for (round, ending) in endings.iter().enumerate() {
         keys.write_all(b"\n").await.unwrap();
         magpie
@@ -88,4 +91,5 @@ async fn a_draft_is_the_transcript_only_if_nothing_was_said_after_it() {
     let heard = lines_with("Heard: ");
     assert_holds!(heard[0], "how are you");
     assert_holds!(heard[1], "how are you", "what time is it");
+    assert_holds!(heard[2], "how are you", "what time is it");
 }

@@ -3,8 +3,12 @@
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use crossterm::{event, terminal};
+use crossterm::{
+    event::{self, KeyCode, KeyModifiers},
+    terminal,
+};
 use dialoguer::Confirm;
+use tokio::time::{sleep, timeout};
 
 use crate::{
     app::{config::Config, services::Services},
@@ -78,9 +82,32 @@ pub async fn ask_for_press(mut watch: KeyWatch, request: &str) -> Result<String>
         watch.next().await?;
         watch.next().await
     };
-    let released = tokio::time::timeout(PATIENCE, pressed).await;
-    while event::poll(TERMINAL_LAG).unwrap_or(false) && event::read().is_ok() {}
+    let interrupted = async {
+        while !has_typed_ctrl_c(Duration::ZERO) {
+            sleep(TERMINAL_LAG).await;
+        }
+    };
+    let released = tokio::select! {
+        released = timeout(PATIENCE, pressed) => Some(released),
+        () = interrupted => None,
+    };
+    // The Ctrl of a Ctrl-C is a press too, and must not become the talk key.
+    let released = released.filter(|_| !has_typed_ctrl_c(TERMINAL_LAG));
     terminal::disable_raw_mode()?;
+    let released = released.context("skipped with Ctrl-C")?;
     let unseen = "she saw no press; try again, or name a key with `magpie settings set talk-key`";
     released.ok().context(unseen)?
+}
+
+/// Discards what is typed until the terminal has been quiet for `lag`.
+fn has_typed_ctrl_c(lag: Duration) -> bool {
+    while event::poll(lag).unwrap_or(false)
+        && let Ok(typed) = event::read()
+    {
+        let key = typed.as_key_press_event().map(|it| (it.modifiers, it.code));
+        if key == Some((KeyModifiers::CONTROL, KeyCode::Char('c'))) {
+            return true;
+        }
+    }
+    false
 }

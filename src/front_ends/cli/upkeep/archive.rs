@@ -59,6 +59,9 @@ pub async fn restore(config: &Config, file: PathBuf, output: Output) -> Result<(
     if restored.screen_turned_off {
         lines.push("Screen pictures were on, and are now off; `magpie settings set screen on` turns them on.".to_owned());
     }
+    if restored.talk_key_turned_off {
+        lines.push("The talk key is now off; `magpie setup` chooses one again.".to_owned());
+    }
     let persona = data.join(backup::PERSONA);
     if restored.has_persona && config.persona_folder()? != persona {
         lines.push(format!(

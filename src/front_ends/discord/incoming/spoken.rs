@@ -2,7 +2,10 @@
 //!
 //! The turn and her voice never wait for Discord, which is written to by a task of its own.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{
+    Arc, OnceLock,
+    atomic::{AtomicBool, Ordering},
+};
 
 use tokio::sync::{
     Mutex,
@@ -29,6 +32,7 @@ use crate::{
 
 /// An id is the milliseconds since this second, above 22 other bits.
 const DISCORD_EPOCH: i64 = 1_420_070_400;
+const NOT_WRITTEN: &str = "My last answer did not reach your DM, which may be closed to me.";
 
 struct SpokenTalk {
     bot: Arc<Bot>,
@@ -37,6 +41,8 @@ struct SpokenTalk {
     sound: Sound,
     last_id: u64,
     has_thought_aloud: bool,
+    /// She has said that the DM fails, and it has not worked since.
+    has_told_of_dm: bool,
 }
 
 struct Dm {
@@ -44,6 +50,8 @@ struct Dm {
     channel: OnceLock<ChannelId>,
     /// Answers are written in turn. The last is kept, so that a yes can take its buttons off.
     last_answer: Mutex<Option<AttemptHandle>>,
+    /// The last answer did not arrive.
+    is_failing: AtomicBool,
 }
 
 pub fn start(bot: &Arc<Bot>) {
@@ -58,11 +66,13 @@ pub fn start(bot: &Arc<Bot>) {
             account,
             channel: OnceLock::new(),
             last_answer: Mutex::default(),
+            is_failing: AtomicBool::new(false),
         }),
         push_to_talk: PushToTalk::start(&bot.services, FrontEnd::Discord),
         sound: Sound::new(&bot.services),
         last_id: 0,
         has_thought_aloud: false,
+        has_told_of_dm: false,
     };
     tokio::spawn(talk.run());
 }
@@ -86,7 +96,11 @@ impl SpokenTalk {
         }
     }
 
-    async fn answer(&mut self, Heard { words, speech }: Heard) {
+    async fn answer(&mut self, Heard { words, mut speech }: Heard) {
+        let is_failing = self.dm.is_failing.load(Ordering::Relaxed);
+        if !std::mem::replace(&mut self.has_told_of_dm, is_failing) && is_failing {
+            speech.say(NOT_WRITTEN.to_owned());
+        }
         self.sound.speak_through(speech);
         let words = match words {
             Ok(words) => words,
@@ -198,14 +212,20 @@ impl SpokenTalk {
                     nonce: rand::random::<u64>().to_string(),
                     reply_to: None,
                 },
-                Err(error) => return tracing::warn!("the owner's DM could not be opened: {error}"),
+                Err(error) => {
+                    dm.is_failing.store(true, Ordering::Relaxed);
+                    return tracing::warn!("the owner's DM could not be opened: {error}");
+                }
             };
             let mut reply = DiscordReply::new(&bot, destination);
             heard.iter().for_each(|words| reply.show_heard(words));
             reply.follow(events, stoppable).await;
             reply.send().await;
+            let shown = reply.outlet.shown();
+            dm.is_failing
+                .store(shown.messages.is_empty(), Ordering::Relaxed);
             if let Some(attempt) = attempt {
-                attempt.show(reply.outlet.shown());
+                attempt.show(shown);
                 *last_answer = Some(attempt);
             }
         });
