@@ -51,20 +51,18 @@ impl Job for PlaceJob {
         static GEOCODER: LazyLock<ReverseGeocoder> = LazyLock::new(|| ReverseGeocoder::new(&TOWNS));
         let (north, east) = picture::location(input)?;
         let km_east = KM_A_DEGREE * north.to_radians().cos();
+        let is_city = |town: &Record| town.name == town.admin2;
         let distance = |town: &Record| {
             let to_centre = ((town.lon - east) * km_east).hypot((town.lat - north) * KM_A_DEGREE);
-            to_centre
-                - if town.name == town.admin2 {
-                    CITY_KM
-                } else {
-                    0.0
-                }
+            to_centre - if is_city(town) { CITY_KM } else { 0.0 }
         };
         let steps = [-CITY_KM, 0.0, CITY_KM];
         let around = steps
             .into_iter()
             .flat_map(|up| steps.map(|right| (north + up / KM_A_DEGREE, east + right / km_east)));
-        let towns = around.filter_map(|spot| Some(GEOCODER.search(spot)?.record));
+        let nearest = |spot: (f64, f64)| Some(GEOCODER.search(spot)?.record);
+        let cities = around.filter_map(nearest).filter(|town| is_city(town));
+        let towns = cities.chain(nearest((north, east)));
         let town = towns.min_by(|a, b| distance(a).total_cmp(&distance(b)))?;
         (distance(town) <= FARTHEST_KM).then(|| Place {
             town: town.name.clone(),

@@ -16,6 +16,7 @@ const CAMDEN: [f64; 2] = [51.5406, -0.1433];
 const FRANKFURT: [f64; 2] = [50.1155, 8.6842];
 const PORTO: [f64; 2] = [41.1496, -8.611];
 const EIFFEL_TOWER: [f64; 2] = [48.8584, 2.2945];
+const TIMES_SQUARE: [f64; 2] = [40.758, -73.9855];
 const NICE: [f64; 2] = [43.7, 7.266];
 const MID_ATLANTIC: [f64; 2] = [30.0, -45.0];
 
@@ -198,6 +199,7 @@ async fn photos_are_found_by_town_region_and_country_and_a_place_goes_with_its_l
     magpie.write("in/6 waves.jpg", with_position(&photo(6), MID_ATLANTIC));
     magpie.write("in/7 ticket to Porto.jpg", photo(7));
     magpie.write("in/8 tower.jpg", with_position(&photo(8), EIFFEL_TOWER));
+    magpie.write("in/9 lights.jpg", with_position(&photo(9), TIMES_SQUARE));
     magpie.json(&["import", "in"]).await;
 
     for (query, ids) in [
@@ -211,6 +213,7 @@ async fn photos_are_found_by_town_region_and_country_and_a_place_goes_with_its_l
         ("Frankfurt", &[5]),
         ("Deutschland", &[5]),
         ("Paris", &[8]),
+        ("New York", &[9]),
         ("Spain", &[]),
     ] {
         assert_eq!(magpie.listed_ids(&[query]).await, ids, "{query}");
