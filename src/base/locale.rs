@@ -5,10 +5,9 @@ use std::env;
 use super::program;
 
 /// Such as `de_DE.UTF-8` or `zh-Hant`. Windows and macOS keep it in their settings, not in a variable.
-pub async fn of_user() -> Option<String> {
-    let mut set = ["LC_ALL", "LC_MESSAGES", "LANG"]
-        .into_iter()
-        .flat_map(env::var);
+/// `category` is the variable for what is wanted, such as `LC_NUMERIC`.
+pub async fn of_user(category: &str) -> Option<String> {
+    let mut set = ["LC_ALL", category, "LANG"].into_iter().flat_map(env::var);
     if let Some(locale) = set.find(|it| !it.is_empty()) {
         return Some(locale);
     }

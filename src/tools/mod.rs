@@ -13,6 +13,7 @@ mod web;
 
 use std::time::Duration;
 
+pub use calling::figures::advice_on_figures;
 pub use calling::{
     captions::{fenced_name, shrinkage},
     channel::{ChannelFile, ChannelHistory, ChannelMessage, ChannelPage},

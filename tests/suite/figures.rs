@@ -71,9 +71,28 @@ async fn a_doubted_figure_is_marked_and_the_model_checks_it_without_posting_it()
     let answer = magpie.owner().says("and the bakery alone?").await;
     assert_holds!(answer.content, "read by machine");
 
+    let year = jiff::Zoned::now().year();
+    for (said, has_line) in [
+        (format!("You have 3 pictures, all from {year}."), false),
+        ("About 86 euros.".to_owned(), true),
+    ] {
+        let model = magpie.model.calls("list_pictures", json!({}));
+        model.then_says(&said);
+        let answer = magpie.owner().says("what do I have?").await;
+        assert_eq!(answer.content.contains("Figures"), has_line, "{said}");
+    }
+
+    let table = json!({ "name": "a", "rows": [["bakery", "12.50"]] });
+    magpie.model.calls("send_file", table).then_says("Here.");
+    let answer = magpie.owner().says("as a spreadsheet").await;
+    assert_holds!(answer.content, "read by machine");
+    assert_holds!(magpie.model.last_request().text, "(?) follows a figure");
+
     let model = magpie.model.calls("list_pictures", json!({}));
-    model.then_says("You have 3 pictures.");
-    let answer = magpie.owner().says("how many do I have?").await;
+    model.then_says("Three.");
+    magpie.owner().says("how many do I have?").await;
+    magpie.model.says("In 1989.");
+    let answer = magpie.owner().says("when did the Wall fall?").await;
     assert!(!answer.content.contains("Figures"), "{}", answer.content);
     magpie.assert_nothing_was_rejected();
 }

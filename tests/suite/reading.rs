@@ -5,6 +5,10 @@ use std::{
     os::unix::fs::{PermissionsExt, symlink},
     path::PathBuf,
     process::Command,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
 };
 
 use image::{GrayImage, ImageFormat, Luma, Rgb, RgbImage};
@@ -171,6 +175,48 @@ async fn tesseract_reads_a_script_that_the_model_lacks_at_any_angle() {
 
     assert_eq!(magpie.recalled("ромашка").await, ["russian"]);
     assert_eq!(magpie.recalled("wrenfield").await, ["english"]);
+
+    fs::remove_file(magpie.path("programs/tesseract")).unwrap();
+    assert_eq!(magpie.recalled("ромашка").await, ["russian"]);
+    assert_eq!(magpie.count("pictures WHERE reader LIKE '%tesseract%'"), 0);
+}
+
+#[tokio::test]
+async fn tesseract_alone_does_not_replace_a_text_with_a_part_of_it() {
+    let magpie = Magpie::new().await.counting_readings();
+    magpie.keep(&paper("Wrenfield", 0), "paper").await;
+    let earlier = "UPDATE pictures SET reader = 'tesseract:deu/2';
+        UPDATE printed SET words = 'Wrenfield Stores, and the tilted lines below'";
+    magpie.database().execute_batch(earlier).unwrap();
+
+    magpie.recalled("wrenfield").await;
+
+    assert_eq!(magpie.count("pictures WHERE reader = 'tesseract:deu/2'"), 0);
+    assert_eq!(magpie.count("printed WHERE words LIKE '%tilted%'"), 1);
+}
+
+#[tokio::test]
+async fn a_hub_that_refuses_the_model_leaves_the_reading_to_tesseract_and_is_not_asked_at_each_search()
+ {
+    let mut magpie = Magpie::new().await.counting_readings();
+    let hub = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+    magpie.set(
+        "HF_ENDPOINT",
+        format!("http://{}", hub.local_addr().unwrap()),
+    );
+    magpie.set("MAGPIE_LOCAL_MODELS", "");
+    let asked = Arc::new(AtomicUsize::new(0));
+    let counter = asked.clone();
+    let refuse = move |uri: axum::http::Uri| async move {
+        counter.fetch_add(uri.path().contains("PP-OCR").into(), Relaxed);
+        axum::http::StatusCode::FORBIDDEN
+    };
+    tokio::spawn(axum::serve(hub, axum::Router::new().fallback(refuse)).into_future());
+
+    magpie.keep(&receipt("Wrenfield", 0), "paper").await;
+
+    assert_eq!(magpie.recalled("wrenfield").await, ["paper"]);
+    assert_eq!(asked.load(Relaxed), 1);
 }
 
 #[tokio::test]

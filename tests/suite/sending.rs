@@ -44,6 +44,9 @@ async fn in_a_spreadsheet_text_stays_text_and_a_negative_number_stays_a_number()
         (json!("-$4.20"), "-$4.20"),
         (json!("2026-03-14"), "2026-03-14"),
         (json!(null), ""),
+        (json!("-"), "-"),
+        (json!("1.250,00"), "1250.00"),
+        (json!("1,2"), "\"1,2\""),
         (json!("=1+1"), "'=1+1"),
         (json!(" @SUM(A1)"), "' @SUM(A1)"),
         (json!("-2+3"), "'-2+3"),
@@ -96,6 +99,30 @@ async fn the_terminal_saves_under_a_safe_name_and_over_no_other_file() {
         .saves(json!({ "name": "a", "rows": [["Brot, hell", "-2.50", 1.5]] }))
         .await;
     assert_eq!(table, "\u{feff}Brot, hell;-2,50;1,5\r\n".as_bytes());
+
+    for (locale, rows, written) in [
+        (
+            "de_DE",
+            json!([["Miete", "1.250"], ["Strom", "84"]]),
+            "Miete;1.250\r\nStrom;84",
+        ),
+        (
+            "de_DE",
+            json!([["1.799", "1,250.00", "12.5%", "-4.20 €"]]),
+            "1,799;1250,00;12,5%;-4,20 €",
+        ),
+        ("de_DE", json!([["1,250"], ["0.50"]]), "1250\r\n0,50"),
+        ("en_US", json!([["1.250", "84,50"]]), "1250,84.50"),
+        ("C", json!([["Jörg", "12,50"]]), "Jörg;12,50"),
+    ] {
+        magpie.set("LC_NUMERIC", locale);
+        let (name, table) = magpie.saves(json!({ "name": "b", "rows": rows })).await;
+        assert_eq!(
+            String::from_utf8(table).unwrap(),
+            format!("\u{feff}{written}\r\n")
+        );
+        fs::remove_file(magpie.path("Downloads").join(name)).unwrap();
+    }
 
     magpie.keep(&with_location(&photo(1)), "tent").await;
     let (name, zip) = magpie

@@ -11,7 +11,7 @@ use crate::{
     base::{access::Caller, fence, store, text::regex},
     people::history::PastTurn,
     sight::keepsakes::{Listed, Numbers},
-    tools::ListPictures,
+    tools::{ListPictures, advice_on_figures},
 };
 
 const LISTED: &str = "Listed kept pictures";
@@ -58,6 +58,9 @@ pub async fn rows_again(
             "\n(These are {} of {all}; list_pictures has the rest.)",
             rows.len()
         );
+    }
+    if let Some(advice) = advice_on_figures(&rows, model.known_capabilities().vision) {
+        text += &format!("\n({advice})");
     }
     Ok((text, rows))
 }

@@ -169,6 +169,24 @@ impl Reader<'_> {
     }
 }
 
+/// Whether a picture's `old` text must outlast the `new` one by the reader with this id. Tesseract
+/// alone loses tilted lines, and a reader that has lost a language makes other letters of it.
+pub fn is_worse(reader: &str, new: &str, old: &str) -> bool {
+    let letters = |text: &str, counts: fn(&str) -> bool| {
+        let words = text.split_whitespace().filter(|word| counts(word));
+        words
+            .flat_map(str::chars)
+            .filter(|it| it.is_alphanumeric())
+            .count()
+    };
+    let [all_new, all_old] = [new, old].map(|text| letters(text, |_| true));
+    let [lacked_new, lacked_old] = [new, old].map(|text| letters(text, scripts::model_lacks));
+    // An earlier reading may have found a word in a photo that is now passed over.
+    new.is_empty()
+        || (!reader.starts_with(MODEL_ID) && 2 * all_new < all_old)
+        || (2 * lacked_old > all_old && lacked_new == 0)
+}
+
 /// Tesseract's reading stands if its sure words that the model cannot spell outweigh all that the
 /// model read. Otherwise only those words are added to the model's.
 fn combined(mut by_model: Vec<Word>, by_tesseract: tesseract::Reading) -> Vec<Word> {

@@ -49,7 +49,9 @@ async fn describe(config: &Config) -> anyhow::Result<(Status, String)> {
         }
     };
     let reads = format!("text in pictures is read by {readers}");
-    let own = locale::of_user().await.and_then(|it| language_of(&it));
+    let own = locale::of_user("LC_MESSAGES")
+        .await
+        .and_then(|it| language_of(&it));
     let own = own.filter(|own| !(has_model && model_reads(own)));
     Ok(match tesseract_fix(&ocr, own).await {
         Some(fix) => (Status::Warn, format!("{reads}; {fix}")),

@@ -5,7 +5,7 @@ pub mod caveats;
 pub mod channel;
 pub mod context;
 pub mod exposure;
-mod figures;
+pub mod figures;
 pub mod guard;
 pub mod lines;
 pub mod loose;

@@ -13,7 +13,8 @@ use crate::{
     people::persona::{Face, Persona},
     sight::keepsakes::{Filter, Listed, Listing, Numbers, Period},
     tools::{
-        Call, Context, Exposure, Kind, Lines, Presented, Tool, ToolError, calling::loose::Loose,
+        Call, Context, Exposure, Kind, Lines, Presented, Tool, ToolError, advice_on_figures,
+        calling::loose::Loose,
     },
 };
 
@@ -281,7 +282,12 @@ impl Tool for ListPictures {
             ),
         };
         let mut parts = vec![format!("{heading}\n{rows}")];
-        parts.extend(context.note_listed_figures(&page.rows));
+        context.note_listed_figures(&page.rows);
+        context.note_labels_of_list(
+            &(heading + &Self::lines(&page.rows, "", 0)),
+            page.rows.len(),
+        );
+        parts.extend(advice_on_figures(&page.rows, context.model_sees()));
         parts.extend(context.caller.may_move().then(|| ONLY_HERE.to_owned()));
         if let (Ok(owner), "", 1) = (
             context.caller.owner_in_private(),

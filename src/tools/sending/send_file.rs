@@ -10,7 +10,7 @@ use super::{
     archive,
     delivery::{self, Sending, SentFile},
     file_name::FileName,
-    table::{self, Dialect},
+    table,
 };
 use crate::{
     base::{
@@ -130,17 +130,13 @@ impl Tool for SendFile {
 }
 
 async fn table(context: &Context, name: &str, rows: &[Vec<Value>]) -> Result<Sending, ToolError> {
-    // This computer's locale says nothing of a guest's.
-    let locale = match context.caller.owner() {
-        Ok(_) => locale::of_user().await,
-        Err(_) => None,
-    };
-    let dialect = locale.map_or_else(Dialect::default, |it| Dialect::of(&it));
+    // Discord's messages name no locale, and a guest's is most likely the owner's.
+    let locale = locale::of_user("LC_NUMERIC").await.unwrap_or_default();
     let name = FileName::with_extension(name, "csv");
     written(
         context,
         name,
-        table::csv(rows, dialect),
+        table::csv(rows, &locale),
         "Sent a spreadsheet",
     )
     .await
@@ -171,6 +167,7 @@ async fn written(
             context.add_caveat(UNCLICKABLE.to_owned());
         }
     }
+    context.note_figures_in_file(&content);
     let bytes = content.into_bytes();
     let file = match context.caller.conversation {
         Conversation::Terminal => {

@@ -19,7 +19,7 @@ use crate::{
     },
     engines::{
         inference::{Inference, InferenceError, PICTURE_MODEL, PICTURE_SIDE},
-        ocr::{MODEL_ID, ReadError, Reader, TesseractError},
+        ocr::{self, MODEL_ID, ReadError, Reader, TesseractError},
         picture::{self, PictureError},
     },
     sight::keepsakes::Keepsakes,
@@ -200,6 +200,14 @@ impl Keepsakes {
             .next_batch(pass, version.clone(), 1, &[])
             .await?
             .is_empty()
+        {
+            return Ok(Indexed::default());
+        }
+        // A command does not wait for a hub that may be silent, only to read old pictures again.
+        if (pass, pace) == (Pass::Text, Pace::Full)
+            && self.inference.hub_host().is_some()
+            && !self.inference.has_ocr_weights().await
+            && self.count_unread().await? == 0
         {
             return Ok(Indexed::default());
         }
@@ -392,10 +400,13 @@ fn record(
     // A picture that was forgotten meanwhile must not come back as a vector or as text.
     match (tx.execute(&seen, params![version, picture])?, learned) {
         (0, _) | (_, Learned::Nothing(_)) => {}
-        // An earlier reading may have found a word in a photo that is now passed over.
-        (_, Learned::Text(text)) if text.is_empty() => {}
         (_, Learned::Vector(vector)) => vectors::store(tx, picture, &vector)?,
-        (_, Learned::Text(text)) => Index::Printed.set(tx, picture, &text)?,
+        (_, Learned::Text(text)) => {
+            let old = Index::Printed.text(tx, picture)?.unwrap_or_default();
+            if !ocr::is_worse(version, &text, &old) {
+                Index::Printed.set(tx, picture, &text)?;
+            }
+        }
     }
     Ok(None)
 }

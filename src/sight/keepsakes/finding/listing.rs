@@ -153,7 +153,8 @@ impl Keepsakes {
         } else {
             gaps.extend(self.survey_caveat(caller).await?);
         }
-        if let unread @ 1.. = self.pending(Pass::Text).await? {
+        let waiting = self.pending(Pass::Text).await?;
+        if let unread @ 1.. = waiting.min(self.count_unread().await?) {
             gaps.push(format!(
                 "I have yet to read the text in {unread} of the pictures."
             ));
