@@ -71,7 +71,7 @@ async fn a_doubted_figure_is_marked_and_the_model_checks_it_without_posting_it()
     let answer = magpie.owner().says("and the bakery alone?").await;
     assert_holds!(answer.content, "read by machine");
 
-    let year = jiff::Zoned::now().year();
+    let year = &jiff::Timestamp::now().to_string()[..4];
     for (said, has_line) in [
         (format!("You have 3 pictures, all from {year}."), false),
         ("About 86 euros.".to_owned(), true),
