@@ -191,7 +191,8 @@ async fn she_reads_an_offer_out_and_only_the_next_words_can_accept_it() {
     in_the_dm(magpie, "Once more.").await;
     let has_buttons = || {
         let mut answers = magpie.owner().answers().into_iter();
-        answers.any(|it| it.content.contains("Once more.") && it.controls().count() > 0)
+        answers
+            .any(|it| it.content.contains("Once more.\n-# ANSWERED") && it.controls().count() > 0)
     };
     eventually("the offer", async || has_buttons()).await;
     talking.says("Yes, please.").await;
@@ -204,8 +205,8 @@ async fn she_reads_an_offer_out_and_only_the_next_words_can_accept_it() {
     offers("Once more.");
     talking.says("Look.").await;
     eventually("the offer", async || has_buttons()).await;
-    magpie.owner().says("yes").await;
-    assert!(is_on().await);
+    magpie.owner().writes("yes").send();
+    eventually("a typed yes to count too", is_on).await;
     magpie.assert_nothing_was_rejected();
 }
 
