@@ -239,6 +239,11 @@ async fn photos_are_found_by_town_region_and_country_and_a_place_goes_with_its_l
             .await,
         "Camden Town, Greater London, England, United Kingdom"
     );
+    let unposted = json!({ "picture": 4, "check": true });
+    assert_holds!(
+        magpie.result_of("show_picture", unposted).await,
+        "Camden Town"
+    );
     assert_holds!(magpie.upkeep().await, "places ok", "GeoNames");
 
     magpie.json(&["forget", "1, 4"]).await;

@@ -9,7 +9,7 @@ use super::{
     numbered,
     seen::SeenPicture,
     shared_pictures::{self, Shared},
-    view_capture,
+    view_capture, when_and_where,
 };
 use crate::{
     base::{
@@ -197,9 +197,15 @@ async fn kept(context: &Context, numbers: Numbers, is_check: bool) -> Result<Pre
     }
     let unread = recalled.iter().filter(|hit| hit.copies.is_none());
     let unread = unread.map(|hit| format!("The file of #{} could not be read.", hit.keepsake.id));
+    // The text that OCR read is left out, so that the model reads the figures afresh.
+    let facts = recalled.iter().filter_map(|hit| {
+        let clauses = when_and_where::clauses(&hit.keepsake, &hit.circumstances);
+        (!clauses.is_empty()).then(|| format!("#{}{clauses}.", hit.keepsake.id))
+    });
     let for_model = paragraphs(
         [NOT_POSTED.to_owned()]
             .into_iter()
+            .chain(facts)
             .chain(unread)
             .chain(remarks),
     );

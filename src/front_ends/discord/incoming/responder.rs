@@ -67,7 +67,7 @@ pub fn deleted(bot: &Arc<Bot>, messages: &[MessageId]) {
 }
 
 /// No answer waits for this.
-fn remove_retries(bot: &Arc<Bot>, answers: Vec<Record>) {
+pub(super) fn remove_retries(bot: &Arc<Bot>, answers: Vec<Record>) {
     for record in answers {
         bot.spawn(|bot| async move { buttons::leave_only_undo(&bot, record).await });
     }

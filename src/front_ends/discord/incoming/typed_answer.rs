@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::{
     history::History,
-    responder::{DiscordResponder, Enclosures},
+    responder::{DiscordResponder, Enclosures, remove_retries},
 };
 use crate::{
     agent::{Acceptance, Question},
@@ -12,7 +12,7 @@ use crate::{
     front_ends::discord::{
         Bot,
         messages::whole_message::WholeMessage,
-        outgoing::{buttons, outlet::Destination, reply::DiscordReply},
+        outgoing::{outlet::Destination, reply::DiscordReply},
     },
 };
 
@@ -46,9 +46,7 @@ pub fn receive(bot: &Arc<Bot>, message: &WholeMessage, question: &Question) -> b
             Err(error) => return reply.end_with(sentence(&error.to_string())).await,
         };
         History::lend(&bot, &message, &mut question);
-        for record in used {
-            bot.spawn(|bot| async move { buttons::leave_only_undo(&bot, record).await });
-        }
+        remove_retries(&bot, used);
         let turn = bot.agent.accept(*question);
         let attempt = turn.handle().clone();
         Box::pin(turn.answer(&mut DiscordResponder {
