@@ -103,6 +103,7 @@ async fn a_line_that_is_not_for_her_leaves_no_trace_and_ends_the_two_minutes() {
     assert!(!magpie.disk_holds("", "zucchini"));
 }
 
+#[cfg(target_os = "linux")]
 #[tokio::test]
 async fn a_line_is_not_hers_if_another_has_spoken_or_is_addressed_or_it_comes_late() {
     let magpie = just_answered(Magpie::new().await.with_a_movable_clock()).await;

@@ -262,6 +262,21 @@ async fn format_12_opens_whole() {
 }
 
 #[tokio::test]
+async fn format_15_opens_whole() {
+    let magpie = with_fixture(15).await;
+
+    assert_eq!(magpie.recalled("kite").await, ["a green kite"]);
+    assert_eq!(magpie.recalled("groesste").await, ["Größte Rechnung"]);
+    assert_eq!(magpie.listed_ids(&["Porto"]).await, [2]);
+    for month in ["2026-03", "2026-04"] {
+        assert_eq!(
+            magpie.listed_ids(&["--from", month, "--to", month]).await,
+            [2]
+        );
+    }
+}
+
+#[tokio::test]
 async fn a_database_from_a_newer_magpie_is_refused_untouched() {
     let magpie = with_fixture(1).await;
     magpie
