@@ -38,6 +38,8 @@ pub struct Services {
     pub data_folder: PathBuf,
     /// The path of `magpie-capture`.
     pub capture_worker: PathBuf,
+    /// Where the terminal saves a file, if not in the user's Downloads folder.
+    pub downloads_folder: Option<PathBuf>,
     pub persona: PersonaFiles,
     pub store: Store,
     pub activity: Activity,
@@ -99,6 +101,7 @@ impl Services {
         let services = Self {
             persona: PersonaFiles::new(config.persona_folder()?, &data_folder),
             capture_worker: config.capture_worker(),
+            downloads_folder: None,
             keepsakes,
             memory: Memory::new(store.clone(), inference.clone()),
             lookups: Lookups::from_variables(&|name| config.get(name))?,

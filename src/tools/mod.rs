@@ -47,7 +47,7 @@ pub use screen::{
     send_screenshot::SendScreenshot, take_picture::TakePicture,
 };
 pub use sending::delivery::{Sending, SentFile};
-pub use sending::send_file::SendFile;
+
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 pub use web::cited::Cited;
 
@@ -75,7 +75,7 @@ const TOOLS: &[&dyn AnyTool] = &[
     &RecallImage,
     &ListPictures,
     &pictures::show_picture::ShowPicture,
-    &SendFile,
+    &sending::send_file::SendFile,
     &EditPictures,
     &pictures::forget_pictures::ForgetPictures,
     &reading::read_channel::ReadChannel,

@@ -166,8 +166,11 @@ fn schema<T: JsonSchema>() -> Value {
             property.insert("type".to_owned(), first);
         }
     }
-    let mut schema =
-        json!({ "type": "object", "properties": properties, "additionalProperties": false });
+    let mut schema = json!({ "type": "object", "properties": properties });
+    // Models keep to a list of arguments, and saying so for every tool would cost 200 tokens.
+    if properties.is_empty() {
+        schema["additionalProperties"] = false.into();
+    }
     if let Some(required) = derived.get("required") {
         schema["required"] = required.clone();
     }

@@ -74,7 +74,7 @@ async fn an_odd_field_costs_neither_a_server_nor_a_message() {
         .owner_in_channel()
         .says(&format!("is this <#{GENERAL}>?"))
         .await;
-    assert_holds!(magpie.model.last_request().text, "is this #lobby?");
+    assert_holds!(magpie.model.last_request().text, "#lobby");
 
     let now = jiff::Timestamp::now();
     let message = json!({

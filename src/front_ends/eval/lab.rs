@@ -234,6 +234,7 @@ impl Shared {
         own.main_model = Ok(SwitchableModel::new(Arc::clone(&party.model)));
         // Its answers would be counted as those of the model under test.
         own.fallback_model = None;
+        own.downloads_folder = Some(path.to_owned());
         own.games = Games::new(|_| Some(nowhere.clone()));
         Ok(Scratch {
             services: Arc::new(own),

@@ -12,7 +12,7 @@ use crate::{
         lookup::{Lookups, Topic},
         model::ToolCall,
     },
-    tools::{Cited, SendFile, Tool},
+    tools::Cited,
 };
 
 /// The whole sentence, however the owner has worded it.
@@ -71,8 +71,6 @@ impl Hooks for Trial {
     }
 
     fn edit_prompt(&self, prompt: &mut Prompt) {
-        // It would save its file outside the scratch folder.
-        prompt.tools.retain(|tool| tool.name != SendFile::NAME);
         match self.left_out {
             Some(LeftOut::ToolLoop { .. }) => {
                 prompt.tools.clear();

@@ -51,8 +51,12 @@ impl Entry {
 }
 
 /// One zip of the originals, of any size, on the owner's own disk.
-pub async fn save(name: FileName, keepsakes: Vec<Keepsake>) -> Result<Packed, ToolError> {
-    let saved = delivery::save(name, move |file| {
+pub async fn save(
+    context: &Context,
+    name: FileName,
+    keepsakes: Vec<Keepsake>,
+) -> Result<Packed, ToolError> {
+    let saved = delivery::save(context, name, move |file| {
         let mut packed = Packed::default();
         let entries = keepsakes.iter().filter_map(|keepsake| {
             let bytes = std::fs::read(&keepsake.path).ok();

@@ -48,15 +48,13 @@ pub fn begin_file(context: &Context) -> Result<(), ToolError> {
 /// Writes a new file in the Downloads folder, and never over another. The data folder is no place
 /// for it, since it would outlast what she is told to forget.
 pub async fn save<T: Send + 'static>(
+    context: &Context,
     name: FileName,
     write: impl FnOnce(File) -> io::Result<T> + Send + 'static,
 ) -> Result<(SentFile, T), ToolError> {
+    let folder = context.services.downloads_folder.clone();
     let saved = blocking(move || {
-        let user = directories::UserDirs::new().ok_or(io::Error::other("no home folder"))?;
-        let usual = || user.home_dir().join("Downloads");
-        // A desktop with no such folder names the home folder, where programs look for settings.
-        let named = user.download_dir().filter(|it| *it != user.home_dir());
-        let (path, file) = create(&named.map_or_else(usual, Path::to_owned), &name)?;
+        let (path, file) = create(&folder.map_or_else(users_downloads, Ok)?, &name)?;
         let written = write(file).inspect_err(|_| drop(fs::remove_file(&path)))?;
         io::Result::Ok((SentFile::Saved(path), written))
     });
@@ -65,6 +63,13 @@ pub async fn save<T: Send + 'static>(
             "it cannot be saved in the Downloads folder ({error}); check its free space and permissions"
         ))
     })
+}
+
+fn users_downloads() -> io::Result<PathBuf> {
+    let user = directories::UserDirs::new().ok_or(io::Error::other("no home folder"))?;
+    // A desktop with no such folder names the home folder, where programs look for settings.
+    let named = user.download_dir().filter(|it| *it != user.home_dir());
+    Ok(named.map_or_else(|| user.home_dir().join("Downloads"), Path::to_owned))
 }
 
 fn create(folder: &Path, name: &FileName) -> io::Result<(PathBuf, File)> {

@@ -171,7 +171,7 @@ async fn written(
     let bytes = content.into_bytes();
     let file = match context.caller.conversation {
         Conversation::Terminal => {
-            delivery::save(name, move |mut file| file.write_all(&bytes))
+            delivery::save(context, name, move |mut file| file.write_all(&bytes))
                 .await?
                 .0
         }
@@ -197,7 +197,7 @@ async fn pictures(
     delivery::begin_file(context)?;
     let name = FileName::with_extension(name, "zip");
     let packed = match context.caller.conversation {
-        Conversation::Terminal => archive::save(name, keepsakes).await?,
+        Conversation::Terminal => archive::save(context, name, keepsakes).await?,
         _ => archive::attach(context, name, keepsakes).await?,
     };
     let short = |numbers: Numbers| shorten(&numbers.to_string(), LONGEST_NUMBERS);

@@ -139,13 +139,13 @@ async fn oversized_uploads_are_refused() {
 #[tokio::test]
 async fn a_voice_message_is_one_described_sound_and_nothing_else() {
     let discord = Discord::start(Options::default()).await;
-    let described = json!({ "id": 0, "duration_secs": 1.5, "waveform": "AAAA" });
+    let described = json!({ "id": "0", "duration_secs": 1.5, "waveform": "AAAA" });
 
     for (content, kind, entry, expected) in [
         ("", "audio/ogg", &described, ACCEPTED),
         ("hi", "audio/ogg", &described, (400, 50159)),
         ("", "text/plain", &described, (400, 50160)),
-        ("", "audio/ogg", &json!({ "id": 0 }), (400, 50161)),
+        ("", "audio/ogg", &json!({ "id": "0" }), (400, 50161)),
     ] {
         let body = json!({ "content": content, "flags": 1 << 13, "attachments": [entry] });
         let file = Part::text("sound").file_name("a.ogg").mime_str(kind);

@@ -23,10 +23,7 @@ pub(super) fn schema(tool: &ToolSpec, dialect: &Dialect) -> Value {
     let mut fields = tool.parameters.as_object().cloned().unwrap_or_default();
     fields.entry("type").or_insert("object".into());
     // OpenAI wants `properties` even when there are none.
-    if *fields.entry("properties").or_insert(json!({})) != json!({}) {
-        // Models keep to a list of arguments, and saying so for every tool costs 200 tokens.
-        fields.shift_remove("additionalProperties");
-    }
+    fields.entry("properties").or_insert(json!({}));
     let mut schema = fields.into();
     if dialect.provider == Some(&GEMINI) || dialect.is_of_family("gemini") {
         keep_what_gemini_reads(&mut schema);
