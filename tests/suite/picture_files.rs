@@ -133,7 +133,7 @@ async fn the_unread_pages_of_a_tiff_are_named_to_the_model_and_the_person() {
     let magpie = Magpie::start().await;
     let (owner, page) = (magpie.owner(), (300, &[][..]));
     let scan = tiff(&[(16, &[REDUCED_COPY]), page, (600, &[]), page]);
-    magpie.write("scans/lease.tif", &scan);
+    magpie.write("scans/lease.tif", tiff(&[page, page, page]));
     let library = magpie.path("scans");
     let library = library.to_str().unwrap();
 
