@@ -12,7 +12,7 @@ use super::device::start_worker;
 
 /// Dropping it ends the watch.
 pub struct KeyWatch {
-    _worker: Child,
+    worker: Child,
     lines: Lines<BufReader<ChildStdout>>,
 }
 
@@ -23,9 +23,14 @@ impl KeyWatch {
         let (worker, output, first_line) = start_worker(worker, &order).await?;
         ensure!(first_line == "ready", first_line);
         Ok(Self {
-            _worker: worker,
+            worker,
             lines: output.lines(),
         })
+    }
+
+    /// Returns once the worker is gone. A prompt takes the signal of a child's end for Ctrl-C.
+    pub async fn end(mut self) {
+        let _ = self.worker.kill().await;
     }
 
     /// Returns the key's name when it next moves: first down, then up, and so on.

@@ -41,7 +41,7 @@ pub async fn set_up(config: &Config) -> Result<()> {
     ) else {
         return Ok(());
     };
-    drop(probe);
+    probe.end().await;
     eprintln!("{OFFER}");
     let question = match services.settings().await?.talk_key {
         Some(key) => format!("Choose another key than {key}?"),
@@ -91,6 +91,7 @@ pub async fn ask_for_press(mut watch: KeyWatch, request: &str) -> Result<String>
         released = timeout(PATIENCE, pressed) => Some(released),
         () = interrupted => None,
     };
+    watch.end().await;
     // The Ctrl of a Ctrl-C is a press too, and must not become the talk key.
     let released = released.filter(|_| !has_typed_ctrl_c(TERMINAL_LAG));
     terminal::disable_raw_mode()?;
