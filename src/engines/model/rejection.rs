@@ -151,8 +151,13 @@ impl Rejection {
         let (_, rest) = PICTURE_LIMIT
             .iter()
             .find_map(|words| self.clues.split_once(words))?;
-        let number = rest.split(|c: char| !c.is_ascii_digit()).next()?;
-        number.parse().ok().filter(|_| self.mentions(&["image"]))
+        let after = rest.trim_start_matches(|c: char| c.is_ascii_digit());
+        // The same words can come before a size, as in "an image must be at most 5 MB".
+        let is_a_count = after.starts_with(" image") || self.mentions(&["number of images"]);
+        rest[..rest.len() - after.len()]
+            .parse()
+            .ok()
+            .filter(|_| is_a_count)
     }
 
     pub(super) fn explain(&self, config: &ModelConfig, request: ModelRequest) -> ModelError {
@@ -352,6 +357,22 @@ mod tests {
                 status,
                 "{event}"
             );
+        }
+    }
+
+    #[test]
+    fn a_limit_on_a_pictures_size_is_no_limit_on_their_number() {
+        for (said, limit) in [
+            ("At most 8 image(s) may be provided in one prompt.", Some(8)),
+            ("This model supports up to 5 images", Some(5)),
+            (
+                "Total number of images exceeds the maximum allowed of 8.",
+                Some(8),
+            ),
+            ("Image must be at most 5 MB", None),
+        ] {
+            let rejection = Rejection::from_response(400, said.as_bytes(), None);
+            assert_eq!(rejection.picture_limit(), limit, "{said}");
         }
     }
 }
