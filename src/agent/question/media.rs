@@ -87,10 +87,8 @@ impl Player<'_> {
         let frame_bytes: usize = frames.iter().map(|it| 2 * it.original().len()).sum();
         let share = GuestShare::take(text.len() + frame_bytes)?;
         let contents = Contents {
-            text,
-            pages: Vec::new(),
-            pdf: None,
             clip: clip.map(Clip::hold),
+            ..Contents::of_text(text)
         };
         let document = File::Document {
             excerpt: Excerpt {

@@ -157,17 +157,8 @@ mod tests {
     };
 
     fn document(text: String) -> Document {
-        let (pages, pdf, share) = (Vec::new(), None, GuestShare::take(0).unwrap());
-        Document::new(
-            String::new(),
-            Contents {
-                text,
-                pages,
-                pdf,
-                clip: None,
-            },
-            share,
-        )
+        let share = GuestShare::take(0).unwrap();
+        Document::new(String::new(), Contents::of_text(text), share)
     }
 
     proptest! {

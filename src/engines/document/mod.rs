@@ -55,6 +55,17 @@ pub struct Contents {
     pub clip: Option<i64>,
 }
 
+impl Contents {
+    pub fn of_text(text: String) -> Self {
+        Self {
+            text,
+            pages: Vec::new(),
+            pdf: None,
+            clip: None,
+        }
+    }
+}
+
 /// A part of the memory that all guests' documents may take. It is given back when it is dropped.
 pub struct GuestShare {
     _permit: Option<SemaphorePermit<'static>>,
@@ -111,19 +122,12 @@ impl Document {
         }
         let pdf = Some(bytes).filter(|pdf| pdf.len() <= largest_pdf_held());
         let share = GuestShare::take(size + pdf.as_ref().map_or(0, Vec::len))?;
-        Ok((
-            Self::new(
-                name,
-                Contents {
-                    text,
-                    pages,
-                    pdf,
-                    clip: None,
-                },
-                share,
-            ),
-            scans,
-        ))
+        let contents = Contents {
+            pages,
+            pdf,
+            ..Contents::of_text(text)
+        };
+        Ok((Self::new(name, contents, share), scans))
     }
 
     /// Opens what a link led to, other than a PDF. `content_type` is the header that it came with.
@@ -144,17 +148,12 @@ impl Document {
             return Err(DocumentError::TooManyBytes(limits::UPLOAD_BYTES));
         }
         let (text, pages) = job.read(bytes).await?;
-        let (share, pdf) = (GuestShare::take(text.len())?, None);
-        Ok(Self::new(
-            name,
-            Contents {
-                text,
-                pages,
-                pdf,
-                clip: None,
-            },
-            share,
-        ))
+        let share = GuestShare::take(text.len())?;
+        let contents = Contents {
+            pages,
+            ..Contents::of_text(text)
+        };
+        Ok(Self::new(name, contents, share))
     }
 
     pub fn name(&self) -> &str {

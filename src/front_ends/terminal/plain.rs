@@ -40,21 +40,21 @@ pub async fn run(mut chat: Chat, as_json: bool) -> Result<()> {
             eprint!("\n> ");
         }
         let handled = tokio::select! {
-                   biased;
-                   () = chat.push_to_talk.presses.next() => {
-        chat.sound.cut_off();
-        continue;
-        }
-                   Some(heard) = chat.push_to_talk.heard.recv() => answer_aloud(&mut chat, heard, as_json).await,
-                   Some(incoming) = chat.inbox.recv() => {
-                       print_delivery(&mut chat, incoming, is_typed, as_json)?;
-                       continue;
-                   }
-                   line = lines.next_segment() => match line? {
-                       Some(line) => handle(&mut chat, &as_text(&line), &mut lines, as_json).await,
-                       None => return Ok(()),
-                   },
-               };
+            biased;
+            () = chat.push_to_talk.presses.next() => {
+                chat.sound.cut_off();
+                continue;
+            }
+            Some(heard) = chat.push_to_talk.heard.recv() => answer_aloud(&mut chat, heard, as_json).await,
+            Some(incoming) = chat.inbox.recv() => {
+                print_delivery(&mut chat, incoming, is_typed, as_json)?;
+                continue;
+            }
+            line = lines.next_segment() => match line? {
+                Some(line) => handle(&mut chat, &as_text(&line), &mut lines, as_json).await,
+                None => return Ok(()),
+            },
+        };
         match handled {
             Ok(Next::Line) => {}
             Ok(Next::Quit) => return Ok(()),

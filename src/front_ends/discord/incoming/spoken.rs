@@ -23,7 +23,7 @@ use crate::{
         discord::{
             Bot,
             connection::rest::RestError,
-            outgoing::{buttons, outlet::Destination, reply::DiscordReply},
+            outgoing::{outlet::Destination, reply::DiscordReply},
         },
         sound::{Heard, PushToTalk, Sound},
         turn::{Ending, Turn},
@@ -174,9 +174,7 @@ impl SpokenTalk {
             return Ok(Acceptance::Ask(Box::new(question)));
         };
         let (accepted, used) = bot.agent.follow_typed_answer(answer, question).await?;
-        for record in used {
-            bot.spawn(|bot| async move { buttons::leave_only_undo(&bot, record).await });
-        }
+        super::responder::remove_retries(bot, used);
         Ok(accepted)
     }
 
