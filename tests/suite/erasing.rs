@@ -5,8 +5,10 @@ use std::fs;
 use super::stored_data::with_fixture;
 use crate::{
     assert_holds,
-    harness::{Magpie, binary, pictures::photo},
+    harness::{Magpie, pictures::photo},
 };
+
+const MINUTES_A_DAY: u32 = 24 * 60;
 
 #[tokio::test]
 async fn a_file_that_cannot_be_removed_is_reported_and_removed_later() {
@@ -125,15 +127,15 @@ async fn a_button_is_acknowledged_before_its_work_can_wait_for_the_database() {
 #[tokio::test]
 #[cfg_attr(not(target_os = "linux"), ignore = "needs faketime")]
 async fn one_command_with_the_clock_far_ahead_deletes_nothing() {
-    let magpie = Magpie::new().await;
+    let magpie = Magpie::new().await.with_a_movable_clock();
     magpie.write("a.jpg", photo(1));
     magpie.json(&["ask", "OLD-WORDS", "--image", "a.jpg"]).await;
     let backup = magpie.write("data/backups/format-1.db", "");
     let stored = || ["turns", "recent_pictures", "sayings"].map(|table| magpie.count(table));
 
-    let mut ahead = magpie.command("faketime");
-    ahead.args(["-f", "+400d"]).arg(binary()).arg("settings");
-    assert!(ahead.output().await.unwrap().status.success());
+    magpie.move_clock_ahead(400 * MINUTES_A_DAY);
+    magpie.json(&["settings"]).await;
+    magpie.move_clock_ahead(0);
 
     assert_eq!((stored(), backup.exists()), ([1; 3], true));
     magpie.json(&["ask", "and now?"]).await;
@@ -143,16 +145,12 @@ async fn one_command_with_the_clock_far_ahead_deletes_nothing() {
 #[tokio::test]
 #[cfg_attr(not(target_os = "linux"), ignore = "needs faketime")]
 async fn turns_still_expire_after_a_real_absence() {
-    let magpie = Magpie::new().await;
+    let magpie = Magpie::new().await.with_a_movable_clock();
     magpie.json(&["ask", "OLD-WORDS"]).await;
 
-    for (hours, turns) in [(40 * 24, 1), (41 * 24, 0)] {
-        let mut later = magpie.command("faketime");
-        later
-            .args(["-f", &format!("+{hours}h")])
-            .arg(binary())
-            .arg("settings");
-        assert!(later.output().await.unwrap().status.success());
+    for (days, turns) in [(40, 1), (41, 0)] {
+        magpie.move_clock_ahead(days * MINUTES_A_DAY);
+        magpie.json(&["settings"]).await;
         assert_eq!(magpie.count("turns"), turns);
     }
 }

@@ -138,6 +138,7 @@ impl Trial {
     }
 }
 
+/// Never use the `faketime` command. It fails when a killed process with the same id left a semaphore.
 pub fn libfaketime() -> PathBuf {
     let folders = fs::read_dir("/usr/lib").unwrap().flatten();
     folders
