@@ -49,6 +49,7 @@ pub enum Subject {
     },
     TimeZone {
         before: Option<String>,
+        writes: Vec<i64>,
     },
     Other,
 }
@@ -121,7 +122,7 @@ pub fn read(db: &Connection, exchange: ExchangeId) -> Result<Vec<Receipt>> {
             }
             Written::Fact { id, .. } => Thing::Fact(*id),
             Written::Reminder { id, .. } => Thing::Reminder(*id),
-            Written::TimeZone { .. } => Thing::TimeZone,
+            Written::TimeZone { .. } => Thing::TimeZone(write.is_shared),
             Written::Capture => Thing::Other(CAPTURED.to_owned()),
             Written::Change(sentence) => Thing::Other(sentence.clone()),
         };
@@ -143,7 +144,8 @@ enum Thing {
     Pictures(Option<CallDigest>, Option<String>),
     Fact(i64),
     Reminder(i64),
-    TimeZone,
+    /// Whether it was set in a channel.
+    TimeZone(bool),
     Other(String),
 }
 
@@ -167,18 +169,18 @@ fn receipt(db: &Connection, thing: Thing, writes: &[Write]) -> Result<Receipt> {
             (format!("Noted #{id}"), text, Subject::Fact { id, is_new })
         }
         Thing::Reminder(id) => of_reminder(id, reminders::by_id(db, id)?, writes),
-        Thing::TimeZone => {
-            let before = match &writes[0].written {
-                Written::TimeZone { before } => before.clone(),
-                _ => None,
-            };
-            let now = time_zones::name_of(db, &writes[0].person)?;
-            let text = time_zones::in_words(now.as_deref());
-            (
-                "Set the time zone".to_owned(),
-                Some(text),
-                Subject::TimeZone { before },
-            )
+        Thing::TimeZone(_) => {
+            let [(before, _), (_, chosen)] =
+                [0, writes.len() - 1].map(|at| match &writes[at].written {
+                    Written::TimeZone { before, chosen } => (before.clone(), chosen.clone()),
+                    _ => (None, None),
+                });
+            // A later choice may be private, so it is neither shown nor undone here.
+            let stands = time_zones::name_of(db, &writes[0].person)? == chosen;
+            let text = stands.then(|| time_zones::in_words(chosen.as_deref()));
+            let writes = writes.iter().map(|it| it.id).collect();
+            let subject = Subject::TimeZone { before, writes };
+            ("Set the time zone".to_owned(), text, subject)
         }
         Thing::Other(sentence) => (sentence.clone(), Some(sentence), Subject::Other),
     };
@@ -296,7 +298,14 @@ pub async fn undo(services: &Services, caller: Caller, write: i64) -> anyhow::Re
             Ok(format!("Reminder #{id} is as it was."))
         }
         Subject::Reminder { id, .. } => reminders::cancel(store, asker, &id.to_string()).await,
-        Subject::TimeZone { before } => services.memory.edit(asker, Edit::TimeZone(before)).await,
+        Subject::TimeZone { before, writes } => {
+            services.memory.edit(asker, Edit::TimeZone(before)).await?;
+            let removed =
+                store.write(|tx| writes.into_iter().try_for_each(|it| writes::remove(tx, it)));
+            removed.await?;
+            // The earlier zone may have been set in private.
+            Ok("Your time zone is as it was.".to_owned())
+        }
         Subject::Other => anyhow::bail!("that cannot be undone"),
     }
 }

@@ -1,6 +1,9 @@
 //! Each person's time zone. It is a named one, since an offset is wrong for half of the year.
 
-use jiff::tz::{self, TimeZone};
+use jiff::{
+    Timestamp, ZonedDateTime,
+    tz::{self, TimeZone},
+};
 use rusqlite::{Connection, Transaction, params};
 
 use crate::base::{
@@ -36,10 +39,20 @@ pub fn name_of(db: &Connection, person: &str) -> Result<Option<String>> {
     Ok(column(db, read, [person])?.pop())
 }
 
-/// `None` for someone who goes by the computer's.
-pub async fn of(store: &Store, asker: Asker) -> Result<Option<TimeZone>> {
-    let name = store.read(move |db| name_of(db, &asker.key())).await?;
-    Ok(name.and_then(|name| TimeZone::get(&name).ok()))
+/// The clock on which a person's times are read and written.
+pub struct OwnClock {
+    /// `None` if they go by the computer's.
+    pub zone: Option<TimeZone>,
+    pub now: ZonedDateTime,
+}
+
+impl OwnClock {
+    pub async fn of(store: &Store, asker: Asker) -> Result<Self> {
+        let name = store.read(move |db| name_of(db, &asker.key())).await?;
+        let zone = name.and_then(|name| TimeZone::get(&name).ok());
+        let now = Timestamp::now().to_zoned_datetime(zone.clone().unwrap_or_else(TimeZone::system));
+        Ok(Self { zone, now })
+    }
 }
 
 /// `name` comes from [`parse`]. Returns a sentence that says what was done.

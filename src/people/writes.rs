@@ -38,6 +38,7 @@ pub enum Written {
     },
     TimeZone {
         before: Option<String>,
+        chosen: Option<String>,
     },
     Capture,
     /// A change that added no row, in a sentence that holds nobody's words.

@@ -3,6 +3,8 @@
 
 use std::sync::Arc;
 
+use jiff::tz::TimeZone;
+
 use super::reservation::Reservation;
 use crate::{
     base::{
@@ -92,9 +94,9 @@ impl Overheard {
     }
 
     /// As much as fits in `room` tokens, with a word on all that does not.
-    pub fn parts(&self, model_sees: bool, room: u32) -> Vec<Part> {
+    pub fn parts(&self, model_sees: bool, zone: &TimeZone, room: u32) -> Vec<Part> {
         let room = room.saturating_sub(FRAMING_TOKENS);
-        let text = self.text(room.min(MOST_TEXT_TOKENS));
+        let text = self.text(zone, room.min(MOST_TEXT_TOKENS));
         if text.is_empty() {
             return Vec::new();
         }
@@ -128,13 +130,13 @@ impl Overheard {
         parts
     }
 
-    fn text(&self, mut room: u32) -> String {
+    fn text(&self, zone: &TimeZone, mut room: u32) -> String {
         let fenced = |what: &str, text: &str| match text {
             "" => String::new(),
             text => fence::untrusted(&format!("{CHANNEL_TALK}: {what}"), text),
         };
         let mut take = |messages: &[ChannelMessage], share: u32| {
-            let (lines, tokens) = newest_that_fit(messages, room / share);
+            let (lines, tokens) = newest_that_fit(messages, zone, room / share);
             room -= tokens;
             (lines.join("\n"), lines.len() < messages.len())
         };
@@ -186,9 +188,13 @@ impl Overheard {
 }
 
 /// Their lines, oldest first, and the tokens that they take.
-fn newest_that_fit(messages: &[ChannelMessage], room: u32) -> (Vec<String>, u32) {
+fn newest_that_fit(messages: &[ChannelMessage], zone: &TimeZone, room: u32) -> (Vec<String>, u32) {
     let (mut lines, mut used) = (Vec::new(), 0);
-    for line in messages.iter().rev().map(|message| message.line(room)) {
+    for line in messages
+        .iter()
+        .rev()
+        .map(|message| message.line(zone, room))
+    {
         let tokens = estimate_tokens(&line) + 1;
         if used + tokens > room {
             break;

@@ -28,7 +28,7 @@ use crate::{
         history::{self, PastTurn},
         memory::{Room, Understanding},
         persona::Persona,
-        time_zones,
+        time_zones::OwnClock,
     },
     sight::keepsakes::Listed,
     tools::{self, ReadChannel, Tool},
@@ -58,8 +58,7 @@ pub struct Background {
     /// What earlier attempts at this message have stored.
     earlier_writes: String,
     pub mode: Mode,
-    /// The asker's own, if they have one.
-    zone: Option<TimeZone>,
+    clock: OwnClock,
     pub understanding: Understanding,
     library_names: Vec<String>,
     kept_pictures: String,
@@ -153,7 +152,7 @@ impl Background {
             has_unchecked_turns: history.has_unchecked,
             earlier_writes: steps.for_model().await?,
             mode: request.mode.unwrap_or(mode),
-            zone: time_zones::of(store, caller.asker).await?,
+            clock: OwnClock::of(store, caller.asker).await?,
             understanding,
             library_names,
             kept_pictures: kept_pictures(services, request).await?,
@@ -161,10 +160,6 @@ impl Background {
             visual_context,
             reads_channels: settings.channel_context,
         })
-    }
-
-    fn clock(&self) -> TimeZone {
-        self.zone.clone().unwrap_or_else(TimeZone::system)
     }
 
     pub fn labels(&self) -> String {
@@ -237,17 +232,12 @@ impl Prompt {
         let room = most
             .checked_sub(fixed)
             .unwrap_or_else(|| (most + prompt.tool_tokens()).saturating_sub(fixed));
-        let overheard = request.overheard.parts(model.vision, room / 3 * 2);
+        let zone = background.clock.now.time_zone();
+        let overheard = request.overheard.parts(model.vision, zone, room / 3 * 2);
         let room = room
             .saturating_sub(tokens(&overheard))
             .min(MOST_HISTORY_TOKENS);
-        prompt.history = past_messages(
-            request,
-            &background.history,
-            &background.clock(),
-            model.vision,
-            room,
-        );
+        prompt.history = past_messages(request, &background.history, zone, model.vision, room);
         let present = &mut prompt.present;
         present.overheard = overheard;
         present.has_earlier_turns = background.has_unchecked_turns

@@ -11,7 +11,7 @@ use crate::{
         text::{paragraphs, shorten},
     },
     engines::model::{Message, Model, ModelRequest, Part, ToolCall, ToolResult},
-    people::{persona::Persona, reminders, spending::Meter, time_zones},
+    people::{persona::Persona, reminders, spending::Meter},
     tools::{self, AnyTool, Context, Guard, as_json},
 };
 
@@ -207,9 +207,7 @@ impl<'a> SecondReading<'a> {
     async fn question(&mut self, tools: &[&dyn AnyTool]) -> store::Result<String> {
         let context = self.context;
         let (store, asker) = (&context.services.store, context.caller.asker);
-        let zone = time_zones::of(store, asker).await?;
-        let now = jiff::Timestamp::now()
-            .to_zoned_datetime(zone.unwrap_or_else(jiff::tz::TimeZone::system));
+        let now = context.clock().await?.now;
         let now = now
             .strftime("It is %A %Y-%m-%d %H:%M in their zone, %Q (UTC%:z).")
             .to_string();

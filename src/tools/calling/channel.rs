@@ -1,12 +1,12 @@
 //! The channel that a question was asked in, as the tools read it.
 
 use futures_util::future::BoxFuture;
-use jiff::Timestamp;
+use jiff::{Timestamp, tz::TimeZone};
 
 use crate::{
     base::{
         access::MessageId,
-        text::{local_time, one_line, shorten},
+        text::{one_line, shorten},
     },
     engines::{document::Document, picture::Picture},
     tools::ToolError,
@@ -65,12 +65,12 @@ pub struct ChannelMessage {
 
 impl ChannelMessage {
     /// Its later lines are indented, so that they cannot pass for someone else's message.
-    pub fn line(&self, room_in_tokens: u32) -> String {
-        let (at, now) = (local_time(self.at), local_time(Timestamp::now()));
-        let at = match (at.split_once(' '), now.split_once(' ')) {
-            (Some((day, time)), Some((today, _))) if day == today => time,
-            _ => &at,
-        };
+    pub fn line(&self, zone: &TimeZone, room_in_tokens: u32) -> String {
+        let [at, now] = [self.at, Timestamp::now()].map(|it| zone.to_datetime(it));
+        let at = at.strftime(match at.date() == now.date() {
+            true => "%H:%M",
+            false => "%Y-%m-%d %H:%M",
+        });
         let mut text = shorten(&self.text, LONGEST_MESSAGE.min(room_in_tokens as usize));
         if text != self.text {
             text += " (cut short)";

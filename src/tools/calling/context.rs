@@ -16,7 +16,7 @@ use crate::{
         model::{Part, estimate_tokens},
         picture::Picture,
     },
-    people::{guests::GuestTurn, said::Said, settings::Source},
+    people::{guests::GuestTurn, said::Said, settings::Source, time_zones::OwnClock},
     tools::ToolError,
 };
 
@@ -102,6 +102,10 @@ pub struct Context {
 }
 
 impl Context {
+    pub async fn clock(&self) -> store::Result<OwnClock> {
+        OwnClock::of(&self.services.store, self.caller.asker).await
+    }
+
     /// For a phrase or a command: no model is involved.
     pub fn for_person(services: &Arc<Services>, caller: Caller) -> Self {
         Self {

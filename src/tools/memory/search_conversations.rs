@@ -1,12 +1,13 @@
 //! `search_conversations`: the asker's earlier turns, as far as their memory is in view from here.
 
+use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{
     base::{
         fence,
-        text::{counted, local_time, one_line},
+        text::{counted, one_line},
         words::folding::spellings,
         words::written as words_in,
     },
@@ -70,7 +71,9 @@ impl Tool for SearchConversations {
                 "the query has over {MOST_TERMS} words; give a few"
             )));
         }
-        let period = Period::parse(from.as_deref(), to.as_deref()).map_err(ToolError::refused)?;
+        let zone = context.clock().await?.now.time_zone().clone();
+        let period = Period::parse_in(&zone, from.as_deref(), to.as_deref());
+        let period = period.map_err(ToolError::refused)?;
         let seconds = period.map_or(i64::MIN..i64::MAX, |period| period.0);
         let limit = if context.model_has_room() { 8 } else { 4 };
         let found = memory.search_turns(caller, terms.clone(), seconds, limit);
@@ -82,7 +85,7 @@ impl Tool for SearchConversations {
                 counted(days as usize, "day")
             )));
         }
-        let turns = Vec::from_iter(best.iter().map(|turn| written(turn, &terms)));
+        let turns = Vec::from_iter(best.iter().map(|turn| written(turn, &zone, &terms)));
         let mut result = fence::untrusted("earlier turns with the speaker", &turns.join("\n\n"));
         result += "\nThe best come first, and … marks a cut.";
         if matching > best.len() {
@@ -104,12 +107,13 @@ impl Tool for SearchConversations {
     }
 }
 
-fn written(turn: &EarlierTurn, terms: &[String]) -> String {
+fn written(turn: &EarlierTurn, zone: &TimeZone, terms: &[String]) -> String {
     let typed = match turn.typed.as_str() {
         "" => "(no words)".to_owned(),
         typed => excerpt(typed, terms),
     };
-    let (time, answer) = (local_time(turn.at), excerpt(&turn.answer, terms));
+    let time = zone.to_datetime(turn.at).strftime("%Y-%m-%d %H:%M");
+    let answer = excerpt(&turn.answer, terms);
     format!("{time}\nThey: {typed}\nYou: {answer}")
 }
 

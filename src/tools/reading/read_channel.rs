@@ -77,7 +77,8 @@ impl Tool for ReadChannel {
             ToolError::refused("I read only a channel that I am mentioned in; ask me there")
         })?;
         let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
-        let since = given(arguments.since).map(|it| moment(&it)).transpose()?;
+        let zone = context.clock().await?.now.time_zone().clone();
+        let since = given(arguments.since).map(|it| moment(&it, &zone));
         let before = given(arguments.before).map(|mark| mark.trim().parse());
         let before = before.transpose().map_err(|_| {
             ToolError::refused("`before` takes the mark from an earlier result; leave it out")
@@ -86,7 +87,7 @@ impl Tool for ReadChannel {
             true => MOST_TOKENS,
             false => MOST_TOKENS_IN_A_SMALL_CONTEXT,
         };
-        let reading = read(channel, since, before, room).await?;
+        let reading = read(channel, &zone, since.transpose()?, before, room).await?;
         if reading.cut_at.is_some() {
             let count = counted(reading.lines.len(), "message");
             context.add_caveat(format!(
@@ -122,6 +123,7 @@ impl Tool for ReadChannel {
 
 async fn read(
     channel: &dyn ChannelHistory,
+    zone: &TimeZone,
     since: Option<Timestamp>,
     mut before: Option<MessageId>,
     most_tokens: u32,
@@ -133,7 +135,7 @@ async fn read(
             if since.is_some_and(|since| message.at < since) {
                 return Ok(reading);
             }
-            let line = message.line(most_tokens);
+            let line = message.line(zone, most_tokens);
             tokens += estimate_tokens(&line);
             if tokens > most_tokens && !reading.lines.is_empty() {
                 reading.cut_at = before;
@@ -152,8 +154,8 @@ async fn read(
 }
 
 /// A time without a date is the last such time that has passed.
-fn moment(written: &str) -> Result<Timestamp, ToolError> {
-    let (written, zone, now) = (written.trim(), TimeZone::system(), Timestamp::now());
+fn moment(written: &str, zone: &TimeZone) -> Result<Timestamp, ToolError> {
+    let (written, now) = (written.trim(), Timestamp::now());
     let local = |time: civil::DateTime| zone.to_timestamp(time);
     let on_the_clock = || {
         let time: civil::Time = format!("{written:0>5}").parse()?;

@@ -4,7 +4,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::own_clock::OwnClock;
+use super::zone_check::check_zone;
 use crate::{
     app::receipts,
     base::{
@@ -143,7 +143,7 @@ async fn snooze(
     arguments: &ChangeArguments,
 ) -> Result<String, ToolError> {
     let context = call.context;
-    let until = Schedule::read(until, "", &OwnClock::of(context).await?.now);
+    let until = Schedule::read(until, "", &context.clock().await?.now);
     let until = until.map_err(ToolError::refused)?.due;
     let again = Reminder {
         schedule: old.schedule.once_at(until),
@@ -162,13 +162,13 @@ async fn change(
     arguments: &ChangeArguments,
 ) -> Result<String, ToolError> {
     let (context, text) = (call.context, given(&arguments.text));
-    let clock = OwnClock::of(context).await?;
-    let OwnClock { zone, now } = &clock;
+    let clock = context.clock().await?;
+    let (zone, now) = (&clock.zone, &clock.now);
     let every = given(&arguments.every).unwrap_or_default();
     if let Some(at) = given(&arguments.at)
         && let Ok(asked) = Schedule::read(&at, &every, now)
     {
-        clock.check_zone(context, &asked, &at).await?;
+        check_zone(&clock, context, &asked, &at).await?;
     }
     let text = text.filter(|text| *text != old.text);
     let schedule = match (given(&arguments.at), given(&arguments.every)) {

@@ -2,6 +2,6 @@
 
 pub mod change_reminder;
 pub mod list_reminders;
-mod own_clock;
 pub mod set_reminder;
 pub mod set_time_zone;
+mod zone_check;

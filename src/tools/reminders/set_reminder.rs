@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::own_clock::OwnClock;
+use super::zone_check::check_zone;
 use crate::{
     app::receipts,
     base::{
@@ -90,7 +90,7 @@ impl Tool for SetReminder {
         }: Call<'_>,
         arguments: ReminderArguments,
     ) -> Result<Presented, ToolError> {
-        let (kind, clock) = (arguments.kind(context)?, OwnClock::of(context).await?);
+        let (kind, clock) = (arguments.kind(context)?, context.clock().await?);
         let (store, asker) = (&context.services.store, context.caller.asker);
         let (text, at) = (one_line(&arguments.text), &arguments.at);
         let schedule = Schedule::read(
@@ -99,7 +99,7 @@ impl Tool for SetReminder {
             &clock.now,
         );
         let schedule = schedule.map_err(ToolError::refused)?;
-        let by_which_clock = clock.check_zone(context, &schedule, at).await?;
+        let by_which_clock = check_zone(&clock, context, &schedule, at).await?;
         let schedule = schedule.in_zone(clock.zone.as_ref());
         reminders::check(asker, &text, &schedule, kind).map_err(ToolError::refused)?;
         let (whole, when) = (quoted_whole(&text), schedule.in_words());

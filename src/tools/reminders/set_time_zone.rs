@@ -3,7 +3,6 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::own_clock::OwnClock;
 use crate::{
     people::{
         persona::{Face, Persona},
@@ -61,11 +60,12 @@ impl Tool for SetTimeZone {
         let set = context.services.store.write_durably(move |tx| {
             let before = time_zones::name_of(tx, &person)?;
             if let Some(scope) = scope {
-                scope.note(tx, Written::TimeZone { before })?;
+                let chosen = name.clone();
+                scope.note(tx, Written::TimeZone { before, chosen })?;
             }
             time_zones::set(tx, &person, name.as_deref())
         });
-        let (done, now) = (set.await?, OwnClock::of(context).await?.now);
+        let (done, now) = (set.await?, context.clock().await?.now);
         Ok(format!(
             "{done} It is {} there.",
             now.strftime("%A %Y-%m-%d %H:%M")

@@ -320,12 +320,60 @@ async fn a_guest_abroad_is_asked_for_their_zone_and_gets_their_own_nine() {
     );
     magpie.owner().says("and here?").await;
     assert!(!magpie.model.last_request().text.contains("New_York"));
-    magpie
-        .guest()
-        .expecting("my computer's")
-        .presses(&answer, "Undo time zone")
+
+    let (guest, tokyo) = (magpie.guest(), json!({ "zone": "Asia/Tokyo" }));
+    let later = magpie
+        .has_called(guest, "I moved to Tokyo", "set_time_zone", tokyo)
         .await;
-    assert_eq!(magpie.count("people WHERE time_zone NOT NULL"), 0);
+    for (receipt, outcome, zone) in [
+        (&answer, "no longer be undone", "= 'Asia/Tokyo'"),
+        (&later, "as it was", "= 'America/New_York'"),
+        (&answer, "as it was", "IS NULL"),
+    ] {
+        let guest = magpie.guest().expecting(outcome);
+        let done = guest.presses(receipt, "Undo time zone").await;
+        assert!(!done.content.contains("America") && !done.content.contains("Asia"));
+        let rows = format!("people WHERE person != 'owner' AND time_zone {zone}");
+        assert_eq!(magpie.count(&rows), 1);
+    }
+    assert_eq!(magpie.count("writes WHERE instr(written, 'time_zone')"), 0);
+}
+
+#[tokio::test]
+async fn a_channel_and_earlier_turns_are_read_on_the_askers_clock() {
+    let magpie = Magpie::start().await;
+    let zone = "Pacific/Kiritimati";
+    magpie.json(&["memory", "time-zone", zone]).await;
+    let friend = magpie.discord.person(GUEST, GENERAL);
+    friend.writes("old news").minutes_ago(90).send();
+    friend.says("fresh news");
+    let hour_ago = on_the_clock(jiff::Timestamp::now().as_second() - 3600, zone);
+
+    let (owner, since) = (magpie.owner_in_channel(), json!({ "since": hour_ago }));
+    magpie
+        .has_called(owner, "any walrus?", "read_channel", since)
+        .await;
+
+    let read = magpie.model.last_tool_result();
+    assert!(
+        read.contains("fresh news") && !read.contains("old news"),
+        "{read}"
+    );
+
+    // This is already the next day there.
+    let noon = "UPDATE turns SET at = unixepoch('now', 'start of day', '-12 hours') RETURNING at";
+    let at = magpie.database().query_row(noon, [], |row| row.get(0));
+    let time = on_the_clock(at.unwrap(), zone);
+    let day = json!({ "query": "walrus", "from": time[..10], "to": time[..10] });
+    magpie
+        .has_called(
+            magpie.owner_in_channel(),
+            "when?",
+            "search_conversations",
+            day,
+        )
+        .await;
+    assert_holds!(magpie.model.last_tool_result(), &time);
 }
 
 #[tokio::test]

@@ -116,8 +116,7 @@ impl Present {
 /// In plain words: a small model copies a tagged block where it should call a tool.
 fn situation(request: &Question, background: &Background) -> String {
     let caller = request.caller;
-    let time = jiff::Timestamp::now().to_zoned_datetime(background.clock());
-    let time = time.strftime(match background.zone {
+    let time = background.clock.now.strftime(match background.clock.zone {
         Some(_) => "%A %Y-%m-%d %H:%M in their zone, %Q",
         None => "%A %Y-%m-%d %H:%M",
     });

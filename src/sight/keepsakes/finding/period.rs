@@ -34,10 +34,18 @@ impl Period {
     /// From the start of one day, month or year to the end of another, in local time. `None` if
     /// both are left open.
     pub fn parse(from: Option<&str>, to: Option<&str>) -> Result<Option<Self>, BadPeriod> {
+        Self::parse_in(&TimeZone::system(), from, to)
+    }
+
+    pub fn parse_in(
+        zone: &TimeZone,
+        from: Option<&str>,
+        to: Option<&str>,
+    ) -> Result<Option<Self>, BadPeriod> {
         let read = |typed: Option<&str>| {
             let typed = typed.map(str::trim).filter(|typed| !typed.is_empty());
             typed
-                .map(|typed| span_of(typed).ok_or_else(|| BadPeriod::Date(quoted(typed))))
+                .map(|typed| span_of(typed, zone).ok_or_else(|| BadPeriod::Date(quoted(typed))))
                 .transpose()
         };
         match (read(from)?, read(to)?) {
@@ -52,7 +60,7 @@ impl Period {
     }
 }
 
-fn span_of(typed: &str) -> Option<Range<i64>> {
+fn span_of(typed: &str, zone: &TimeZone) -> Option<Range<i64>> {
     let date = typed.split(['T', ' ']).next()?;
     let numbers: Vec<i16> = date
         .split(['-', '/', '.'])
@@ -68,14 +76,7 @@ fn span_of(typed: &str) -> Option<Range<i64>> {
     let first = Date::new(year, month.try_into().ok()?, day.try_into().ok()?)
         .ok()
         .filter(|_| year >= 1000)?;
-    let midnight = |day: Date| {
-        Some(
-            day.to_zoned_datetime(TimeZone::system())
-                .ok()?
-                .timestamp()
-                .as_second(),
-        )
-    };
+    let midnight = |day: Date| Some(zone.to_timestamp(day.into()).ok()?.as_second());
     Some(midnight(first)?..midnight(first.checked_add(length).ok()?)?)
 }
 
