@@ -57,7 +57,7 @@ impl Dictation {
         mut sounds: UnboundedReceiver<Audio>,
     ) -> Result<String, VoiceError> {
         let mut loading = pin!(voice.prepare_to_listen().fuse());
-        let (mut dictation, mut is_loaded) = (Self::new(voice.clone()), false);
+        let (mut dictation, mut may_draft) = (Self::new(voice.clone()), false);
         loop {
             tokio::select! {
                 biased;
@@ -65,11 +65,11 @@ impl Dictation {
                     Some(sound) => dictation.add(sound).await?,
                     None => return dictation.finish().await,
                 },
-                // A failure is reported at the end, if there are words to find.
-                loaded = &mut loading => is_loaded = loaded.is_ok(),
-                drafted = dictation.complete_attempt(), if dictation.attempt.is_some() => drafted?,
+                // A failure only ends the drafts. The last attempt reports it, if it lasts.
+                loaded = &mut loading => may_draft = loaded.is_ok(),
+                drafted = dictation.complete_attempt(), if dictation.attempt.is_some() => may_draft = drafted.is_ok(),
             }
-            if is_loaded && sounds.is_empty() && dictation.is_draft_due() {
+            if may_draft && sounds.is_empty() && dictation.is_draft_due() {
                 dictation.start_attempt();
             }
         }
@@ -164,19 +164,22 @@ impl Dictation {
     /// Safe to drop in a `select!`.
     async fn complete_attempt(&mut self) -> Result<(), VoiceError> {
         if let Some(attempt) = &mut self.attempt {
-            let (length, transcript) = (attempt.length, (&mut attempt.work).await?);
-            tracing::debug!("made a draft of speech in {:?}", attempt.started.elapsed());
-            self.busy = self.busy_time();
-            (self.draft, self.attempt) = (Some(Draft { length, transcript }), None);
+            let (length, transcript) = (attempt.length, (&mut attempt.work).await);
+            let time = attempt.started.elapsed();
+            (self.busy, self.attempt) = (self.busy + time, None);
+            let transcript =
+                transcript.inspect_err(|it| tracing::debug!("a draft failed: {it}"))?;
+            tracing::debug!("made a draft of speech in {time:?}");
+            self.draft = Some(Draft { length, transcript });
         }
         Ok(())
     }
 
     async fn finish(mut self) -> Result<String, VoiceError> {
-        if self.has_undrafted_speech() {
+        if self.has_undrafted_speech() || self.complete_attempt().await.is_err() {
             self.start_attempt();
+            self.complete_attempt().await?;
         }
-        self.complete_attempt().await?;
         self.texts
             .extend(self.draft.map(|draft| draft.transcript.text));
         Ok(self.texts.join(" "))

@@ -4,7 +4,7 @@
 
 use std::{
     fs::{self, File},
-    process::Stdio,
+    process::{Command, Stdio},
 };
 
 use tokio::io::AsyncWriteExt;
@@ -32,6 +32,17 @@ fn said(words: &str, seconds: usize) -> Vec<u8> {
     let mut sound = made_by(script, "", &spoken(words));
     sound.resize(seconds * BYTES_A_SECOND, 0);
     sound
+}
+
+fn inference_worker_of(parent: u32) -> String {
+    let arguments = ["-n", "-P", &parent.to_string(), "-f", "inference-worker"];
+    let found = Command::new("pgrep").args(arguments).output().unwrap();
+    String::from_utf8(found.stdout).unwrap().trim().to_owned()
+}
+
+fn signal(name: &str, process: &str) {
+    let sent = Command::new("kill").args([name, process]).status();
+    assert!(sent.unwrap().success());
 }
 
 #[tokio::test]
@@ -81,8 +92,17 @@ async fn a_draft_is_the_transcript_only_if_nothing_was_said_after_it() {
         magpie
             .until(|| lines_with("made a draft").len() > round)
             .await;
+        // The worker dies under a draft of the second ending.
+        let worker = (round == 1).then(|| inference_worker_of(chat.id().unwrap()));
+        worker.iter().for_each(|it| signal("-STOP", it));
         microphone.write_all(ending).await.unwrap();
         microphone.flush().await.unwrap();
+        if let Some(worker) = worker {
+            signal("-KILL", &worker);
+            let threads =
+                || fs::read_dir(format!("/proc/{worker}/task")).map_or(0, Iterator::count);
+            magpie.until(|| threads() <= 1).await;
+        }
         keys.write_all(b"\n").await.unwrap();
         magpie.until(|| lines_with("Heard: ").len() > round).await;
         assert!(round > 0 || lines_with("made a draft").len() == 1);
