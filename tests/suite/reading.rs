@@ -182,6 +182,14 @@ async fn tesseract_reads_a_script_that_the_model_lacks_at_any_angle() {
 }
 
 #[tokio::test]
+async fn tesseract_turns_a_page_on_which_it_first_finds_nothing() {
+    let blank_at_first = "[ -e tried ] || { touch tried; cat > /dev/null; exit; }";
+    let magpie = Magpie::new().await.with_tesseract(blank_at_first);
+    magpie.keep(&paper("Wrenfield", 180), "paper").await;
+    assert_eq!(magpie.count("printed WHERE words = 'Wrenfield'"), 1);
+}
+
+#[tokio::test]
 async fn tesseract_alone_does_not_replace_a_text_with_a_part_of_it() {
     let magpie = Magpie::new().await.counting_readings();
     magpie.keep(&paper("Wrenfield", 0), "paper").await;

@@ -188,7 +188,7 @@ pub fn is_worse(reader: &str, new: &str, old: &str) -> bool {
 }
 
 /// Tesseract's reading stands if its sure words that the model cannot spell outweigh all that the
-/// model read. Otherwise only those words are added to the model's.
+/// model read. Otherwise only those words are taken, each in the place of the model's try at it.
 fn combined(mut by_model: Vec<Word>, by_tesseract: tesseract::Reading) -> Vec<Word> {
     let letters = |word: &str| word.chars().filter(|it| it.is_alphabetic()).count();
     let lacked = by_tesseract
@@ -200,6 +200,35 @@ fn combined(mut by_model: Vec<Word>, by_tesseract: tesseract::Reading) -> Vec<Wo
     if lacked_letters > by_model.iter().map(|word| letters(&word.text)).sum() {
         return all;
     }
-    by_model.extend(all.into_iter().filter(|word| lacked.contains(&word.text)));
+    let mut tries = Vec::from_iter(0..by_model.len());
+    for word in all.into_iter().filter(|word| lacked.contains(&word.text)) {
+        let is_its_try = |&at: &usize| scripts::is_models_spelling(&by_model[at].text, &word.text);
+        match tries.iter().position(is_its_try) {
+            Some(found) => by_model[tries.remove(found)] = word,
+            None => by_model.push(word),
+        }
+    }
     by_model
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_word_that_both_readers_saw_is_stored_once() {
+        let reading = |text: &str| {
+            let mut reading = tesseract::Reading::default();
+            text.split(' ')
+                .for_each(|word| reading.add(&format!("90\t{word}")));
+            reading
+        };
+        let by_model = reading("Quán Ph Hà Ni Ph bò tái 55.000 Ψωμ Wrenfield Stores");
+        let by_tesseract = reading("Quán Phở Hà Nội Phở bò tai 55.008 Ψωμί чай");
+        let words = combined(by_model.into_words(), by_tesseract).into_iter();
+        assert_eq!(
+            Vec::from_iter(words.map(|word| word.text)).join(" "),
+            "Quán Phở Hà Nội Phở bò tái 55.000 Ψωμί Wrenfield Stores чай"
+        );
+    }
 }

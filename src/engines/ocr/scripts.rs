@@ -11,6 +11,16 @@ pub fn model_reads(language: &str) -> bool {
 
 /// Whether a word has a letter that is not plain or extended Latin, kana or Han.
 pub fn model_lacks(word: &str) -> bool {
-    let is_known = |letter| matches!(letter, '\0'..='\u{24f}' | '\u{3000}'..='\u{9fff}');
-    word.chars().any(|it| it.is_alphabetic() && !is_known(it))
+    word.chars().any(is_lacked)
+}
+
+/// The model leaves out the letters that it lacks, so it reads "Nội" as "Ni".
+pub fn is_models_spelling(read: &str, word: &str) -> bool {
+    let mut read = read.chars().peekable();
+    let mut is_explained = |letter| read.next_if_eq(&letter).is_some() || is_lacked(letter);
+    word.chars().all(&mut is_explained) && read.next().is_none()
+}
+
+fn is_lacked(letter: char) -> bool {
+    letter.is_alphabetic() && !matches!(letter, '\0'..='\u{24f}' | '\u{3000}'..='\u{9fff}')
 }

@@ -28,7 +28,7 @@ const SURE_CONFIDENCE: f32 = 70.0;
 /// With this share of its letters sure, a reading is taken to be the right way up.
 const SURE_SHARE: f32 = 0.6;
 /// Raised when she learns to read better, so that every picture is read again.
-const METHOD: u32 = 2;
+const METHOD: u32 = 3;
 /// Each language slows the reading, so a machine with all of them installed reads English.
 const MOST_LANGUAGES: usize = 4;
 const INSTALL: &str = if cfg!(windows) {
@@ -159,13 +159,11 @@ impl Tesseract {
                 let table = tokio::time::timeout(TIMEOUT, self.read_file(file, layout)).await;
                 reading.add(&table.map_err(|_| TesseractError::TimedOut)??);
             }
-            let is_blank = reading.letters(0.0) < LONG_WORD;
             if reading.letters(SURE_CONFIDENCE) > best.letters(SURE_CONFIDENCE) || best.0.is_empty()
             {
                 best = reading;
             }
-            // Text that is turned still comes out as letters.
-            if best.is_sure() || is_blank {
+            if best.is_sure() {
                 break;
             }
         }
@@ -218,7 +216,7 @@ fn letters_in(word: &str) -> usize {
 
 impl Reading {
     /// The last two columns of Tesseract's table are a word's confidence and the word.
-    fn add(&mut self, table: &str) {
+    pub(super) fn add(&mut self, table: &str) {
         let words = table.lines().filter_map(|row| {
             let mut columns = row.rsplit('\t');
             Some((columns.next()?, columns.next()?.parse::<f32>().ok()?))
