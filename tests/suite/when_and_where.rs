@@ -119,11 +119,20 @@ async fn printed_dates_are_read_as_receipts_write_them_in_many_languages() {
     for ((text, _), picture) in cases.iter().zip(1..) {
         magpie.has_read(picture, text);
     }
+    // A picture whose place cannot be looked up still gets its dates, and waits no longer.
+    let first = "SELECT 'data/keepsakes/' || file FROM pictures WHERE id = 1";
+    let file = magpie
+        .database()
+        .query_row(first, [], |row| row.get::<_, String>(0));
+    let unreadable = magpie.path(&file.unwrap());
+    std::fs::remove_file(&unreadable).unwrap();
+    std::fs::create_dir(&unreadable).unwrap();
 
     let march = magpie
         .listed_ids(&["--from", "2018-03", "--to", "2018-03"])
         .await;
 
+    assert_eq!(magpie.count("unsurveyed_pictures"), 0);
     for ((text, days), picture) in cases.iter().zip(1..) {
         let rows = format!("printed_dates WHERE picture = {picture}");
         assert_eq!(magpie.count(&rows), days.len() as i64, "{text}");

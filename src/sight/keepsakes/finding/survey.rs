@@ -5,6 +5,7 @@
 
 use std::time::Duration;
 
+use futures_util::TryFutureExt;
 use rusqlite::{Transaction, params};
 
 use super::{dates, keywords::Index, places};
@@ -13,7 +14,10 @@ use crate::{
         access::Caller,
         store::{Result, column},
     },
-    engines::places::{Place, of_picture},
+    engines::{
+        decoding::DecoderError,
+        places::{Place, of_picture},
+    },
     sight::keepsakes::Keepsakes,
 };
 
@@ -57,9 +61,17 @@ impl Keepsakes {
                 return Ok(());
             }
             for (picture, file) in batch {
-                match self.place_of(&file).await {
+                let place = self.place_of(&file).or_else(|_| self.place_of(&file)).await;
+                match place {
                     Ok(place) => surveyed.push((picture, place)),
-                    Err(error) => tracing::warn!("keepsakes/{file} waits for its place: {error}"),
+                    // That is no fault of this picture's.
+                    Err(error) if matches!(error.downcast_ref(), Some(DecoderError::Start(_))) => {
+                        tracing::warn!("keepsakes/{file} waits for its place: {error}")
+                    }
+                    Err(error) => {
+                        tracing::warn!("keepsakes/{file} gets no place after two tries: {error}");
+                        surveyed.push((picture, None));
+                    }
                 }
                 (below, most) = (picture, most - 1);
                 on_done();
