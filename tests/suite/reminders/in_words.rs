@@ -192,6 +192,8 @@ async fn raid_night_is_posted_in_the_channel_and_the_owner_can_cancel_it() {
     magpie.discord.deny(SEND_MESSAGES, GENERAL);
     magpie.make_due(600);
     assert_holds!(magpie.reminded_in(dm(GUEST)).await[1].content, "raid night");
+    // Nothing was posted, so this is no follow-up.
+    magpie.discord.person(GUEST, GENERAL).says("who is coming?");
 
     let cancel = json!({ "id": 1, "cancel": true });
     let answer = magpie
@@ -203,6 +205,8 @@ async fn raid_night_is_posted_in_the_channel_and_the_owner_can_cancel_it() {
         )
         .await;
     assert_holds!(answer.content, "✓ Reminder #1 cancelled");
+    let requests = magpie.model.requests();
+    assert!(requests.iter().all(|it| !it.text.contains("who is coming")));
     assert_eq!(
         magpie.count("reminders WHERE id = 1")
             + magpie.count("writes WHERE instr(written, 'raid')"),

@@ -11,7 +11,8 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use serenity::all::Message;
 use tokio::{
-    sync::{Semaphore, watch},
+    sync::{Semaphore, oneshot, watch},
+    task::JoinSet,
     time::{Instant, sleep, timeout},
 };
 
@@ -59,6 +60,8 @@ pub struct Held {
     messages: Mutex<Option<Vec<WholeMessage>>>,
     is_caught_up: watch::Sender<bool>,
     is_compared: watch::Sender<bool>,
+    /// They end the waits. A new session replaces them, so that an old one cannot end its waits.
+    timers: Mutex<JoinSet<()>>,
 }
 
 impl Held {
@@ -137,30 +140,33 @@ pub fn start(bot: Arc<Bot>, ready: &Value) {
     // A stop waits for the held messages, and not for the network.
     let busy = bot.services.activity.begin();
     let waiting = Arc::clone(&bot);
-    tokio::spawn(async move {
-        let _ = timeout(COMPARING_PATIENCE, waiting.held.until_compared()).await;
+    let (mut timers, (on_compared, compared)) = (JoinSet::new(), oneshot::channel());
+    timers.spawn(async move {
+        let _ = timeout(COMPARING_PATIENCE, compared).await;
         waiting.held.is_compared.send_replace(true);
     });
     let catching_up = tokio::spawn(async move {
-        if timeout(PATIENCE, catch_up.run()).await.is_err() {
+        if timeout(PATIENCE, catch_up.run(on_compared)).await.is_err() {
             tracing::warn!(
                 "Discord did not list all of her channels, so she may have missed messages"
             );
         }
     });
-    tokio::spawn(async move {
+    let holding = Arc::clone(&bot);
+    timers.spawn(async move {
         let _ = timeout(LONGEST_HOLD, catching_up).await;
-        bot.held.is_caught_up.send_replace(true);
-        let held = bot.held.messages.lock().take();
+        holding.held.is_caught_up.send_replace(true);
+        let held = holding.held.messages.lock().take();
         for message in held.into_iter().flatten() {
-            events::created(&bot, &message, Attempt::First);
+            events::created(&holding, &message, Attempt::First);
         }
         drop(busy);
     });
+    *bot.held.timers.lock() = timers;
 }
 
 impl CatchUp {
-    async fn run(&self) {
+    async fn run(&self, on_compared: oneshot::Sender<()>) {
         let bot = &self.bot;
         let stored = unchecked::mark_all(&bot.services.store)
             .await
@@ -212,7 +218,7 @@ impl CatchUp {
         })));
         let compared = async {
             comparisons.await;
-            bot.held.is_compared.send_replace(true);
+            let _ = on_compared.send(());
         };
         tokio::join!(in_dms, elsewhere, compared);
     }

@@ -173,7 +173,8 @@ async fn post(bot: &Bot, channel: ChannelId, delivery: &Delivery) -> Result<(), 
     if let Recipient::InChannel(_, person) = delivery.to {
         bot.follow_ups.note_answer(channel, person);
     }
-    reply.try_to_send().await?;
+    let sent = reply.try_to_send().await;
+    sent.inspect_err(|_| bot.follow_ups.note_silence(channel))?;
     if let Some(&message) = reply.outlet.shown().messages.last() {
         let offers = delivery.offers.iter().map(|it| it.id).collect();
         bot.recent

@@ -159,6 +159,9 @@ impl<'a> DiscordReply<'a> {
     pub async fn send(&mut self) -> bool {
         self.answer.status = None;
         let mut sent = self.write_what_is_allowed().await;
+        if let (Err(_), Some((_, channel))) = (&sent, self.venue) {
+            self.bot.follow_ups.note_silence(channel);
+        }
         let is_over = !sent.as_ref().is_err_and(RestError::is_passing);
         if sent.is_ok() && !self.answer.cards.is_empty() {
             sent = self.add_cards().await;
