@@ -207,7 +207,11 @@ async fn it_is_off_until_the_owner_agrees_and_a_search_key_outranks_it() {
 async fn a_search_that_did_not_happen_says_why_and_has_no_fee() {
     let of_one = [
         (Vendor::Anthropic, Goes::Unavailable, "(unavailable)"),
-        (Vendor::Gemini, Goes::NoQuota, "a free Gemini key has none"),
+        (
+            Vendor::Gemini,
+            Goes::NoQuota,
+            "try again shortly if the key is a paid one; a free",
+        ),
     ];
     let all = Vendor::ALL.into_iter().flat_map(|vendor| {
         [

@@ -56,14 +56,14 @@ pub fn read(mut zip: Archive<'_>) -> Result<String, DocumentError> {
         let name = one_line(&entry.name().map_err(DocumentError::damaged)?);
         let (size, is_encrypted) = (entry.size(), entry.encrypted());
         let room = limits::TEXT_FILE_BYTES.saturating_sub(texts.len());
-        let remark = match (!is_encrypted).then(|| text_of(&mut zip, index, room)) {
+        let remark = match (!is_encrypted).then(|| text_of(&mut zip, index, size, room)) {
             None => ", not read: it is encrypted",
             Some(Err(Unread::NotText)) => {
                 ", not read: it is not text, so it must be sent by itself"
             }
             Some(Err(Unread::Damaged)) => ", not read: it is damaged",
             Some(Err(Unread::Compression)) => ", not read: only Deflate compression is unpacked",
-            Some(Err(Unread::TooLong)) => return Err(DocumentError::TooMuchText),
+            Some(Err(Unread::TooLong)) => ", not read: it would pass the limit on text in one zip",
             Some(Ok(text)) => {
                 texts += &format!("\n[File {name}]\n{}\n", text.trim_end());
                 ""
@@ -82,8 +82,9 @@ enum Unread {
     TooLong,
 }
 
-/// It unpacks no more than `room`, whatever size the entry declares.
-fn text_of(zip: &mut Archive<'_>, index: usize, room: usize) -> Result<String, Unread> {
+/// Beyond a sample, it unpacks no more than the `size` that the entry declares, which [`open`] has
+/// counted.
+fn text_of(zip: &mut Archive<'_>, index: usize, size: u64, room: usize) -> Result<String, Unread> {
     let mut file = zip.by_index(index).map_err(|error| match error {
         ZipError::CompressionMethodNotSupported(_) | ZipError::UnsupportedArchive(_) => {
             Unread::Compression
@@ -100,9 +101,12 @@ fn text_of(zip: &mut Archive<'_>, index: usize, room: usize) -> Result<String, U
     if infer::archive::is_pdf(&bytes) || in_any_encoding(&bytes).is_none() {
         return Err(Unread::NotText);
     }
-    unpack(room + 1, &mut bytes)?;
-    if bytes.len() > room {
+    if size > room as u64 {
         return Err(Unread::TooLong);
+    }
+    unpack(size as usize + 1, &mut bytes)?;
+    if bytes.len() as u64 > size {
+        return Err(Unread::Damaged);
     }
     Ok(in_any_encoding(&bytes)
         .ok_or(Unread::NotText)?

@@ -57,14 +57,19 @@ async fn slides_are_numbered_and_a_damaged_one_is_named() {
 async fn a_zip_gives_its_listing_and_its_text_and_names_what_was_not_read() {
     let magpie = Magpie::start().await;
     let zip = packed::zip(&[
+        ("long.log", vec![b'a'; 10 * MIB + 1]),
         ("logs/app.log", b"disk full\r\n".to_vec()),
         ("old.txt", b"Le caf\xe9 est ferm\xe9.".to_vec()),
         ("bird.jpg", photo(1)),
+        ("liar.txt", vec![b'a'; 9000]),
     ]);
+    let zip = packed::declaring(5, zip);
     magpie.guest().shares("why?", "logs.zip", &zip).await;
     assert_holds!(
         magpie.model.last_request().text,
-        "[A zip of 3 files]\nlogs/app.log (11 bytes)\n",
+        "[A zip of 5 files]\nlong.log (10485761 bytes, not read: it would pass the limit",
+        "logs/app.log (11 bytes)\n",
+        "liar.txt (5 bytes, not read: it is damaged)",
         "not read: it is not text",
         "[File logs/app.log]\ndisk full\n",
         "[File old.txt]\nLe café est fermé."
@@ -76,13 +81,11 @@ async fn a_zip_gives_its_listing_and_its_text_and_names_what_was_not_read() {
 #[tokio::test]
 async fn what_expands_past_a_limit_is_refused_with_that_limit() {
     let magpie = Magpie::new().await;
-    let long_log = packed::zip(&[("a.log", vec![b'a'; 10 * MIB + 1])]);
     for (file, cause) in [
         (
             packed::declaring(201 << 20, packed::zip(&[("a", "a")])),
             "over the limit of 200 MiB",
         ),
-        (long_log, "over the limit of 10 MiB"),
         (
             packed::declaring(33 << 20, packed::xlsx()),
             "over the limit of 32 MiB",

@@ -79,10 +79,11 @@ pub enum SearchError {
         "it refused (\"{0}\"); allow web search for this key and model, or set MAGPIE_MODEL_SEARCH=off"
     )]
     Refused(String),
+    /// Gemini's reply does not tell a free key from a paid one that is over its limit.
     #[error(
-        "it is over its quota (\"{0}\"), and a free Gemini key has none for search; turn on billing for the key, or set MAGPIE_MODEL_SEARCH=off"
+        "{0} if the key is a paid one; a free Gemini key has no search, so it needs billing or MAGPIE_MODEL_SEARCH=off"
     )]
-    NoQuota(String),
+    NoQuota(ModelError),
 }
 
 pub struct ModelSearch {
@@ -200,8 +201,8 @@ impl ModelSearch {
     fn explain(&self, rejection: &Rejection) -> SearchError {
         match rejection.explain(&self.http.config, bare_request("")) {
             ModelError::Rejected { said, .. } => SearchError::Refused(said),
-            ModelError::RateLimited { said, .. } if self.vendor.provider == &GEMINI => {
-                SearchError::NoQuota(said)
+            error @ ModelError::RateLimited { .. } if self.vendor.provider == &GEMINI => {
+                SearchError::NoQuota(error)
             }
             error => error.into(),
         }
