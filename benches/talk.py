@@ -22,26 +22,17 @@ import subprocess
 import threading
 import time
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-import onnxruntime
 import psutil
 from faster_whisper import WhisperModel
-from huggingface_hub import hf_hub_download
-from numpy.typing import NDArray
-from piper import PiperVoice, SynthesisConfig
+from piper import SynthesisConfig
 
 from benches.bots import Bot, Command, magpie, running
+from benches.speech import AUDIBLE, DEVICE_RATE, THREADS, Sound, load_piper, resampled, voice_files
 from tests.stand_ins.instant import World
 
-Sound: TypeAlias = NDArray[np.float32]
-
-THREADS = 2
-VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
-WHISPER_RATE = 16_000
-# Stereo floats at this rate are what she picks when a device takes anything.
-DEVICE_RATE = 48_000
 # ALSA's file device moves this many frames at a time.
 PERIOD = 240
 DEVICES = """pcm.!default {
@@ -49,7 +40,6 @@ DEVICES = """pcm.!default {
     playback.pcm { type file; slave.pcm { type null }; format raw; file "speakers" }
     capture.pcm { type file; slave.pcm { type null }; file "/dev/null"; infile "microphone" }
 }"""
-AUDIBLE = 0.02
 BEEP_PERIODS = DEVICE_RATE * 8 // 100 // PERIOD
 # A real microphone is never silent.
 HISS = 0.001
@@ -66,20 +56,9 @@ QUESTIONS = [
 ANSWER = "The station on your left is the one with the shipyard."
 
 
-def resampled(sound: Sound, rate: int, wanted: int) -> Sound:
-    length = len(sound) * wanted // rate
-    return np.asarray(np.fft.irfft(np.fft.rfft(sound), length) * length / len(sound), np.float32)
-
-
 class Baseline:
     def __init__(self, whisper: Path) -> None:
-        model, settings = (
-            hf_hub_download("rhasspy/piper-voices", VOICE + it) for it in ("", ".json")
-        )
-        self.piper: Any = PiperVoice.load(model, settings)
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = THREADS
-        self.piper.session = onnxruntime.InferenceSession(model, options)
+        self.piper = load_piper(voice_files())
         self.whisper: Any = WhisperModel(str(whisper), compute_type="int8", cpu_threads=THREADS)
 
     def question(self, text: str) -> Sound:
@@ -91,7 +70,7 @@ class Baseline:
         return np.asarray(sound + np.random.default_rng(0).normal(0, HISS, len(sound)), np.float32)
 
     def seconds_to_answer(self, question: Sound, language: str | None) -> float:
-        clip = resampled(question, DEVICE_RATE, WHISPER_RATE)
+        clip = resampled(question, DEVICE_RATE)
         # Idle threads of either engine spin for a while, which would slow the one that runs next.
         time.sleep(0.5)
         start = time.perf_counter()

@@ -1,6 +1,6 @@
 """Times how soon she starts to speak, and how fast speech is made and transcribed.
 
-    python benches/voice.py target/release
+    python -m benches.voice target/release
 
 It needs Linux, espeak-ng and `pip install piper-tts faster-whisper`. The first figure is taken
 through `magpie chat --voice`, from the moment that a model sends a sentence to the moment that an
@@ -29,25 +29,28 @@ from pathlib import Path
 from typing import Any, TypeAlias
 
 import numpy as np
-import onnxruntime
 from faster_whisper import WhisperModel
 from huggingface_hub import constants, hf_hub_download
-from numpy.typing import NDArray
-from piper import PiperVoice, SynthesisConfig
-from worker import infer
+from piper import SynthesisConfig
 
-Sound: TypeAlias = NDArray[np.float32]
+from benches.speech import (
+    AUDIBLE,
+    DEVICE_RATE,
+    THREADS,
+    VOICE,
+    WHISPER_RATE,
+    Sound,
+    load_piper,
+    resampled,
+    voice_files,
+)
+from benches.worker import infer
+
 Clip: TypeAlias = tuple[str, Sound]
 Ask = Callable[..., tuple[str, list[Any]]]
 
-THREADS = 2
 WHISPER = "openai/whisper-small"
-WHISPER_RATE = 16_000
-VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
-# Stereo floats at this rate are what she picks when a device takes anything.
-DEVICE_RATE = 48_000
 DEVICE = 'pcm.!default { type file; slave.pcm { type null }; format raw; file "speakers" }'
-AUDIBLE = 0.02
 # Idle threads of either engine spin for a while, which would slow the one that runs next.
 SETTLE_SECONDS = 0.2
 SENTENCES = [
@@ -69,17 +72,11 @@ def timed(work: Callable[[], Any]) -> tuple[Any, float]:
     return work(), time.perf_counter() - start
 
 
-def for_whisper(sound: Sound, rate: int) -> Sound:
-    length = len(sound) * WHISPER_RATE // rate
-    resampled = np.fft.irfft(np.fft.rfft(sound), length) * length / len(sound)
-    return np.asarray(resampled, dtype=np.float32)
-
-
 def robotic(text: str) -> Sound:
     wav = subprocess.run(["espeak-ng", "--stdout", text], capture_output=True, check=True).stdout
     with wave.open(io.BytesIO(wav)) as file:
         samples = np.frombuffer(file.readframes(len(wav)), np.int16).astype(np.float32)
-        return for_whisper(samples / 32768, file.getframerate())
+        return resampled(samples / 32768, file.getframerate())
 
 
 def wrong_words(said: str, heard: str) -> int:
@@ -125,7 +122,7 @@ class Speakers:
                 parts.append(self.stretches.get(timeout=1.5)[1])
         except queue.Empty:
             pass
-        return first[0], for_whisper(np.concatenate(parts), DEVICE_RATE)
+        return first[0], resampled(np.concatenate(parts), DEVICE_RATE)
 
 
 def start_model(sent: queue.Queue[float]) -> str:
@@ -198,10 +195,6 @@ def time_first_sentence(binary: Path, piper: Any) -> list[Sound]:
         f"unplayed, in {theirs:.0f} ms: ratio {ours / theirs:.2f}.\n"
     )
     return played[1:]
-
-
-def voice_files(voice: str) -> list[str]:
-    return [hf_hub_download("rhasspy/piper-voices", voice + suffix) for suffix in ("", ".json")]
 
 
 @contextmanager
@@ -279,10 +272,7 @@ def main() -> None:
     arguments = parser.parse_args()
     binary = arguments.folder.resolve() / "magpie"
     files = voice_files(arguments.voice if arguments.sentences else VOICE)
-    piper: Any = PiperVoice.load(files[0], files[1])
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = THREADS
-    piper.session = onnxruntime.InferenceSession(files[0], options)
+    piper = load_piper(files)
 
     played = [] if arguments.sentences else time_first_sentence(binary, piper)
     print("Seconds of work for each second of sound. Below 1 is faster than it plays.\n")

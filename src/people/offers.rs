@@ -5,7 +5,7 @@ use serde::{Serialize, de::DeserializeOwned};
 
 use crate::base::{
     access::{Asker, Caller, Conversation, ExchangeId},
-    store::{self, Json, Result, Store, column, note_erasure},
+    store::{self, Json, Result, column, note_erasure},
 };
 
 /// An offer's own `lifetime` field takes the place of this.
@@ -79,14 +79,6 @@ pub fn open_in<T: DeserializeOwned>(
         |row| row.try_into(),
     )?;
     Ok(open.collect::<rusqlite::Result<_>>()?)
-}
-
-/// Whether a guest has asked there for something that only the owner can accept.
-pub fn waits_for_owner(store: &Store, conversation: Conversation) -> bool {
-    let open = store.glance(|db| open_in::<serde_json::Value>(db, conversation));
-    open.unwrap_or_default()
-        .iter()
-        .any(|(.., Json(offer))| offer["consent"] == "Owners")
 }
 
 pub fn withdraw_of_exchange(tx: &Transaction, exchange: ExchangeId) -> Result<()> {

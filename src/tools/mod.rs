@@ -22,7 +22,7 @@ pub use calling::{
     guard::{Guard, as_json},
     lines::Lines,
     names,
-    offer::{Action, Consent, Erasing, Offer, Offered, OutgoingCall, Post},
+    offer::{Action, Consent, Erasing, Offer, OfferTerms, Offered, OutgoingCall, Post},
     watch_plan::WatchPlan,
 };
 pub use memory::{

@@ -22,7 +22,7 @@ use crate::{
         said::Said,
         settings,
     },
-    tools::{Consent, Erasing, Offer, Offered},
+    tools::{Consent, Erasing, Offer, OfferTerms, Offered},
 };
 
 pub const DM_FORGOTTEN: &str = "I have forgotten our private conversation.";
@@ -33,9 +33,8 @@ const OWNERS_SECONDS: i64 = 86_400;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct StoredOffer {
-    what: Offered,
-    #[serde(default)]
-    pub consent: Consent,
+    #[serde(flatten)]
+    pub terms: OfferTerms,
     /// In seconds, where it is not the usual one.
     lifetime: Option<i64>,
     #[serde(default)]
@@ -57,7 +56,7 @@ pub(super) struct StoredOffer {
 impl StoredOffer {
     /// `person` was made the offer.
     pub fn allows(&self, person: &str, asker: Asker) -> Result<(), Unavailable> {
-        match (self.consent, asker) {
+        match (self.terms.consent, asker) {
             (Consent::Owners, Asker::Owner(_)) => Ok(()),
             (Consent::Owners, Asker::Guest(_)) => Err(Unavailable::OwnersAlone),
             _ if person == asker.key() => Ok(()),
@@ -158,11 +157,13 @@ impl Agent {
                 .map(|line| (line.message, line.words.clone()))
                 .collect(),
             described: offer.described(),
-            consent: offer.consent,
             lifetime: (offer.consent == Consent::Owners).then_some(OWNERS_SECONDS),
             answers: asked.arrival.id,
             asked_in: asked.arrival.asked_in.clone(),
-            what: offer.what,
+            terms: OfferTerms {
+                what: offer.what,
+                consent: offer.consent,
+            },
             turns_screen_on: offer.turns_screen_on,
             exchange,
             place: asked.caller.whereabouts(),
@@ -193,7 +194,7 @@ impl Agent {
             .await?
             .map_err(|error| TurnError::Plainly(error.to_string()))?;
         // What the owner then writes is their own, and no part of the guest's exchange.
-        if stored.consent == Consent::Owners {
+        if stored.terms.consent == Consent::Owners {
             (stored.exchange, stored.speaker) = (None, "the owner".to_owned());
         }
         Ok(TakenOffer {
@@ -210,7 +211,7 @@ impl Agent {
         press: Arrival,
     ) -> anyhow::Result<Acceptance> {
         let mut question = Question::new(caller, stored.speaker, "yes");
-        question.task = match stored.what {
+        question.task = match stored.terms.what {
             Offered::Erase(what) => return Ok(Acceptance::Done(self.erase(caller, what).await?)),
             Offered::Action(action) => Task::Order(action),
             Offered::Look(source) => Task::Look(source),

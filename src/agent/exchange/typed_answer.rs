@@ -104,7 +104,7 @@ impl Agent {
             Ok((Acceptance::Done(sentence.to_owned()), Vec::new()))
         });
         match (is_yes, &offers[..]) {
-            (true, [(_, only)]) if only.consent == Consent::Press => {
+            (true, [(_, only)]) if only.terms.consent == Consent::Press => {
                 say("That cannot be taken back, so it needs the button.")
             }
             (true, [(id, _)]) => {

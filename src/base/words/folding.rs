@@ -17,6 +17,9 @@ const SHORTEST_INNER_PART: usize = 6;
 /// It stands at both ends of a part's key, and in no word.
 const EDGE: char = '·';
 
+/// What a term is worth to a text that holds it only inside a longer word, perhaps by chance.
+pub const PART_SHARE: f32 = 0.5;
+
 /// Alone, and after "and", "with", "so", "like" and "for".
 const ARABIC_ARTICLES: [&str; 6] = ["ال", "وال", "بال", "فال", "كال", "لل"];
 

@@ -2,7 +2,7 @@
 
 use std::{io, time::Duration};
 
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use serde::{Serialize, de::DeserializeOwned};
 use tokio::{
     process::Command,
@@ -61,11 +61,11 @@ impl Pool {
     /// Waits behind the callers that are more urgent, and those as urgent that came earlier.
     pub async fn place(&'static self, urgency: Priority) -> Place {
         let (sender, place) = oneshot::channel();
-        locked(&self.waiting).push((urgency, sender));
+        self.waiting.lock().push((urgency, sender));
         // Each caller has one place fetched, which goes to whoever is first in line by then.
         tokio::spawn(async move {
             if let Ok(_permit) = self.places.acquire().await {
-                let (pool, mut waiting) = (self, locked(&self.waiting));
+                let (pool, mut waiting) = (self, self.waiting.lock());
                 waiting.sort_by_key(|(urgency, _)| *urgency);
                 let _ = waiting.remove(0).1.send(Place { pool, _permit });
             }
@@ -83,7 +83,7 @@ impl Pool {
     }
 
     fn take(&self) -> Result<Worker, WorkerError> {
-        while let Some((mut worker, _)) = locked(&self.idle).pop() {
+        while let Some((mut worker, _)) = self.idle.lock().pop() {
             if worker.is_running() {
                 return Ok(worker);
             }
@@ -97,10 +97,10 @@ impl Pool {
 
     fn put_back(&'static self, worker: Worker) {
         let ends_at = Instant::now() + self.idle_limit;
-        locked(&self.idle).push((worker, ends_at));
+        self.idle.lock().push((worker, ends_at));
         tokio::spawn(async move {
             sleep_until(ends_at).await;
-            locked(&self.idle).retain(|(_, its_end)| *its_end > ends_at);
+            self.idle.lock().retain(|(_, its_end)| *its_end > ends_at);
         });
     }
 }
@@ -144,10 +144,6 @@ impl Place {
             );
         (asked.await).map_err(|error| WorkerError::Crashed(error.to_string()))?
     }
-}
-
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock()
 }
 
 #[cfg(all(test, unix))]
@@ -211,7 +207,7 @@ mod tests {
     async fn a_worker_that_died_between_requests_costs_nothing() {
         let pool = pool(LONG);
         ask(pool, "last", Priority::Owner).await;
-        while locked(&pool.idle)[0].0.is_running() {
+        while pool.idle.lock()[0].0.is_running() {
             sleep(Duration::from_millis(20)).await;
         }
         assert_eq!(ask(pool, "next", Priority::Owner).await.1, "next 1");

@@ -2,15 +2,21 @@
 
 use super::checks::{Check, Status};
 use crate::engines::{
-    decoding,
+    decoding::{self, Confinement},
     media::{self, INSTALL_FFMPEG, MediaError},
 };
 
-pub async fn check() -> Check {
-    let confinement = match decoding::confinement().await {
-        Ok(confinement) => confinement,
-        Err(error) => return Check::new("decoder", Status::Fail, format!("a test file {error}")),
-    };
+pub async fn checks() -> [Check; 2] {
+    match decoding::confinement().await {
+        Ok(it) => [decoder(&it), ffmpeg(!it.landlock).await],
+        Err(error) => [
+            Check::new("decoder", Status::Fail, format!("a test file {error}")),
+            ffmpeg(false).await,
+        ],
+    }
+}
+
+fn decoder(confinement: &Confinement) -> Check {
     let (status, detail) = match (confinement.landlock, confinement.seccomp) {
         (true, true) => (
             Status::Ok,
@@ -39,10 +45,9 @@ pub async fn check() -> Check {
     Check::new("decoder", status, detail)
 }
 
-pub async fn ffmpeg() -> Check {
+async fn ffmpeg(lacks_landlock: bool) -> Check {
     // It has to open its libraries, so only Landlock can keep it from other files.
-    let reads_files =
-        cfg!(target_os = "linux") && decoding::confinement().await.is_ok_and(|it| !it.landlock);
+    let reads_files = cfg!(target_os = "linux") && lacks_landlock;
     let (status, detail) = match media::check().await {
         Ok(()) if reads_files => (
             Status::Warn,

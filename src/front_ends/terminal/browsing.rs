@@ -91,13 +91,8 @@ pub fn page_rows(page: &ListedPage, option: &str) -> Rows {
         .iter()
         .map(|it| row(&it.keepsake, &particulars(it)));
     let extras = page.extra_copies().map(|numbers| {
-        remark(format!(
-            "To keep only the first of each group: magpie forget {}",
-            numbers
-                .to_string()
-                .replace(['#', ' '], "")
-                .replace('–', "-")
-        ))
+        let command = format!("magpie forget {}", numbers.as_argument());
+        remark(format!("To keep only the first of each group: {command}"))
     });
     rows.chain([remark(summary)]).chain(extras).collect()
 }

@@ -13,13 +13,13 @@ use crate::{
     base::{
         access::{Asker, Caller},
         store::{self, Result, column, word_forms},
-        words::{self, folding::Sought},
+        words::{
+            self,
+            folding::{PART_SHARE, Sought},
+        },
     },
     people::history,
 };
-
-/// What a term is worth to a turn that holds it only inside a longer word, perhaps by chance.
-const PART_SHARE: f32 = 0.5;
 
 pub struct EarlierTurn {
     pub at: Timestamp,

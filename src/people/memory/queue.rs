@@ -119,12 +119,12 @@ impl Batch {
     pub fn next(db: &Connection, now: i64, delay: i64, whose: Whose) -> Result<Option<Self>> {
         let mut due = db.prepare_cached(
             "SELECT person, circle, is_learned, iif(attempts < ?6, 0, id) FROM sayings
-             WHERE NOT is_set_aside AND iif(person = 'owner', ?7, ?1)
+             WHERE NOT is_set_aside AND iif(person = ?9, ?7, ?1)
                AND coalesce(message, '') NOT IN (SELECT message FROM unchecked)
              GROUP BY 1, 2, 3, 4
              HAVING (min(not_before) < ?2 OR min(not_before) > unixepoch() + ?8) AND (count(failure) OR min(at) > unixepoch() OR
                  iif(is_learned, max(is_urgent) OR count(*) >= ?3 OR min(at) <= ?2 - ?4, min(at) <= ?2 - ?5))
-             ORDER BY is_learned, person != 'owner', min(id) LIMIT 1",
+             ORDER BY is_learned, person != ?9, min(id) LIMIT 1",
         )?;
         let limits = params![
             whose.guests,
@@ -134,7 +134,8 @@ impl Batch {
             delay,
             ALONE_AFTER,
             whose.owner,
-            BEYOND_ANY_WAIT
+            BEYOND_ANY_WAIT,
+            Asker::OWNER_KEY
         ];
         let found = due.query_row(limits, |row| row.try_into()).optional()?;
         let Some((person, circle, is_learned, alone)): Option<(String, String, bool, i64)> = found

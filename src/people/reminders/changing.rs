@@ -99,14 +99,20 @@ pub async fn cancel_anothers(store: &Store, id: i64, scope: Option<WriteScope>) 
 /// Returns false if it has come or been cancelled meanwhile.
 pub async fn cancel_in_exchange(store: &Store, id: i64, scope: Option<WriteScope>) -> Result<bool> {
     let cancel = move |tx: &Transaction| tx.execute("DELETE FROM reminders WHERE id = ?", [id]);
-    undoably(store, id, scope, ReminderEffect::Cancelled, cancel).await
+    let cancel = move |tx: &Transaction| undoably(tx, id, scope, ReminderEffect::Cancelled, cancel);
+    store.write_durably(cancel).await
 }
 
 /// The text and the schedule must have passed `check`. Returns false as [`cancel_in_exchange`] does.
 pub async fn change(store: &Store, new: Reminder, scope: Option<WriteScope>) -> Result<bool> {
-    let id = new.id;
-    let change = move |tx: &Transaction| rewrite(tx, &new);
-    undoably(store, id, scope, ReminderEffect::Changed, change).await
+    store
+        .write_durably(move |tx| change_in(tx, &new, scope))
+        .await
+}
+
+pub fn change_in(tx: &Transaction, new: &Reminder, scope: Option<WriteScope>) -> Result<bool> {
+    let change = |tx: &Transaction| rewrite(tx, new);
+    undoably(tx, new.id, scope, ReminderEffect::Changed, change)
 }
 
 /// A send that may have arrived stays noted while the time is the same, so that it is not made twice.
@@ -134,32 +140,24 @@ fn rewrite(tx: &Transaction, new: &Reminder) -> rusqlite::Result<usize> {
     )
 }
 
-async fn undoably(
-    store: &Store,
+fn undoably(
+    tx: &Transaction,
     id: i64,
     scope: Option<WriteScope>,
     effect: fn(Value) -> ReminderEffect,
-    change: impl FnOnce(&Transaction) -> rusqlite::Result<usize> + Send + 'static,
+    change: impl FnOnce(&Transaction) -> rusqlite::Result<usize>,
 ) -> Result<bool> {
     let fields = COLUMNS.map(|name| format!("'{name}', {name}")).join(", ");
     let read = format!("SELECT json_object({fields}) FROM reminders WHERE id = ? AND NOT is_over");
-    let changed = store.write_durably(move |tx| {
-        let Some(Json(before)) = store::column(tx, &read, [id])?.pop() else {
-            return Ok(false);
-        };
-        change(tx)?;
-        if let Some(scope) = scope {
-            scope.note(
-                tx,
-                Written::Reminder {
-                    id,
-                    effect: effect(before),
-                },
-            )?;
-        }
-        Ok(true)
-    });
-    changed.await
+    let Some(Json(before)) = store::column(tx, &read, [id])?.pop() else {
+        return Ok(false);
+    };
+    change(tx)?;
+    if let Some(scope) = scope {
+        let effect = effect(before);
+        scope.note(tx, Written::Reminder { id, effect })?;
+    }
+    Ok(true)
 }
 
 /// `before` comes from a [`ReminderEffect`]. A series that has come since keeps its progress, and

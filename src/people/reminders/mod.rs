@@ -236,9 +236,9 @@ pub async fn list(store: &Store, asker: Asker) -> Result<Vec<Reminder>> {
 }
 
 fn in_reach(db: &Connection, asker: Asker) -> Result<Vec<Reminder>> {
-    let rest =
-        "(person = ?1 OR (?1 = 'owner' AND kind = 'channel')) AND NOT is_over ORDER BY due, id";
-    select(db, rest, [asker.key()])
+    let rest = "(person = ?1 OR (?2 AND kind = 'channel')) AND NOT is_over ORDER BY due, id";
+    let is_owner = matches!(asker, Asker::Owner(_));
+    select(db, rest, params![asker.key(), is_owner])
 }
 
 /// Those of [`list`], and then the person's latest that are over and can still be snoozed.

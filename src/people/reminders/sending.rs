@@ -36,15 +36,12 @@ pub enum Share {
 
 impl Share {
     /// Only the bot can tell whether one of its own attempts arrived.
-    fn condition(self) -> &'static str {
+    fn condition(self) -> String {
+        let unsent = format!("person = '{}' AND sending_since IS NULL", Asker::OWNER_KEY);
         match self {
-            Self::Discord => "(not_before <= ?1 OR not_before > ?1 + 86400)",
-            Self::TerminalAlone => {
-                "person = 'owner' AND sending_since IS NULL AND (account IS NULL OR failure IS NOT NULL)"
-            }
-            Self::TerminalBesideBot => {
-                "person = 'owner' AND sending_since IS NULL AND failure IS NOT NULL"
-            }
+            Self::Discord => "(not_before <= ?1 OR not_before > ?1 + 86400)".to_owned(),
+            Self::TerminalAlone => unsent + " AND (account IS NULL OR failure IS NOT NULL)",
+            Self::TerminalBesideBot => unsent + " AND failure IS NOT NULL",
         }
     }
 }

@@ -4,7 +4,7 @@
 use jiff::Timestamp;
 use rusqlite::{Connection, Transaction, params};
 
-use super::{OverLimit, Reminder, change, insert, select};
+use super::{OverLimit, Reminder, changing::change_in, insert, select};
 use crate::{
     base::{
         access::Asker,
@@ -56,15 +56,10 @@ pub async fn snooze(
             return Ok(Err(SnoozeError::NotArrived));
         };
         again.schedule = again.schedule.once_at(until);
-        if let Some(waiting) = waiting_snooze(tx, id)? {
-            let schedule = again.schedule;
-            return Ok(Ok((
-                Reminder {
-                    schedule,
-                    ..waiting
-                },
-                true,
-            )));
+        if let Some(mut waiting) = waiting_snooze(tx, id)? {
+            waiting.schedule = again.schedule;
+            change_in(tx, &waiting, scope)?;
+            return Ok(Ok(waiting));
         }
         let added = insert(tx, asker, &again, scope)?;
         if let Ok(added) = &added {
@@ -73,13 +68,9 @@ pub async fn snooze(
                 [added.id, id],
             )?;
         }
-        Ok(added.map(|added| (added, false)).map_err(SnoozeError::from))
+        Ok(added.map_err(SnoozeError::from))
     };
-    let (snooze, is_to_move) = store.write_durably(add).await??;
-    if is_to_move && !change(store, snooze.clone(), scope).await? {
-        return Err(SnoozeError::NotArrived);
-    }
-    Ok(snooze)
+    store.write_durably(add).await?
 }
 
 /// Ends its latest arrival, with any snooze of it. A series goes on. Returns false if it is another

@@ -51,6 +51,15 @@ impl Numbers {
         self.0.is_empty()
     }
 
+    /// Such as "3,5-9", which a shell takes as one word.
+    pub fn as_argument(&self) -> String {
+        let written = self.0.iter().map(|range| match range.clone().into_inner() {
+            (first, last) if first == last => first.to_string(),
+            (first, last) => format!("{first}-{last}"),
+        });
+        Vec::from_iter(written).join(",")
+    }
+
     /// Such as "picture #3" or "pictures #3, #5–#9".
     pub fn named(&self) -> String {
         match &self.0[..] {

@@ -7,10 +7,11 @@ use crate::{
     base::{
         access::{ChannelId, Conversation},
         fence, links,
+        store::Store,
         text::{counted, local_time, quoted, quoted_whole},
     },
     engines::model::ModelSearch,
-    people::settings::Source,
+    people::{offers, settings::Source},
     tools::{Context, Presented, Tool, ToolError, WatchPlan},
 };
 
@@ -80,6 +81,21 @@ pub enum Consent {
     Press,
     /// The owner's press or yes, for what a guest asked.
     Owners,
+}
+
+/// The part of a stored offer that tools can read.
+#[derive(Serialize, Deserialize)]
+pub struct OfferTerms {
+    pub what: Offered,
+    #[serde(default)]
+    pub consent: Consent,
+}
+
+impl OfferTerms {
+    pub fn waiting_in(store: &Store, conversation: Conversation) -> impl Iterator<Item = Self> {
+        let open = store.glance(|db| offers::open_in(db, conversation));
+        open.unwrap_or_default().into_iter().map(|(.., it)| it.0)
+    }
 }
 
 /// An erasure that a command or a button asks about first. It is no turn, and may cancel others.

@@ -25,7 +25,7 @@ use crate::{
         picture::Picture,
     },
     people::{
-        audit, offers,
+        audit,
         persona::{Face, Persona},
     },
     sight::{
@@ -33,7 +33,7 @@ use crate::{
         screen::LibraryError,
     },
     tools::{
-        Call, Consent, Context, Guard, Kind, Lines, Offer, Presented, Tool, ToolError,
+        Call, Consent, Context, Guard, Kind, Lines, Offer, OfferTerms, Presented, Tool, ToolError,
         calling::{channel::Purpose, typed},
         reading::{frames, read_file},
     },
@@ -318,8 +318,10 @@ async fn fetch(context: &Context, owner: Owner, source: &str) -> Result<Vec<Pict
     let own_count = own.len();
     let mut shared = Vec::from_iter(own.into_iter().map(Shared::AtHand));
     // The owner's own latest stays the default, unless a friend has just asked to keep theirs.
-    let is_asked_for =
-        || offers::waits_for_owner(&context.services.store, context.caller.conversation);
+    let is_asked_for = || {
+        OfferTerms::waiting_in(&context.services.store, context.caller.conversation)
+            .any(|it| it.consent == Consent::Owners)
+    };
     let others = shared_pictures::of_others(context).await?.into_iter();
     shared.extend(
         others.filter(|it| matches!(it, Shared::AtHand(_)) || own_count == 0 || is_asked_for()),

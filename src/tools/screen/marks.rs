@@ -7,7 +7,6 @@ use std::{
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 use super::looking;
@@ -16,17 +15,20 @@ use crate::{
     base::{
         access::Conversation,
         links,
-        store::Json,
         text::{quoted, quoted_whole, visible},
     },
     engines::picture::Region,
-    people::{offers, settings::View},
+    people::settings::View,
     sight::screen::{MOST_MARKS, Marked, Snapshot},
-    tools::{Action, Context, Offer, Offered, Presented, ToolError, Upload, calling::loose::Loose},
+    tools::{
+        Action, Context, Offer, OfferTerms, Offered, Presented, ToolError, Upload,
+        calling::loose::Loose,
+    },
 };
 
 const LONGEST_LABEL: usize = 100;
-const BETWEEN_CHECKS: Duration = Duration::from_millis(250);
+/// The checks only free memory, since [`take`] makes its own.
+const BETWEEN_CHECKS: Duration = Duration::from_secs(1);
 /// An offer is stored a moment after its turn, and is used up a moment before it is carried out.
 const WITHOUT_AN_OFFER: Duration = Duration::from_secs(10);
 const GONE: &str = "I no longer have that picture. It goes when screen pictures go off, their settings change or I restart, so ask me again";
@@ -131,11 +133,9 @@ async fn drop_when_unwanted(
     conversation: Conversation,
     turn: Weak<TurnUnderWay>,
 ) {
-    let offered = json!(Offered::Action(Action::SendMarked(id)));
-    let is_offered = || {
-        let open = (services.store).glance(|db| offers::open_in::<Value>(db, conversation));
-        open.is_ok_and(|open| open.iter().any(|(.., Json(it))| it["what"] == offered))
-    };
+    let offered = Offered::Action(Action::SendMarked(id));
+    let is_offered =
+        || OfferTerms::waiting_in(&services.store, conversation).any(|it| it.what == offered);
     let mut wanted_at = Instant::now();
     loop {
         sleep(BETWEEN_CHECKS).await;

@@ -13,7 +13,7 @@ use std::{
 };
 
 use jiff::fmt::rfc2822::DateTimeParser;
-use parking_lot::{Mutex, MutexGuard};
+use parking_lot::Mutex;
 use reqwest::{
     Client, Method, RequestBuilder, Response, StatusCode,
     multipart::{Form, Part},
@@ -205,7 +205,7 @@ impl Rest {
         let (mut since, mut backoff) = (Instant::now(), Backoff::default());
         let limited = Limited::new(&method, route);
         loop {
-            let refill = self.buckets().refill(&limited);
+            let refill = self.buckets.lock().refill(&limited);
             if let Some(refill) = refill {
                 tokio::time::sleep_until(refill).await;
             }
@@ -318,7 +318,8 @@ impl Rest {
         let empty_for = seconds(header("x-ratelimit-reset-after"))
             .filter(|_| header("x-ratelimit-remaining") == Some(0.0))
             .map(|wait| wait.min(LONGEST_WAIT));
-        self.buckets()
+        self.buckets
+            .lock()
             .note(request, text("x-ratelimit-bucket"), empty_for);
         let (status, retry_after) = (response.status(), header("retry-after"));
         let bytes = response.bytes().await;
@@ -347,10 +348,6 @@ impl Rest {
             },
             (status == StatusCode::TOO_MANY_REQUESTS).then_some(wait),
         ))
-    }
-
-    fn buckets(&self) -> MutexGuard<'_, Buckets> {
-        self.buckets.lock()
     }
 
     fn unreachable(&self, error: reqwest::Error) -> RestError {

@@ -6,13 +6,11 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::{around, terms};
-use crate::base::words::folding::{Keys, Sought};
+use crate::base::words::folding::{Keys, PART_SHARE, Sought};
 
 /// What a term is worth to an entry when only a neighbour holds it. "Found it calming" often
 /// follows the fact that says what "it" was.
 const BORROWED_SHARE: f32 = 0.4;
-/// What a term is worth to an entry that holds it only inside a longer word, perhaps by chance.
-const PART_SHARE: f32 = 0.5;
 /// This many entries on each side lend their terms.
 const LENDERS: usize = 2;
 /// A smaller store counts as this large, or no word in it would seem rare.
