@@ -418,3 +418,23 @@ macro_rules! assert_holds {
         $(assert!(text.contains($part), "{:?} is not in {text:?}", $part);)+
     }};
 }
+
+/// The process id of the inference worker that this child has started.
+#[cfg(target_os = "linux")]
+pub fn inference_worker_of(child: &Child) -> Option<String> {
+    let children = format!("/proc/{0}/task/{0}/children", child.id().unwrap());
+    let is_worker = |id: &&str| {
+        let line = fs::read_to_string(format!("/proc/{id}/cmdline"));
+        line.is_ok_and(|line| line.contains("inference-worker"))
+    };
+    let ids = fs::read_to_string(children).unwrap();
+    ids.split_whitespace().find(is_worker).map(str::to_owned)
+}
+
+/// `name` is such as "-KILL".
+#[cfg(target_os = "linux")]
+pub fn signal(name: &str, process: &str) {
+    let mut shell = std::process::Command::new("sh");
+    let sent = shell.args(["-c", "kill $0 $1", name, process]).status();
+    assert!(sent.unwrap().success());
+}

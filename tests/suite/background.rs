@@ -322,25 +322,15 @@ mod indexing {
             .stdout(Stdio::null())
             .stderr(Stdio::null());
         let mut child = command.spawn().unwrap();
-        let children = format!("/proc/{0}/task/{0}/children", child.id().unwrap());
-        let is_worker = |id: &&str| {
-            let line = fs::read_to_string(format!("/proc/{id}/cmdline"));
-            line.is_ok_and(|line| line.contains("inference-worker"))
-        };
         let worker = loop {
             assert!(child.try_wait().unwrap().is_none(), "it started no worker");
-            let ids = fs::read_to_string(&children).unwrap();
-            if let Some(id) = ids.split_whitespace().find(is_worker) {
-                break id.to_owned();
+            if let Some(id) = crate::harness::inference_worker_of(&child) {
+                break id;
             }
             tokio::time::sleep(std::time::Duration::from_millis(1)).await;
         };
-        let kill = magpie
-            .command("sh")
-            .args(["-c", "kill -KILL $0", &worker])
-            .status()
-            .await;
-        assert!(kill.unwrap().success() && child.wait().await.unwrap().success());
+        crate::harness::signal("-KILL", &worker);
+        assert!(child.wait().await.unwrap().success());
     }
 
     #[tokio::test]

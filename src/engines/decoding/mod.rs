@@ -11,7 +11,7 @@ mod worker;
 
 use std::{io, time::Duration};
 
-use confinement::Confinement;
+pub use confinement::Confinement;
 pub use error::DecoderError;
 pub use launcher::{ConfinedProgram, LAUNCHER_SUBCOMMAND, launch};
 use serde::{Serialize, de::DeserializeOwned};

@@ -4,7 +4,10 @@ use jiff::{Timestamp, tz::TimeZone};
 use rusqlite::Transaction;
 
 use super::{Reminder, select};
-use crate::base::store::{self, Result, Store, trusted_now};
+use crate::base::{
+    access::Asker,
+    store::{self, Result, Store, trusted_now},
+};
 
 const DAY: i64 = 86_400;
 /// How long one that is over can be snoozed.

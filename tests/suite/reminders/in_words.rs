@@ -351,7 +351,7 @@ async fn a_channel_and_earlier_turns_are_read_on_the_askers_clock() {
     let friend = magpie.discord.person(GUEST, GENERAL);
     friend.writes("old news").minutes_ago(90).send();
     friend.says("fresh news");
-    let hour_ago = on_the_clock(jiff::Timestamp::now().as_second() - 3600, zone);
+    let hour_ago = on_the_clock(Timestamp::now() - jiff::SignedDuration::from_hours(1), zone);
 
     let (owner, since) = (magpie.owner_in_channel(), json!({ "since": hour_ago }));
     magpie
@@ -367,7 +367,7 @@ async fn a_channel_and_earlier_turns_are_read_on_the_askers_clock() {
     // This is already the next day there.
     let noon = "UPDATE turns SET at = unixepoch('now', 'start of day', '-12 hours') RETURNING at";
     let at = magpie.database().query_row(noon, [], |row| row.get(0));
-    let time = on_the_clock(at.unwrap(), zone);
+    let time = on_the_clock(Timestamp::from_second(at.unwrap()).unwrap(), zone);
     let day = json!({ "query": "walrus", "from": time[..10], "to": time[..10] });
     magpie
         .has_called(

@@ -4,7 +4,7 @@
 
 use std::{
     fs::{self, File},
-    process::{Command, Stdio},
+    process::Stdio,
 };
 
 use tokio::io::AsyncWriteExt;
@@ -13,7 +13,7 @@ use super::with_speech_server;
 use crate::{
     assert_holds,
     harness::{
-        binary,
+        binary, inference_worker_of, signal,
         sounds::{made_by, spoken},
     },
 };
@@ -32,17 +32,6 @@ fn said(words: &str, seconds: usize) -> Vec<u8> {
     let mut sound = made_by(script, "", &spoken(words));
     sound.resize(seconds * BYTES_A_SECOND, 0);
     sound
-}
-
-fn inference_worker_of(parent: u32) -> String {
-    let arguments = ["-n", "-P", &parent.to_string(), "-f", "inference-worker"];
-    let found = Command::new("pgrep").args(arguments).output().unwrap();
-    String::from_utf8(found.stdout).unwrap().trim().to_owned()
-}
-
-fn signal(name: &str, process: &str) {
-    let sent = Command::new("kill").args([name, process]).status();
-    assert!(sent.unwrap().success());
 }
 
 #[tokio::test]
@@ -93,7 +82,7 @@ async fn a_draft_is_the_transcript_only_if_nothing_was_said_after_it() {
             .until(|| lines_with("made a draft").len() > round)
             .await;
         // The worker dies under a draft of the second ending.
-        let worker = (round == 1).then(|| inference_worker_of(chat.id().unwrap()));
+        let worker = (round == 1).then(|| inference_worker_of(&chat).unwrap());
         worker.iter().for_each(|it| signal("-STOP", it));
         microphone.write_all(ending).await.unwrap();
         microphone.flush().await.unwrap();
