@@ -76,7 +76,7 @@ impl Services {
             create_private_folder(&data_folder.join(folder)).with_context(unusable)?;
         }
         let store = Store::open(&data_folder).with_context(unusable)?;
-        store.write(retention::expire).await?;
+        retention::expire_all(&store).await?;
         program::run_background_at_lowest_priority(config.indexes_at_lowest_priority()?);
         let inference = config.inference()?;
         let ocr = config.ocr(inference.clone());
@@ -231,8 +231,17 @@ impl Services {
         {
             self.screen_switch.turn_off(owner);
         }
+        let days = self.settings_now().map(|it| it.history_days).ok();
         let set = move |settings: &mut Settings| settings.set(&name, &value);
-        Ok(Settings::update(&self.store, owner, set).await??)
+        Settings::update(&self.store, owner, set).await??;
+        // Otherwise the next turn would erase all that has expired in one transaction.
+        if self
+            .settings_now()
+            .is_ok_and(|it| Some(it.history_days) < days)
+        {
+            retention::expire_all(&self.store).await?;
+        }
+        Ok(())
     }
 
     /// It holds at once in this process, and in the others from their next start.

@@ -62,10 +62,16 @@ pub fn record(
     outcome: Outcome,
 ) -> Result<AuditId> {
     let arguments: String = arguments.chars().take(ARGUMENT_CHARACTERS).collect();
-    tx.execute(
+    tx.prepare_cached(
         "INSERT INTO audit (at, person, tool, arguments, outcome) VALUES (?, ?, ?, ?, ?)",
-        params![store::now(), asker.key(), tool, arguments, outcome.name()],
-    )?;
+    )?
+    .execute(params![
+        store::now(),
+        asker.key(),
+        tool,
+        arguments,
+        outcome.name()
+    ])?;
     Ok(AuditId(tx.last_insert_rowid()))
 }
 
@@ -108,10 +114,8 @@ pub fn drop_arguments(tx: &Transaction, row: AuditId) -> Result<()> {
 }
 
 pub fn erase_arguments(tx: &Transaction, keepsake: i64) -> Result<()> {
-    tx.execute(
-        "UPDATE audit SET arguments = '' WHERE keepsake = ?",
-        [keepsake],
-    )?;
+    tx.prepare_cached("UPDATE audit SET arguments = '' WHERE keepsake = ?")?
+        .execute([keepsake])?;
     Ok(())
 }
 

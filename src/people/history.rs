@@ -9,7 +9,7 @@ pub mod messages;
 pub mod pictures;
 pub mod unchecked;
 
-pub use index::INDEX;
+pub use index::{Covered, INDEX};
 use jiff::Timestamp;
 use rusqlite::{Connection, OptionalExtension, Row, Transaction, params};
 use serde::{Deserialize, Serialize};
@@ -161,12 +161,7 @@ pub fn append(tx: &Transaction, turn: &NewTurn) -> Result<()> {
 /// For a turn that nobody asked for. It replaces those with the same answer, so that a frequent repeat
 /// does not push the conversation out of the prompt.
 pub fn append_in_place_of_like(tx: &Transaction, turn: &NewTurn) -> Result<()> {
-    let like = "conversation = ? AND typed = '' AND answer = ?";
-    index::erase_turns(
-        tx,
-        like,
-        params![turn.caller.conversation.key(), turn.answer],
-    )?;
+    Covered::Unasked(turn.caller.conversation, turn.answer.clone()).erase(tx)?;
     append(tx, turn)
 }
 
@@ -209,25 +204,16 @@ pub async fn older_than_a_day(
         .await
 }
 
-/// Erases a conversation's turns: `only` one person's, or everyone's.
-pub fn erase_conversation(
-    tx: &Transaction,
-    conversation: Conversation,
-    only: Option<Asker>,
-) -> Result<()> {
-    let covered = "conversation = ?1 AND (?2 IS NULL OR person = ?2)";
-    index::erase_turns(
-        tx,
-        covered,
-        params![conversation.key(), only.map(Asker::key)],
-    )
+/// The turns that are past the owner's limit.
+pub fn expired(db: &Connection, now: i64) -> Result<Covered> {
+    // A limit of no days keeps nothing, whatever the clock says.
+    let oldest_kept = Some(oldest_kept(db, now)?).filter(|&oldest| oldest < now);
+    Ok(Covered::Until(oldest_kept.unwrap_or(i64::MAX)))
 }
 
-/// Drops turns past the owner's limit, and shared pictures and documents after a day.
+/// Drops those turns, and shared pictures and documents after a day.
 pub fn expire(tx: &Transaction, now: i64) -> Result<()> {
-    // A limit of no days keeps nothing, whatever the clock says.
-    let oldest_kept = Some(oldest_kept(tx, now)?).filter(|&oldest| oldest < now);
-    index::erase_turns(tx, "at <= ?", params![oldest_kept.unwrap_or(i64::MAX)])?;
+    expired(tx, now)?.erase(tx)?;
     tx.execute("DELETE FROM recent_pictures WHERE at <= ?", [now - DAY])?;
     documents::expire(tx, now)
 }
@@ -235,10 +221,6 @@ pub fn expire(tx: &Transaction, now: i64) -> Result<()> {
 pub fn has_discord_turns(db: &Connection) -> Result<bool> {
     let any = "SELECT EXISTS (SELECT 1 FROM turns WHERE conversation != ?)";
     Ok(db.query_row(any, [Conversation::Terminal.key()], |row| row.get(0))?)
-}
-
-pub fn erase_person(tx: &Transaction, asker: Asker) -> Result<()> {
-    index::erase_turns(tx, "person = ?", params![asker.key()])
 }
 
 pub async fn mode(store: &Store, conversation: Conversation) -> Result<Mode> {

@@ -12,10 +12,12 @@ use crate::base::{
 };
 
 pub async fn reset(store: &Store, asker: Asker, conversation: Conversation) -> Result<Erasure> {
+    let only = whose_turns(asker);
+    let turns = history::Covered::Conversation(conversation, only);
+    turns.clone().erase_bulk(store).await?;
     store
         .write(move |tx| {
-            let only = whose_turns(asker);
-            history::erase_conversation(tx, conversation, only)?;
+            turns.erase(tx)?;
             memory::forget_conversation(tx, conversation, only)?;
             offers::withdraw_in(tx, conversation, only)?;
             note_erasure(tx, &asker.key(), None)
@@ -107,11 +109,18 @@ pub fn expire(tx: &Transaction) -> Result<()> {
     memory::expire(tx, history::oldest_kept(tx, now)?.min(now - history::DAY))
 }
 
+/// As [`expire`], for when much may have expired at once.
+pub async fn expire_all(store: &Store) -> Result<()> {
+    let turns = store.write(|tx| history::expired(tx, trusted_now(tx)?));
+    turns.await?.erase_bulk(store).await?;
+    store.write(expire).await
+}
+
 pub async fn expire_hourly(store: Store) {
     loop {
         tokio::time::sleep(Duration::from_secs(3600)).await;
         let expired = async {
-            store.write(expire).await?;
+            expire_all(&store).await?;
             store.empty_log().await
         };
         if let Err(error) = expired.await {

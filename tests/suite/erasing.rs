@@ -154,3 +154,65 @@ async fn turns_still_expire_after_a_real_absence() {
         assert_eq!(magpie.count("turns"), turns);
     }
 }
+
+#[tokio::test]
+async fn forgetting_hundreds_of_pictures_leaves_no_word_and_the_rest_can_be_found() {
+    let magpie = Magpie::new().await;
+    magpie.json(&["settings"]).await;
+    // Each statement adds a segment to an index.
+    let mut fill = "WITH RECURSIVE numbers (n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM numbers WHERE n < 451)
+        INSERT INTO pictures (id, file, width, height) SELECT n, printf('%016d%048d.jpg', n, 0), 1, 1 FROM numbers;
+        INSERT INTO keepsakes (id, picture, name, about, at)
+        SELECT id, id, 'a.jpg', CASE (id - 1) / 150 WHEN 0 THEN 'quokka' WHEN 1 THEN 'wombat' WHEN 2 THEN 'numbat' ELSE 'dingo' END, id
+        FROM pictures;".to_owned();
+    for (index, column) in [
+        ("described", "words"),
+        ("printed", "words"),
+        ("printed_forms", "keys"),
+    ] {
+        for part in 0..3 {
+            fill += &format!(
+                "INSERT INTO {index} (rowid, {column}) SELECT id, about FROM keepsakes WHERE id % 3 = {part};"
+            );
+        }
+    }
+    magpie.database().execute_batch(&fill).unwrap();
+
+    for (numbers, word) in [
+        ("1-150", "quokka"),
+        ("151-300", "wombat"),
+        ("301-450", "numbat"),
+    ] {
+        assert!(magpie.disk_holds("data", word));
+        assert_eq!(magpie.json(&["forget", numbers]).await["finished"], true);
+        assert!(!magpie.disk_holds("data", word), "{word}");
+    }
+
+    assert_eq!(magpie.json(&["list", "dingo"]).await["total"], 1);
+    assert_eq!(magpie.count("unfinished_erasures"), 0);
+    assert_eq!(
+        magpie.count("pragma_integrity_check WHERE integrity_check = 'ok'"),
+        1
+    );
+}
+
+#[tokio::test]
+async fn words_that_an_interrupted_erasure_left_in_an_index_go_at_the_next_start() {
+    let magpie = Magpie::new().await;
+    magpie.json(&["settings"]).await;
+    let interrupted = "INSERT INTO printed (rowid, words) VALUES (1, 'quokka'), (2, 'dingo');
+        INSERT INTO printed (printed, rank) VALUES ('secure-delete', 0);
+        DELETE FROM printed WHERE rowid = 1;
+        INSERT INTO printed (printed, rank) VALUES ('secure-delete', 1);
+        INSERT INTO unfinished_erasures (person) VALUES ('printed')";
+    let database = magpie.database();
+    database.execute_batch("PRAGMA secure_delete = ON").unwrap();
+    database.execute_batch(interrupted).unwrap();
+    drop(database);
+    assert!(magpie.disk_holds("data", "quokka"));
+
+    magpie.json(&["settings"]).await;
+
+    assert!(!magpie.disk_holds("data", "quokka"));
+    assert_eq!(magpie.count("printed WHERE printed MATCH 'dingo'"), 1);
+}

@@ -231,3 +231,22 @@ async fn a_library_folder_that_is_a_link_is_followed_too() {
 
     magpie.is_told_of(&["Shots/b.png"]).await;
 }
+
+#[tokio::test]
+async fn one_question_lists_no_large_library_but_can_open_its_newest_picture() {
+    let magpie = Magpie::new().await;
+    for number in 0..1000 {
+        let path = magpie.write(&format!("data/files/{number}.png"), "");
+        let file = File::options().write(true).open(path).unwrap();
+        file.set_modified(SystemTime::now() - Duration::from_secs(100))
+            .unwrap();
+    }
+    magpie.write("data/files/latest.jpg", photo(1));
+
+    let outcome = magpie.outcome_of("view_capture", json!({ "file": "*" }));
+
+    assert_eq!(outcome.await, "done");
+    let request = magpie.model.last_request();
+    assert_holds!(request.text, "The name * stands for the newest.");
+    assert!(look_alike(&request.pictures[0], &photo(1)));
+}

@@ -58,7 +58,7 @@ pub async fn export(
         data_folder.display()
     );
     let store = Store::open(&data_folder)?;
-    store.write(retention::expire).await?;
+    retention::expire_all(&store).await?;
     blocking(move || {
         let shown = target.display();
         let folder = folder_for(&target, &data_folder)?;

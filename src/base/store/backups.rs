@@ -13,7 +13,7 @@ use rusqlite::{Connection, ErrorCode};
 use super::{
     Result, StoreError, connect,
     folder::{DATABASE, is_taken, open_lock},
-    stale_rows,
+    full_text, stale_rows,
 };
 use crate::base::disk::{create_private_folder, private_file, remove_if_there, sync_folder};
 
@@ -170,9 +170,9 @@ fn remove_abandoned_snapshot(data_folder: &Path) -> io::Result<()> {
 fn copy(data_folder: &Path, target: &Path) -> Result<()> {
     remove_database(target)?;
     private_file().create_new(true).open(target)?;
-    let target = target.as_os_str().as_encoded_bytes();
-    connect(data_folder)?.execute("VACUUM INTO CAST(? AS TEXT)", [target])?;
-    Ok(())
+    let name = target.as_os_str().as_encoded_bytes();
+    connect(data_folder)?.execute("VACUUM INTO CAST(? AS TEXT)", [name])?;
+    full_text::compact_copy(&Connection::open(target)?)
 }
 
 fn remove_database(database: &Path) -> io::Result<()> {

@@ -1,4 +1,5 @@
-//! The part of an erasure that lies outside the tables: the backups and the write-ahead log.
+//! The part of an erasure that lies outside the tables: the full-text indexes, the backups and the
+//! write-ahead log.
 //!
 //! It is noted in the erasure's own transaction, so what a crash, a busy database or a read-only
 //! folder prevents now is finished later.
@@ -42,7 +43,7 @@ pub fn note_erasure(tx: &Transaction, person: &str, file: Option<&str>) -> Resul
 }
 
 impl Store {
-    /// Cleans the backups and the log for every noted erasure. One whose file is still there stays
+    /// Cleans the indexes, the backups and the log for every noted erasure. One whose file is still there stays
     /// noted, for the keepsakes to finish.
     pub async fn finish_erasures(&self) -> Erasure {
         match self.clean_backups_and_log().await {
@@ -67,6 +68,7 @@ impl Store {
         let Some(latest): Option<i64> = latest.await? else {
             return Ok(());
         };
+        self.compact_indexes(latest).await?;
         // It has a connection of its own, so no turn waits for a large backup.
         let data_folder = self.data_folder.clone();
         let cleaned = blocking(move || backups::erase(&data_folder)).await;

@@ -2,9 +2,11 @@
 
 mod backlog;
 mod backups;
+mod batches;
 mod clock;
 mod erasures;
 pub mod folder;
+mod full_text;
 mod integrity;
 mod stale_rows;
 pub mod word_forms;
@@ -20,6 +22,7 @@ pub use backlog::Weight;
 pub use backups::{Snapshot, set_aside};
 pub use clock::trusted_now;
 pub use erasures::{Erasure, note_erasure};
+pub use full_text::IndexErasure;
 pub use integrity::tables;
 use jiff::Timestamp;
 use rusqlite::{
@@ -56,6 +59,10 @@ const STATEMENTS_KEPT: usize = 64;
 const LOCK_PATIENCE: Duration = Duration::from_secs(5);
 /// How long to wait for other processes to stop reading the log. Every turn waits meanwhile.
 const READER_PATIENCE: Duration = Duration::from_millis(500);
+/// Long work is split into transactions of about this length.
+const LONGEST_HOLD: Duration = Duration::from_millis(100);
+/// The rest between them. Another process that wants to write asks for the lock about this often.
+const PAUSE: Duration = Duration::from_millis(50);
 
 #[derive(Debug, thiserror::Error)]
 pub enum StoreError {

@@ -142,7 +142,8 @@ impl StoredPicture {
 }
 
 pub fn erase(tx: &Transaction, hash: &str) -> Result<()> {
-    tx.execute("DELETE FROM recent_pictures WHERE hash = ?", [hash])?;
+    tx.prepare_cached("DELETE FROM recent_pictures WHERE hash = ?")?
+        .execute([hash])?;
     Ok(())
 }
 

@@ -160,6 +160,11 @@ impl Memory {
             edit,
             Edit::Forget(..) | Edit::ForgetInterest(..) | Edit::Photos(false) | Edit::Erase
         );
+        if let Edit::Erase = edit {
+            history::Covered::Person(asker)
+                .erase_bulk(&self.store)
+                .await?;
+        }
         let done = self.store.write_durably(move |tx| edit.apply(tx, asker));
         let done = done.await?.map_err(anyhow::Error::msg)?;
         if erases {
@@ -248,12 +253,13 @@ impl Edit {
             Self::TimeZone(name) => time_zones::set(tx, &person, name.as_deref())?,
             Self::Erase => {
                 time_zones::erase_person(tx, &person)?;
+                // Each erased fact and reminder is looked for among the writes, so these go first.
+                writes::erase_person(tx, asker)?;
                 run("DELETE FROM observations WHERE person = ?")?;
                 run("DELETE FROM sayings WHERE person = ?")?;
                 run("DELETE FROM summaries WHERE person = ?")?;
                 interests::erase_counts(tx, &person)?;
-                history::erase_person(tx, asker)?;
-                writes::erase_person(tx, asker)?;
+                history::Covered::Person(asker).erase(tx)?;
                 offers::erase_person(tx, asker)?;
                 let reminders = match reminders::erase_person(tx, asker)? {
                     true => " your reminders,",

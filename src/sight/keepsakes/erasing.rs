@@ -4,14 +4,11 @@ use std::time::Duration;
 
 use rusqlite::{OptionalExtension, Transaction};
 
-use super::{
-    Keepsakes, Numbers, batches::in_batches, finding::keywords::Index, hash_in,
-    originals::Originals,
-};
+use super::{Keepsakes, Numbers, finding::keywords::Index, hash_in, originals::Originals};
 use crate::{
     base::{
         access::{Asker, Caller, Owner},
-        store::{Erasure, Result, StoreError, column, note_erasure},
+        store::{Erasure, IndexErasure, Result, StoreError, column, note_erasure},
         text::shorten,
     },
     people::{
@@ -50,7 +47,11 @@ impl Keepsakes {
             // A note of its own, so that a file which cannot be removed does not hold up the rest.
             note_erasure(tx, &asker.key(), None)
         };
-        let others = in_batches(&self.store, ids, erase, close).await?;
+        let erasure = IndexErasure {
+            indexes: Index::ALL_TABLES,
+            rows: ids.len(),
+        };
+        let others = self.store.in_batches(ids, erasure, erase, close).await?;
         let others = self.get(caller, others.concat()).await?;
         if !others.is_empty() {
             let others = Numbers::of(others.iter().map(|it| it.id)).to_string();
@@ -112,10 +113,8 @@ impl Keepsakes {
             tx, &originals, &file,
         ) {
             Ok(()) => {
-                tx.execute(
-                    "UPDATE unfinished_erasures SET file = NULL WHERE id = ?",
-                    [note],
-                )?;
+                tx.prepare_cached("UPDATE unfinished_erasures SET file = NULL WHERE id = ?")?
+                    .execute([note])?;
                 Ok(Erasure::Finished)
             }
             Err(StoreError::Disk(cause)) => Ok(Erasure::Unfinished(format!(
@@ -123,7 +122,10 @@ impl Keepsakes {
             ))),
             Err(other) => Err(other),
         };
-        match in_batches(&self.store, files, remove, |_| Ok(())).await {
+        let removed = self
+            .store
+            .in_batches(files, IndexErasure::default(), remove, |_| Ok(()));
+        match removed.await {
             Ok(each) => each.into_iter().fold(Erasure::Finished, Erasure::and),
             Err(error) => Erasure::Unfinished(error.to_string()),
         }
@@ -133,7 +135,7 @@ impl Keepsakes {
 /// It may have been kept again since its rows were erased. The caller holds the write lock.
 fn remove_if_unused(tx: &Transaction, originals: &Originals, file: &str) -> Result<()> {
     let is_used = tx
-        .prepare("SELECT 1 FROM pictures WHERE file = ?")?
+        .prepare_cached("SELECT 1 FROM pictures WHERE file = ?")?
         .exists([file])?;
     // A restored database could name any path here.
     if !is_used && hash_in(file).is_some() {
@@ -146,7 +148,7 @@ fn remove_if_unused(tx: &Transaction, originals: &Originals, file: &str) -> Resu
 pub(super) fn erase_save(tx: &Transaction, id: i64) -> Result<Option<i64>> {
     let picture = remove_save(tx, id)?;
     let note = "INSERT OR IGNORE INTO forgotten_pictures SELECT substr(file, 1, 16) FROM pictures WHERE id = ?";
-    tx.execute(note, [picture])?;
+    tx.prepare_cached(note)?.execute([picture])?;
     Ok(picture)
 }
 
@@ -155,7 +157,10 @@ fn remove_save(tx: &Transaction, id: i64) -> Result<Option<i64>> {
     Index::Described.set(tx, id, "")?;
     audit::erase_arguments(tx, id)?;
     let erase = "DELETE FROM keepsakes WHERE id = ? RETURNING picture";
-    Ok(tx.query_row(erase, [id], |row| row.get(0)).optional()?)
+    Ok(tx
+        .prepare_cached(erase)?
+        .query_row([id], |row| row.get(0))
+        .optional()?)
 }
 
 /// Erases a picture that no save holds, with all that was learned from it, and returns its file.
@@ -163,7 +168,8 @@ pub(super) fn erase_if_unused(tx: &Transaction, picture: i64) -> Result<Option<S
     let erase = "DELETE FROM pictures WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM keepsakes WHERE picture = ?1)
                  RETURNING file";
     let file: Option<String> = tx
-        .query_row(erase, [picture], |row| row.get(0))
+        .prepare_cached(erase)?
+        .query_row([picture], |row| row.get(0))
         .optional()?;
     if let Some(file) = &file {
         Index::Printed.set(tx, picture, "")?;

@@ -2,7 +2,6 @@
 //!
 //! An original is stored once, under its hash. Each save is a row with its own words and audience.
 
-mod batches;
 mod erasing;
 pub mod exporting;
 mod finding;

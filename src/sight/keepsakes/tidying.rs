@@ -2,11 +2,11 @@
 
 use rusqlite::{Transaction, params};
 
-use super::{Keepsakes, batches::in_batches, by_id, saving::index_description};
+use super::{Keepsakes, by_id, finding::keywords::Index, saving::index_description};
 use crate::{
     base::{
         access::{Asker, Owner},
-        store::{Erasure, Result, note_erasure},
+        store::{Erasure, IndexErasure, Result, note_erasure},
         text::folded,
     },
     people::audit::{self, AuditId, Outcome},
@@ -76,7 +76,13 @@ impl Keepsakes {
             }
             Ok(())
         };
-        in_batches(&self.store, ids, change_one, close).await?;
+        let erasure = IndexErasure {
+            indexes: Index::DESCRIBED_TABLES,
+            rows: if replaces_words { ids.len() } else { 0 },
+        };
+        self.store
+            .in_batches(ids, erasure, change_one, close)
+            .await?;
         Ok(match replaces_words {
             true => self.store.finish_erasures().await,
             false => Erasure::Finished,

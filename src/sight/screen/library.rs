@@ -59,6 +59,8 @@ struct LibraryEntry<'a> {
 impl Library {
     /// In the data folder.
     pub const OWN_FOLDERS: [&str; 2] = ["captures", "files"];
+    /// [`Self::open`] takes this as a name of the newest picture.
+    pub(super) const NEWEST: &str = "*";
 
     pub fn new(_: Owner, data_folder: &Path, settings: &Settings) -> Self {
         Self::unchecked(data_folder, settings)
@@ -84,7 +86,7 @@ impl Library {
     }
 
     pub(super) fn newest_pictures(&self, count: usize) -> Vec<Listed> {
-        let entries = self.entries().into_iter();
+        let entries = self.entries(is_named_as_picture).into_iter();
         entries
             .filter_map(LibraryEntry::listed)
             .take(count)
@@ -120,11 +122,12 @@ impl Library {
 
         let mut found = self.at_path(&path)?;
         if found.is_empty() {
-            found = self.entries();
+            found = self.entries(|path| match wanted {
+                Self::NEWEST => is_named_as_picture(path),
+                _ => loose_name(&file_name(path)) == loose,
+            });
             if found.iter().any(|entry| file_name(&entry.path) == name) {
                 found.retain(|entry| file_name(&entry.path) == name);
-            } else {
-                found.retain(|entry| loose_name(&file_name(&entry.path)) == loose);
             }
         }
         // A capture's note has the same loose name and is newer, so non-pictures are passed over.
@@ -166,25 +169,29 @@ impl Library {
         Ok(found)
     }
 
-    /// Every file and link under the roots, newest first. Links are not followed.
-    fn entries(&self) -> Vec<LibraryEntry<'_>> {
-        let mut entries = Vec::new();
-        for root in &self.roots {
-            let files = WalkDir::new(root).min_depth(1).into_iter().flatten();
-            entries.extend(
-                files
-                    .filter(|file| !file.file_type().is_dir())
-                    .filter_map(|file| {
-                        let path = file.path().strip_prefix(root).ok()?.to_owned();
-                        let modified = file.metadata().ok()?.modified().ok()?;
-                        Some(LibraryEntry {
-                            root,
-                            path,
-                            modified,
-                        })
-                    }),
-            );
-        }
+    /// Every file and link under the roots, with its root. Links are not followed.
+    fn files(&self) -> impl Iterator<Item = (&Path, walkdir::DirEntry)> {
+        self.roots.iter().flat_map(|root| {
+            let all = WalkDir::new(root).min_depth(1).into_iter().flatten();
+            all.filter(|file| !file.file_type().is_dir())
+                .map(move |file| (root.as_path(), file))
+        })
+    }
+
+    pub(super) fn has_more_files_than(&self, count: usize) -> bool {
+        self.files().nth(count).is_some()
+    }
+
+    /// Newest first. Reading a file's date takes longer than listing it, so names are judged first.
+    fn entries(&self, is_wanted: impl Fn(&Path) -> bool) -> Vec<LibraryEntry<'_>> {
+        let wanted = self.files().filter(|(_, file)| is_wanted(file.path()));
+        let mut entries = Vec::from_iter(wanted.filter_map(|(root, file)| {
+            Some(LibraryEntry {
+                root,
+                path: file.path().strip_prefix(root).ok()?.to_owned(),
+                modified: file.metadata().ok()?.modified().ok()?,
+            })
+        }));
         entries.sort_by_key(|entry| Reverse(entry.modified));
         entries
     }

@@ -25,6 +25,8 @@ const COUNT: usize = 5;
 const BETWEEN_SCANS: Duration = Duration::from_secs(600);
 /// Moving or deleting many files must not cause a scan for each.
 const REST_AFTER_SCAN: Duration = Duration::from_millis(200);
+/// A process that ends after one turn scans no larger library than this.
+const MOST_FILES_FOR_ONE_TURN: usize = 1000;
 const MOST_WAITING_CHANGES: usize = 1024;
 
 /// `None` until the first scan has ended.
@@ -54,7 +56,7 @@ impl NewestNames {
     pub async fn get(&self, library: Library) -> Vec<String> {
         let followed = self.0.lock().clone();
         match followed {
-            None => library.newest(COUNT).await,
+            None => blocking(move || names_for_one_turn(&library)).await,
             Some((followed, mut names)) if followed == library => {
                 let names = names.wait_for(Option::is_some).await;
                 names
@@ -68,6 +70,17 @@ impl NewestNames {
             }
         }
     }
+}
+
+/// A large library is scanned only if the model asks for a picture in it.
+fn names_for_one_turn(library: &Library) -> Vec<String> {
+    if library.has_more_files_than(MOST_FILES_FOR_ONE_TURN) {
+        return vec![format!(
+            "Too many to list. The name {} stands for the newest.",
+            Library::NEWEST
+        )];
+    }
+    Vec::from_iter(library.newest_pictures(COUNT).into_iter().map(|it| it.name))
 }
 
 async fn keep_up_to_date(library: Library, names: &watch::Sender<Option<Vec<String>>>) {

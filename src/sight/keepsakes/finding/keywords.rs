@@ -80,6 +80,17 @@ impl Terms {
 }
 
 impl Index {
+    /// The full-text tables that [`Self::set`] writes.
+    pub const ALL_TABLES: &[&str] = &[
+        "described",
+        "described_codes",
+        "described_forms",
+        "printed",
+        "printed_codes",
+        "printed_forms",
+    ];
+    pub const DESCRIBED_TABLES: &[&str] = Self::ALL_TABLES.split_at(3).0;
+
     fn table(self) -> &'static str {
         match self {
             Self::Described => "described",
@@ -101,8 +112,10 @@ impl Index {
             spelling::count(tx, &old, -1)?;
         }
         let table = self.table();
-        tx.execute(&format!("DELETE FROM {table} WHERE rowid = ?"), [id])?;
-        tx.execute(&format!("DELETE FROM {table}_codes WHERE rowid = ?"), [id])?;
+        tx.prepare_cached(&format!("DELETE FROM {table} WHERE rowid = ?"))?
+            .execute([id])?;
+        tx.prepare_cached(&format!("DELETE FROM {table}_codes WHERE rowid = ?"))?
+            .execute([id])?;
         word_forms::set(tx, table, id, text)?;
         if let Self::Printed = self {
             dates::store_printed(tx, id, text)?;

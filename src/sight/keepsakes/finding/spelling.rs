@@ -15,16 +15,17 @@ const KEYBOARD: [&str; 3] = ["qwertyuiop", "asdfghjkl", "zxcvbnm"];
 pub fn count(tx: &Transaction, text: &str, change: i32) -> Result<()> {
     let mut add = tx.prepare_cached(
         "INSERT INTO lexicon VALUES (substr(?1, 1, 1), length(?1), ?1, ?2)
-         ON CONFLICT DO UPDATE SET uses = uses + ?2 RETURNING uses",
+         ON CONFLICT DO UPDATE SET uses = uses + ?2",
     )?;
     let mut erase = tx.prepare_cached(
-        "DELETE FROM lexicon WHERE (initial, length, word) = (substr(?1, 1, 1), length(?1), ?1)",
+        "DELETE FROM lexicon WHERE (initial, length, word) = (substr(?1, 1, 1), length(?1), ?1) AND uses <= 0",
     )?;
     for word in words::split(text)
         .filter(|word| is_spellable(word))
         .collect::<BTreeSet<_>>()
     {
-        if add.query_row(params![word, change], |row| row.get::<_, i64>(0))? <= 0 {
+        add.execute(params![word, change])?;
+        if change < 0 {
             erase.execute([word])?;
         }
     }
