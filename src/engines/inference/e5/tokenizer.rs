@@ -1,4 +1,7 @@
 //! Text to token ids: uncased BERT's clean-up, then WordPiece.
+//!
+//! The `tokenizers`, `tokie` and `kitoken` crates each take at least 30 ms to load this vocabulary,
+//! which is most of a cold start.
 
 use std::{collections::HashMap, fs, io, iter, path::Path};
 

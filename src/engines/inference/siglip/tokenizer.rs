@@ -1,4 +1,7 @@
 //! Text to token ids: SigLIP's canonical form, then SentencePiece's unigram model.
+//!
+//! No crate that was tried gives SentencePiece's ids from this file: `tokenizers` differs on
+//! decomposed Korean and Vietnamese, `tokie` on most texts, and `kitoken` cannot load it.
 
 use std::{collections::HashMap, fs, io, path::Path};
 
