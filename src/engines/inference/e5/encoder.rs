@@ -48,13 +48,24 @@ impl SentenceEncoder {
         })
     }
 
+    /// Each thread takes its own texts through all the layers, so that none waits for another.
+    pub fn embed(&mut self, texts: &[String]) -> io::Result<Vec<Vec<f32>>> {
+        let texts: Vec<Matrix> = (texts.iter())
+            .map(|text| self.pieces.gather(self.tokenizer.encode(text)))
+            .collect::<io::Result<_>>()?;
+        let share = texts.len().div_ceil(rayon::current_num_threads()).max(1);
+        Ok(texts
+            .par_chunks(share)
+            .flat_map_iter(|texts| self.embed_together(texts))
+            .collect())
+    }
+
     /// The texts' tokens are stacked without padding: only attention needs to know where each text
     /// ends.
-    pub fn embed(&mut self, texts: &[String]) -> io::Result<Vec<Vec<f32>>> {
+    fn embed_together(&self, texts: &[Matrix]) -> Vec<Vec<f32>> {
         let mut tokens = Matrix::zeros(0, WIDTH);
         let mut spans = Vec::new();
-        for text in texts {
-            let pieces = self.pieces.gather(self.tokenizer.encode(text))?;
+        for pieces in texts {
             spans.push(tokens.height()..tokens.height() + pieces.height());
             let placed = pieces
                 .values
@@ -69,10 +80,10 @@ impl SentenceEncoder {
             .fold(self.before_layers.apply(tokens), |tokens, layer| {
                 layer.apply(tokens, &spans)
             });
-        Ok(spans
+        spans
             .into_iter()
             .map(|span| mean_direction(&tokens, span))
-            .collect())
+            .collect()
     }
 }
 
@@ -130,25 +141,16 @@ impl Layer {
     }
 
     fn apply(&self, tokens: Matrix, spans: &[Range<usize>]) -> Matrix {
-        let projected = Matrix::in_shares(tokens.height(), |rows| {
-            self.into_attention.apply(tokens.copy_rows(rows))
-        });
-        let attended: Vec<_> = spans
-            .par_iter()
-            .map(|span| self_attend(&projected, span.clone(), HEADS).values)
-            .collect();
-        let attended = Matrix {
-            values: attended.concat(),
-            width: WIDTH,
-        };
-        Matrix::in_shares(tokens.height(), |rows| {
-            let tokens = tokens
-                .copy_rows(rows.clone())
-                .plus(&self.out_of_attention.apply(attended.copy_rows(rows)));
-            let tokens = self.after_attention.apply(tokens);
-            let widened = self.widen.apply(tokens.clone()).activate(Gelu {});
-            self.after_narrowing
-                .apply(tokens.plus(&self.narrow.apply(widened)))
-        })
+        let projected = self.into_attention.apply(tokens.clone());
+        let mut attended = Matrix::zeros(0, WIDTH);
+        for span in spans {
+            let answers = self_attend(&projected, span.clone(), HEADS);
+            attended.values.extend(answers.values);
+        }
+        let tokens = tokens.plus(&self.out_of_attention.apply(attended));
+        let tokens = self.after_attention.apply(tokens);
+        let widened = self.widen.apply(tokens.clone()).activate(Gelu {});
+        self.after_narrowing
+            .apply(tokens.plus(&self.narrow.apply(widened)))
     }
 }
