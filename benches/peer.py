@@ -20,10 +20,12 @@ from benches.bots import Bot, Command, Launcher, magpie, nanobot, running
 
 TEXT_TURNS = 30
 PHOTO_TURNS = 5
+SLOW_TURNS = 3
 OBSERVATIONS = 50
 SETTLE_SECONDS = 4
 BETWEEN_TURNS_SECONDS = 0.2
 RELEASE_SECONDS = 200
+UPLINK_BITS_A_SECOND = 20e6
 
 Figures = dict[str, float]
 
@@ -48,7 +50,7 @@ async def median_turn(bot: Bot, turns: int, with_photo: bool) -> float:
     return statistics.median(times[1:])
 
 
-async def measure(launch: Launcher, photo: bytes, local_models: bool) -> Figures:
+async def measure(launch: Launcher, photo: bytes, local_models: bool, is_last: bool) -> Figures:
     def give_the_models_work(command: Command) -> None:
         (command.home / "photo.jpg").write_bytes(photo)
         command.run("remember", "photo.jpg", "--about", "a wall of photos")
@@ -63,9 +65,15 @@ async def measure(launch: Launcher, photo: bytes, local_models: bool) -> Figures
         figures["Photo turn, ms"] = await median_turn(bot, PHOTO_TURNS, with_photo=True)
         if "image_url" not in json.dumps(json.loads(bot.world.last_request)["messages"][-1]):
             raise SystemExit("the photo did not reach the model")
-        await asyncio.sleep(SETTLE_SECONDS)
-        if local_models and not bot.process.children():
+        bot.world.uplink = UPLINK_BITS_A_SECOND
+        figures["The same at 20 Mbit/s, ms"] = await median_turn(bot, SLOW_TURNS, with_photo=True)
+        if local_models and not any(
+            "inference-worker" in it.cmdline() for it in bot.process.children()
+        ):
             raise SystemExit("no local model was used")
+        if not is_last:
+            return figures
+        await asyncio.sleep(SETTLE_SECONDS)
         for _ in range(RELEASE_SECONDS):
             if not bot.process.children():
                 break
@@ -74,32 +82,45 @@ async def measure(launch: Launcher, photo: bytes, local_models: bool) -> Figures
         return figures
 
 
+def cell(own: list[float], peer: list[float]) -> str:
+    median = statistics.median(own)
+    worst = max(ours / theirs for ours, theirs in zip(own, peer))
+    return f"{median:.1f} ({median / statistics.median(peer):.3f}, {worst:.3f})"
+
+
 async def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("magpie", type=Path)
     parser.add_argument("photos", type=Path)
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument(
+        "--other", type=Path, help="another build of hers, to run in the same turns"
+    )
     parser.add_argument("--no-local-models", action="store_true")
     arguments = parser.parse_args()
     photo = twelve_megapixels(arguments.photos)
 
-    runs: dict[str, list[Figures]] = defaultdict(list)
-    for _ in range(arguments.runs):
-        runs["nanobot"].append(await measure(nanobot, photo, local_models=False))
-        runs["Magpie"].append(await measure(magpie(arguments.magpie), photo, local_models=False))
+    bots = {"nanobot": (nanobot, False), "Magpie": (magpie(arguments.magpie), False)}
     if not arguments.no_local_models:
-        launch = magpie(arguments.magpie, local_models=True)
-        runs["Magpie, local models"].append(await measure(launch, photo, local_models=True))
+        bots["Magpie, local models"] = (magpie(arguments.magpie, local_models=True), True)
+    if arguments.other:
+        bots[str(arguments.other)] = (magpie(arguments.other), False)
+    runs: dict[str, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for run in range(1, arguments.runs + 1):
+        for bot, (launch, local_models) in bots.items():
+            figures = await measure(launch, photo, local_models, is_last=run == arguments.runs)
+            for name, figure in figures.items():
+                runs[name][bot].append(figure)
 
-    print(f"The photo has {len(photo) / 1e6:.1f} MB. Ratios are to nanobot.")
-    print("| |", " | ".join(runs), "|")
-    for name in runs["nanobot"][0]:
-        peer, *own = (statistics.median(run[name] for run in each) for each in runs.values())
-        cells = (f"{figure:.1f} ({figure / peer:.3f})" for figure in own)
-        print(f"| {name} | {peer:.1f} |", " | ".join(cells), "|")
-    pairs = zip(runs["Magpie"], runs["nanobot"])
-    ratios = (ours["Photo turn, ms"] / theirs["Photo turn, ms"] for ours, theirs in pairs)
-    print("A photo turn without local models, by run:", ", ".join(f"{it:.2f}" for it in ratios))
+    print(
+        f"The photo has {len(photo) / 1e6:.1f} MB. Each cell has the median, its ratio to nanobot's,"
+    )
+    print("and the worst ratio in one run.")
+    print("| |", " | ".join(bots), "|")
+    for name, by_bot in runs.items():
+        peer, *own = by_bot.values()
+        cells = (cell(figures, peer) for figures in own)
+        print(f"| {name} | {statistics.median(peer):.1f} |", " | ".join(cells), "|")
 
 
 if __name__ == "__main__":

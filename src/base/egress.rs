@@ -30,11 +30,10 @@ pub async fn record(store: &Store, host: String, what: String) -> Result<()> {
     store
         .write(move |tx| {
             let insert = "INSERT INTO egress (at, host, what) VALUES (?, ?, ?)";
-            tx.execute(insert, params![store::now(), host, what])?;
-            tx.execute(
-                "DELETE FROM egress WHERE id <= ?",
-                [tx.last_insert_rowid() - ROWS_KEPT],
-            )?;
+            tx.prepare_cached(insert)?
+                .execute(params![store::now(), host, what])?;
+            tx.prepare_cached("DELETE FROM egress WHERE id <= ?")?
+                .execute([tx.last_insert_rowid() - ROWS_KEPT])?;
             Ok(())
         })
         .await

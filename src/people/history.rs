@@ -136,9 +136,9 @@ pub async fn load(
 pub fn append(tx: &Transaction, turn: &NewTurn) -> Result<()> {
     let (conversation, person) = (turn.caller.conversation.key(), turn.caller.asker.key());
     let now = store::now();
-    tx.execute(
+    tx.prepare_cached(
         "INSERT INTO turns (conversation, person, speaker, at, typed, enclosed, answer, circle, basis)
-                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+         VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)")?.execute(
         params![
             conversation,
             person,
@@ -214,7 +214,8 @@ pub fn expired(db: &Connection, now: i64) -> Result<Covered> {
 /// Drops those turns, and shared pictures and documents after a day.
 pub fn expire(tx: &Transaction, now: i64) -> Result<()> {
     expired(tx, now)?.erase(tx)?;
-    tx.execute("DELETE FROM recent_pictures WHERE at <= ?", [now - DAY])?;
+    tx.prepare_cached("DELETE FROM recent_pictures WHERE at <= ?")?
+        .execute([now - DAY])?;
     documents::expire(tx, now)
 }
 

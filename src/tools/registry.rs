@@ -1,6 +1,9 @@
 //! The tools as the model meets them: names, schemas, and arguments as JSON text.
 
+use std::{collections::BTreeMap, sync::Arc};
+
 use futures_util::future::BoxFuture;
+use parking_lot::Mutex;
 use schemars::{JsonSchema, generate::SchemaSettings};
 use serde_json::{Value, json};
 
@@ -82,10 +85,12 @@ impl<T: Tool + 'static> AnyTool for T {
     }
 
     fn spec(&self, persona: &Persona) -> ToolSpec {
+        static SCHEMAS: Mutex<BTreeMap<&str, Arc<Value>>> = Mutex::new(BTreeMap::new());
+        let derive = || Arc::new(schema::<T::Arguments>());
         ToolSpec {
             name: T::NAME,
             description: persona.text(&format!("tools/{}", T::NAME)).to_owned(),
-            parameters: schema::<T::Arguments>(),
+            parameters: Arc::clone(SCHEMAS.lock().entry(T::NAME).or_insert_with(derive)),
         }
     }
 

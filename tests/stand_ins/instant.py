@@ -48,6 +48,8 @@ class World:
         self.downloads = Counter()
         self.last_request = b""
         self.padding = ""
+        # A request to the model takes as long as it would at this many bits a second.
+        self.uplink = None
         self.listing = b"[]"
         # What she has posted, with its time, and the model's reply to a watched picture.
         self.posted = asyncio.Queue()
@@ -197,6 +199,8 @@ class World:
 
     async def complete(self, request):
         body = await request.read()
+        if self.uplink:
+            await asyncio.sleep(len(body) * 8 / self.uplink)
         is_turn = b'"tools"' in body
         if is_turn:
             self.last_request = body

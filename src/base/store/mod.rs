@@ -54,7 +54,7 @@ const MIGRATIONS: &[&str] = &[
 ];
 
 /// More than one turn uses, so that none is compiled again in each turn.
-const STATEMENTS_KEPT: usize = 64;
+const STATEMENTS_KEPT: usize = 96;
 /// How long to wait for another Magpie process that is writing.
 const LOCK_PATIENCE: Duration = Duration::from_secs(5);
 /// How long to wait for other processes to stop reading the log. Every turn waits meanwhile.

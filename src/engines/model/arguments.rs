@@ -55,7 +55,7 @@ mod tests {
         let tool = ToolSpec {
             name: "find",
             description: String::new(),
-            parameters: json!({ "properties": types }),
+            parameters: json!({ "properties": types }).into(),
         };
         for (written, meant) in [
             (r#""{\"q\":\"7\"}""#, r#"{"q":"7"}"#),

@@ -129,7 +129,7 @@ pub struct ToolSpec {
     pub name: &'static str,
     pub description: String,
     /// A JSON Schema for the arguments.
-    pub parameters: Value,
+    pub parameters: Arc<Value>,
 }
 
 #[derive(Clone, Copy)]

@@ -285,7 +285,7 @@ mod tests {
         [ToolSpec {
             name: "look",
             description: String::new(),
-            parameters: json!({}),
+            parameters: json!({}).into(),
         }]
     }
 

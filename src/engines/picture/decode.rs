@@ -34,7 +34,7 @@ impl Decoded {
     pub fn render_within(&self, mut fit: Fit, bytes: usize) -> Result<Jpeg, PictureError> {
         loop {
             let jpeg = render(&self.pixels, self.orientation, fit)?;
-            match fit.halved(&jpeg) {
+            match fit.smaller_than(&jpeg, bytes) {
                 Some(smaller) if jpeg.bytes.len() > bytes => fit = smaller,
                 _ => return Ok(jpeg),
             }

@@ -19,6 +19,7 @@ mod pages;
 mod reader;
 mod region;
 mod render;
+mod strips;
 mod text_presence;
 mod tiff;
 mod tiff_directories;

@@ -8,10 +8,10 @@ use fast_image_resize::{
     pixels::U8x3,
 };
 use image::{DynamicImage, RgbImage, metadata::Orientation};
-use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
+use jpeg_encoder::ColorType;
 use serde::{Deserialize, Serialize};
 
-use super::PictureError;
+use super::{PictureError, strips};
 use crate::engines::model;
 
 /// Taller than this many widths, and a phone's own screen, a picture is a scrolling screenshot.
@@ -49,9 +49,11 @@ impl Fit {
         Self { pixels, ..self }
     }
 
-    /// Half the pixels of a copy that was too large. `None` once it is as small as can be.
-    pub(super) fn halved(self, copy: &Jpeg) -> Option<Self> {
-        let pixels = self.pixels.min(copy.width * copy.height) / 2;
+    /// For the next try, after a copy that was over `bytes`. `None` once it is as small as can be.
+    pub(super) fn smaller_than(self, copy: &Jpeg, bytes: usize) -> Option<Self> {
+        // A smaller picture takes more bytes a pixel.
+        let share = (0.8 * bytes as f64 / copy.bytes.len() as f64).clamp(0.1, 0.5);
+        let pixels = (f64::from(self.pixels.min(copy.width * copy.height)) * share) as u32;
         (pixels > 0).then_some(Self { pixels, ..self })
     }
 
@@ -81,16 +83,25 @@ impl Jpeg {
 }
 
 pub fn render(pixels: &RgbImage, orientation: Orientation, fit: Fit) -> Result<Jpeg, PictureError> {
-    let size = fit.size(pixels.width(), pixels.height());
-    let pixels = upright(scale(pixels, size, FilterType::Lanczos3)?, orientation);
-    let (width, height) = pixels.dimensions();
-    let mut bytes = Vec::new();
-    let mut encoder = Encoder::new(&mut bytes, fit.quality);
-    // Full colour resolution keeps small coloured text legible.
-    encoder.set_sampling_factor(SamplingFactor::R_4_4_4);
-    encoder
-        .encode(pixels.as_raw(), width as u16, height as u16, ColorType::Rgb)
-        .map_err(PictureError::damaged)?;
+    let (mut pixels, mut size) = (
+        Cow::Borrowed(pixels),
+        fit.size(pixels.width(), pixels.height()),
+    );
+    if orientation != Orientation::NoTransforms {
+        // Turning is cheap once it is small.
+        let turned = upright(scale(&pixels, size, FilterType::Lanczos3)?, orientation);
+        size = turned.dimensions();
+        pixels = Cow::Owned(turned.into_owned());
+    }
+    let bytes = strips::jpeg::<U8x3>(
+        &pixels,
+        ColorType::Rgb,
+        pixels.dimensions(),
+        size,
+        fit.quality,
+    )
+    .map_err(PictureError::damaged)?;
+    let (width, height) = size;
     Ok(Jpeg {
         bytes,
         width,

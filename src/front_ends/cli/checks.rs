@@ -182,7 +182,8 @@ pub async fn tool_calls(model: &Model) -> Check {
     let tools = [ToolSpec {
         name: "ping",
         description: "Confirms that tool calls work.".to_owned(),
-        parameters: json!({ "type": "object", "properties": {}, "additionalProperties": false }),
+        parameters: json!({ "type": "object", "properties": {}, "additionalProperties": false })
+            .into(),
     }];
     let lacks_tools = ModelError::NoTools {
         model: model.name().to_owned(),

@@ -135,7 +135,7 @@ impl Lab {
         let prompts = ["rules", "memory/note", "only-a-picture"];
         let tools = tools::all(u32::MAX).filter(|(tool, _)| tool.is_offered(&context));
         let tools = tools.map(|(tool, _)| tool.spec(&self.persona));
-        let tools = tools.map(|tool| json!([tool.name, tool.description, tool.parameters]));
+        let tools = tools.map(|tool| json!([tool.name, tool.description, *tool.parameters]));
         json!([
             self.party.identity(),
             self.persona.soul.character,

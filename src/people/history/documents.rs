@@ -83,6 +83,6 @@ pub async fn load(store: &Store, document: &StoredDocument) -> Result<Option<Con
 
 pub fn expire(tx: &Transaction, now: i64) -> Result<()> {
     let expired = "DELETE FROM recent_documents WHERE at <= ?";
-    tx.execute(expired, [now - KEPT_SECONDS])?;
+    tx.prepare_cached(expired)?.execute([now - KEPT_SECONDS])?;
     Ok(())
 }

@@ -245,6 +245,6 @@ pub fn erase_person(tx: &Transaction, person: &str) -> Result<()> {
 
 pub fn expire(tx: &Transaction, now: i64) -> Result<()> {
     let expired = "DELETE FROM photo_interests WHERE at <= ?";
-    tx.execute(expired, [now - KEPT_SECONDS])?;
+    tx.prepare_cached(expired)?.execute([now - KEPT_SECONDS])?;
     Ok(())
 }

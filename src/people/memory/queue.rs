@@ -73,9 +73,8 @@ impl Memory {
         }
         let (circle, conversation) = (caller.circle().key(), caller.conversation.key());
         let text = shorten(&said.words, MESSAGE_CHARACTERS);
-        let added = tx.execute(
-            "INSERT INTO sayings (person, circle, conversation, at, text, message) SELECT ?, ?, ?, ?, ?, ?6
-             WHERE NOT EXISTS (SELECT 1 FROM sayings WHERE message = ?6)",
+        let added = tx.prepare_cached("INSERT INTO sayings (person, circle, conversation, at, text, message) SELECT ?, ?, ?, ?, ?, ?6
+             WHERE NOT EXISTS (SELECT 1 FROM sayings WHERE message = ?6)")?.execute(
             params![person, circle, conversation, store::now(), text, said.key()],
         )?;
         let waiting = "SELECT id FROM sayings WHERE message = ? AND NOT is_learned";

@@ -2,9 +2,10 @@
 
 use std::ops::Range;
 
+use fast_image_resize::pixels::U8x4;
 use jpeg_encoder::ColorType;
 
-use super::rect::Rect;
+use super::{rect::Rect, strips};
 
 pub struct Frame {
     pub width: u32,
@@ -48,6 +49,11 @@ impl Frame {
 
     pub fn bytes(&self) -> &[u8] {
         self.bytes.read()
+    }
+
+    pub fn jpeg(&self, size: (u32, u32), quality: u8) -> anyhow::Result<Vec<u8>> {
+        let own_size = (self.width, self.height);
+        strips::jpeg::<U8x4>(self.bytes(), self.order, own_size, size, quality)
     }
 
     pub fn bounds(&self) -> Rect {

@@ -8,7 +8,6 @@ mod capture;
 mod cells;
 mod choose;
 mod desktop;
-mod encode;
 mod frame;
 mod lens;
 #[cfg(target_os = "macos")]
@@ -23,6 +22,8 @@ mod packed;
 #[path = "../../../sight/screen/protocol.rs"]
 mod protocol;
 mod rect;
+#[path = "../../../engines/picture/strips.rs"]
+mod strips;
 #[cfg(test)]
 mod tests;
 #[cfg(not(target_os = "linux"))]
@@ -154,7 +155,7 @@ fn rect([left, top, width, height]: [u32; 4]) -> Result<Rect> {
 fn render(frame: &Frame, rendering: Rendering) -> Result<((u32, u32), Vec<u8>)> {
     let for_model = |frame: &Frame, zoom| {
         let size = budget::size(frame.width, frame.height, zoom);
-        Ok((size, encode::jpeg(frame, size, 90)?))
+        Ok((size, frame.jpeg(size, 90)?))
     };
     let size = (frame.width, frame.height);
     match rendering {
@@ -167,7 +168,7 @@ fn render(frame: &Frame, rendering: Rendering) -> Result<((u32, u32), Vec<u8>)> 
             )
         }
         Rendering::FullSize { quality, marks } if marks.is_empty() => {
-            Ok((size, encode::jpeg(frame, size, quality)?))
+            Ok((size, frame.jpeg(size, quality)?))
         }
         Rendering::FullSize { quality, marks } => {
             let places: Vec<_> = marks.into_iter().map(rect).collect::<Result<_>>()?;
@@ -175,7 +176,7 @@ fn render(frame: &Frame, rendering: Rendering) -> Result<((u32, u32), Vec<u8>)> 
                 .cropped(frame.bounds())
                 .context("the frame is empty")?;
             marks::draw(&mut copy, &places);
-            Ok((size, encode::jpeg(&copy, size, quality)?))
+            Ok((size, copy.jpeg(size, quality)?))
         }
         Rendering::Cells => Ok(cells::reduce(frame)),
     }

@@ -120,7 +120,7 @@ mod tests {
             tools: &[ToolSpec {
                 name: "look",
                 description: String::new(),
-                parameters: json!({}),
+                parameters: json!({}).into(),
             }],
             may_call_tools: false,
             ..EMPTY

@@ -1,18 +1,15 @@
-//! A frame as a JPEG, on every core.
+//! Pixels as a JPEG, on every core. Both binaries compile this file.
 //!
 //! Each strip of rows is scaled and encoded as a JPEG of its own, while it is still in the cache.
 //! Their scans are then joined by restart markers, at which a decoder starts afresh too.
 
 use anyhow::{Context, Result};
 use fast_image_resize::{
-    FilterType, ResizeAlg, ResizeOptions, Resizer,
+    FilterType, PixelTrait, ResizeAlg, ResizeOptions, Resizer,
     images::{TypedImage, TypedImageRef},
-    pixels::U8x4,
 };
-use jpeg_encoder::{Encoder, SamplingFactor};
+use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
 use rayon::prelude::*;
-
-use super::frame::Frame;
 
 const BLOCK: u32 = 8;
 /// Few enough that the blocks in the widest strip can be counted in 16 bits.
@@ -23,10 +20,16 @@ const START_OF_SCAN: u8 = 0xDA;
 const FIRST_RESTART: u8 = 0xD0;
 const END_OF_IMAGE: [u8; 2] = [0xFF, 0xD9];
 
-pub fn jpeg(frame: &Frame, (width, height): (u32, u32), quality: u8) -> Result<Vec<u8>> {
-    let (bytes, order) = (frame.bytes(), frame.order);
-    let (wide, high) = (frame.width, frame.height);
-    let whole = TypedImageRef::<U8x4>::from_buffer(wide, high, bytes)?;
+/// `P` has as many bytes as a pixel in this `order`.
+pub fn jpeg<P: PixelTrait>(
+    bytes: &[u8],
+    order: ColorType,
+    (wide, high): (u32, u32),
+    (width, height): (u32, u32),
+    quality: u8,
+) -> Result<Vec<u8>> {
+    let whole = TypedImageRef::<P>::from_buffer(wide, high, bytes)?;
+    let row_bytes = width as usize * size_of::<P>();
     let is_scaled = (width, height) != (wide, high);
     let source_row = |row: u32| f64::from(row) * f64::from(high) / f64::from(height);
     let options = ResizeOptions::new()
@@ -37,15 +40,15 @@ pub fn jpeg(frame: &Frame, (width, height): (u32, u32), quality: u8) -> Result<V
         let rows = STRIP.min(height - top);
         let mut scaled;
         let pixels = if is_scaled {
-            scaled = vec![0; width as usize * rows as usize * 4];
-            let mut target = TypedImage::<U8x4>::from_buffer(width, rows, &mut scaled)?;
+            scaled = vec![0; rows as usize * row_bytes];
+            let mut target = TypedImage::<P>::from_buffer(width, rows, &mut scaled)?;
             let (from, to) = (source_row(top), source_row(top + rows));
             // The filter reaches past the crop, so no seam shows.
             let options = options.crop(0.0, from, wide.into(), to - from);
             resizer.resize_typed(&whole, &mut target, &options)?;
             &scaled[..]
         } else {
-            &bytes[top as usize * width as usize * 4..]
+            &bytes[top as usize * row_bytes..]
         };
         let mut jpeg = Vec::new();
         let mut encoder = Encoder::new(&mut jpeg, quality);
@@ -90,8 +93,8 @@ fn segment(jpeg: &[u8], wanted: u8) -> Option<std::ops::Range<usize>> {
 
 #[cfg(test)]
 mod tests {
+    use fast_image_resize::pixels::U8x4;
     use image::{Rgba, RgbaImage, imageops};
-    use jpeg_encoder::ColorType;
 
     use super::*;
 
@@ -108,9 +111,10 @@ mod tests {
             let drawn = RgbaImage::from_fn(from.0, from.1, |x, y| {
                 Rgba([wave(y, 9.0), wave(x + y, 17.0), wave(x, 13.0), 0])
             });
-            let frame = Frame::new(from, ColorType::Rgba, drawn.to_vec()).unwrap();
 
-            let decoded = image::load_from_memory(&jpeg(&frame, to, 95).unwrap()).unwrap();
+            let joined = jpeg::<U8x4>(&drawn, ColorType::Rgba, from, to, 95).unwrap();
+
+            let decoded = image::load_from_memory(&joined).unwrap();
 
             assert_eq!((decoded.width(), decoded.height()), to);
             let expected = imageops::resize(&drawn, to.0, to.1, imageops::Lanczos3);
