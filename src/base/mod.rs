@@ -16,6 +16,7 @@ pub mod marked_names;
 pub mod net;
 pub mod priority;
 pub mod program;
+pub mod refusal;
 #[cfg(test)]
 pub mod seeded;
 pub mod store;

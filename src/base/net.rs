@@ -2,6 +2,7 @@
 
 use std::{error::Error, iter::successors};
 
+use hyper_util::client::proxy::matcher::Matcher;
 use reqwest::{Client, ClientBuilder, Response, redirect::Policy};
 use url::{Host, Url};
 
@@ -50,8 +51,23 @@ pub fn is_loopback(url: &Url) -> bool {
     }
 }
 
-/// Why a request failed, without its URL, which may hold a token.
+/// [`root_cause`], and whether a proxy was in the way, since the fault may be the proxy's.
 pub fn network_cause(error: reqwest::Error) -> String {
+    let way = match went_through_a_proxy(&error) {
+        true => ", through the proxy that HTTPS_PROXY or the system names",
+        false => "",
+    };
+    root_cause(error) + way
+}
+
+pub fn went_through_a_proxy(error: &reqwest::Error) -> bool {
+    let url = error.url().filter(|url| Reach::of(url) == Reach::Outward);
+    url.and_then(|url| Matcher::from_system().intercept(&url.as_str().parse().ok()?))
+        .is_some()
+}
+
+/// Why a request failed, without its URL, which may hold a token.
+pub fn root_cause(error: reqwest::Error) -> String {
     let error = error.without_url();
     let root = causes(&error).last().unwrap_or(&error);
     root.to_string()

@@ -17,7 +17,7 @@ use url::{Host, Position, Url};
 use crate::base::{
     access::OwnerInPrivate,
     limits::UPLOAD_BYTES,
-    net::{Reach, body_within, causes, network_cause},
+    net::{Reach, body_within, causes, root_cause},
 };
 
 const MAX_REDIRECTS: usize = 5;
@@ -41,7 +41,7 @@ impl From<reqwest::Error> for DownloadError {
         if causes(&error).any(|cause| matches!(cause.downcast_ref(), Some(Self::NotPublic))) {
             return Self::NotPublic;
         }
-        Self::Network(network_cause(error))
+        Self::Network(root_cause(error))
     }
 }
 

@@ -217,3 +217,18 @@ async fn a_new_version_counts_at_its_familys_highest_price() {
         );
     }
 }
+
+#[tokio::test]
+async fn doctors_questions_count_and_stop_at_the_limit() {
+    let magpie = Magpie::priced_at(BY_INPUT).await;
+    magpie.run(&["doctor"], "").await;
+    let asked = magpie.model.requests();
+    let tokens = asked.iter().map(|it| it.input_tokens as f64).sum::<f64>();
+    assert_eq!((asked.len(), magpie.spent().round()), (3, tokens));
+
+    magpie.json(&["settings", "set", "daily-spend", "1"]).await;
+    let report = magpie.run(&["doctor"], "").await.stdout;
+
+    assert_holds!(report, "spending limit is reached", "ok    price");
+    assert_eq!(magpie.model.requests().len(), 3);
+}

@@ -456,7 +456,7 @@ impl Rounds<'_> {
             .await
         else {
             let model = self.model.name().to_owned();
-            return Err(ModelError::ContextOverflow { model }.into());
+            return Err(ModelError::ContextOverflow { model, said: None }.into());
         };
         self.shared_left_out = fitted.shared_left_out;
         self.left_out = fitted.notice(self.model.name());

@@ -29,7 +29,7 @@ use super::{
 use crate::base::{
     limits::TOOL_RESULT_BYTES,
     net::{Reach, USER_AGENT, body_within, network_cause},
-    text,
+    refusal, text,
 };
 
 const MAX_CAUSE_CHARS: usize = 200;
@@ -212,7 +212,10 @@ fn read(service: &Service, status: StatusCode, body: &[u8]) -> Result<Value, Fau
     match (service.fault)(status, &reply) {
         Some(fault) => Err(fault),
         None if status == StatusCode::TOO_MANY_REQUESTS => Err(Fault::Throttled),
-        None if !status.is_success() => Err(Fault::Status(status)),
+        None if !status.is_success() => Err(Fault::Status {
+            status,
+            reason: refusal::reason_in(body),
+        }),
         None if !reply.is_object() => Err(Fault::Unreadable),
         None => Ok(reply),
     }
@@ -230,8 +233,10 @@ mod tests {
         let read = |status, body| read(photon::PROVIDER.service, status, body);
         assert_eq!(read(StatusCode::OK, b"<html>"), Err(Fault::Unreadable));
         assert_eq!(
-            read(StatusCode::FOUND, b"{}"),
-            Err(Fault::Status(StatusCode::FOUND))
+            read(StatusCode::FORBIDDEN, b"Set a user-agent.")
+                .unwrap_err()
+                .to_string(),
+            "it answered 403 Forbidden: Set a user-agent."
         );
     }
 

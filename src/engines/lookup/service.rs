@@ -89,8 +89,9 @@ pub enum Fault {
     Slow(Duration),
     #[error("it could not be reached ({0})")]
     Unreachable(String),
-    #[error("it answered {0}")]
-    Status(StatusCode),
+    /// With the reason that it gave, which may be empty.
+    #[error("it answered {status}{}{reason}", if reason.is_empty() { "" } else { ": " })]
+    Status { status: StatusCode, reason: String },
     #[error("its reply could not be read")]
     Unreadable,
     #[error("its reply is over {} MiB", crate::base::limits::TOOL_RESULT_BYTES >> 20)]

@@ -202,8 +202,7 @@ impl Model {
             };
             let error = match self.attempt(request, &dialect, &mut shown, bill).await {
                 Ok(draft) => {
-                    self.remember_rejected_fields(&dialect);
-                    self.knowledge.lock().most_pictures = most_pictures;
+                    self.remember_what_was_left_out(&dialect, most_pictures);
                     let reply = ModelReply {
                         pictures_left_out,
                         ..draft.into_reply(request)
@@ -373,13 +372,16 @@ impl Model {
         found
     }
 
-    /// Called after a success, which proves that leaving them out was the cure.
-    fn remember_rejected_fields(&self, dialect: &Dialect) {
-        let lasting = dialect
-            .omitted
-            .iter()
-            .filter(|&&field| field != Optional::ThinkingBlocks);
-        self.knowledge.lock().rejected_fields = lasting.copied().collect();
+    /// Called after a success, which proves that leaving it out was the cure. It only adds, since
+    /// another request may have learned more while this one ran.
+    fn remember_what_was_left_out(&self, dialect: &Dialect, most_pictures: Option<usize>) {
+        let mut knowledge = self.knowledge.lock();
+        knowledge.most_pictures = most_pictures.or(knowledge.most_pictures);
+        for &field in &dialect.omitted {
+            if field != Optional::ThinkingBlocks && !knowledge.rejected_fields.contains(&field) {
+                knowledge.rejected_fields.push(field);
+            }
+        }
     }
 
     fn learn_from(&self, error: &ModelError) {

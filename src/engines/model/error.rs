@@ -17,15 +17,24 @@ pub enum ModelError {
     Unreachable { host: String, cause: String },
 
     #[error(
-        "{host} has no model API at that address (HTTP {status}): check MAGPIE_MODEL_URL and \
-         MAGPIE_MODEL_API"
+        "{host} has no model API at that address (HTTP {status}){}: check MAGPIE_MODEL_URL and \
+         MAGPIE_MODEL_API",
+        aside(said)
     )]
-    WrongAddress { host: String, status: u16 },
+    WrongAddress {
+        host: String,
+        status: u16,
+        said: Option<String>,
+    },
 
-    #[error("{host} did not accept the model key: set {variable} to a valid key")]
+    #[error(
+        "{host} did not accept the model key{}: set {variable} to a valid key",
+        aside(said)
+    )]
     BadKey {
         host: String,
         variable: &'static str,
+        said: Option<String>,
     },
 
     #[error(
@@ -34,11 +43,21 @@ pub enum ModelError {
     NeedsWorkspace { host: String, said: String },
     #[error("{host} gave up on its reply ({reason}): try again")]
     Void { host: String, reason: String },
-    #[error("{host} has no model named {model}: correct MAGPIE_MODEL, or download that model")]
-    UnknownModel { host: String, model: String },
+    #[error(
+        "{host} has no model named {model}{}: correct MAGPIE_MODEL, or download that model",
+        aside(said)
+    )]
+    UnknownModel {
+        host: String,
+        model: String,
+        said: Option<String>,
+    },
 
-    #[error("the account at {host} is out of credit: top it up, or choose another MAGPIE_MODEL")]
-    OutOfCredit { host: String },
+    #[error(
+        "the account at {host} is out of credit{}: top it up, or choose another MAGPIE_MODEL",
+        aside(said)
+    )]
+    OutOfCredit { host: String, said: Option<String> },
 
     #[error("{host} is limiting the rate of requests (\"{said}\"): try again {}", when(*wait))]
     RateLimited {
@@ -66,22 +85,30 @@ pub enum ModelError {
     },
 
     #[error(
-        "{host} lacks the memory to run the model: close other programs, lower MAGPIE_MODEL_CONTEXT, \
-         or choose a smaller MAGPIE_MODEL"
+        "{host} lacks the memory to run the model{}: close other programs, lower MAGPIE_MODEL_CONTEXT, \
+         or choose a smaller MAGPIE_MODEL",
+        aside(said)
     )]
-    OutOfMemory { host: String },
-
-    #[error("{model} does not read pictures: set MAGPIE_MODEL to a vision model")]
-    NoVision { model: String },
-
-    #[error("{model} does not call tools: set MAGPIE_MODEL to a model that does")]
-    NoTools { model: String },
+    OutOfMemory { host: String, said: Option<String> },
 
     #[error(
-        "the conversation is too long for {model}: shorten it, give the server a larger context, \
-         or set MAGPIE_MODEL_CONTEXT to the real size"
+        "{model} does not read pictures{}: set MAGPIE_MODEL to a vision model",
+        aside(said)
     )]
-    ContextOverflow { model: String },
+    NoVision { model: String, said: Option<String> },
+
+    #[error(
+        "{model} does not call tools{}: set MAGPIE_MODEL to a model that does",
+        aside(said)
+    )]
+    NoTools { model: String, said: Option<String> },
+
+    #[error(
+        "the conversation is too long for {model}{}: shorten it, give the server a larger context, \
+         or set MAGPIE_MODEL_CONTEXT to the real size",
+        aside(said)
+    )]
+    ContextOverflow { model: String, said: Option<String> },
 
     #[error(
         "the model at {host} answered with broken JSON or in another format: try again, and check \
@@ -135,6 +162,10 @@ impl ModelError {
             | Self::NoTools { .. } => "My model isn't working, and my owner needs to look at it.",
         }
     }
+}
+
+fn aside(said: &Option<String>) -> String {
+    said.iter().map(|said| format!(" (\"{said}\")")).collect()
 }
 
 fn when(wait: Option<Duration>) -> String {

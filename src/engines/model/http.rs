@@ -19,7 +19,7 @@ use super::{
     rejection::{Rejection, quote},
     retry::retry_after,
 };
-use crate::base::net::{Reach, body_within, causes, network_cause};
+use crate::base::net::{Reach, body_within, causes, network_cause, went_through_a_proxy};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(8);
 const ERROR_BODY_TIMEOUT: Duration = Duration::from_secs(5);
@@ -164,7 +164,7 @@ impl Http {
         let was_refused = causes(&error)
             .filter_map(|cause| cause.downcast_ref::<io::Error>())
             .any(|cause| cause.kind() == io::ErrorKind::ConnectionRefused);
-        if was_refused {
+        if was_refused && !went_through_a_proxy(&error) {
             ModelError::NotRunning { host }
         } else {
             ModelError::Unreachable {

@@ -9,10 +9,13 @@ use secrecy::ExposeSecret;
 use serde_json::Value;
 
 use super::{ModelConfig, ModelError, ModelRequest, retry::retry_delay, wire::Optional};
+use crate::base::refusal;
 
 const QUOTE_CHARACTERS: usize = 160;
 /// An unbroken run this long is a key or picture data rather than a word.
 const LONGEST_WORD: usize = 48;
+/// A shorter key is a placeholder, whose end may be an ordinary word.
+const SHORTEST_MASKED_KEY: usize = 20;
 
 const NO_VISION: &[&str] = &[
     "image input is not supported",
@@ -72,17 +75,14 @@ pub(super) struct Rejection {
 
 impl Rejection {
     pub(super) fn from_response(status: u16, body: &[u8], wait: Option<Duration>) -> Self {
-        let body = serde_json::from_slice(body).unwrap_or_else(|_| {
-            let text = String::from_utf8_lossy(body);
-            if text.trim_start().starts_with('<') {
-                Value::Null
-            } else {
-                text.into()
-            }
-        });
+        let body = refusal::parse(body);
         // Gemini wraps its error in a list.
         let body = body.get(0).unwrap_or(&body);
-        let in_body = Self::from_error(body.get("error").unwrap_or(body));
+        let in_body = Self::from_error(
+            body.get("error")
+                .filter(|it| it.is_object())
+                .unwrap_or(body),
+        );
         Self {
             status,
             wait: wait.or(in_body.wait),
@@ -104,11 +104,7 @@ impl Rejection {
     }
 
     fn from_error(error: &Value) -> Self {
-        let message = [error, &error["message"], &error["detail"]]
-            .into_iter()
-            .find_map(Value::as_str);
-        let message = message.unwrap_or_default().to_owned();
-        // OpenRouter keeps the upstream provider's message in `metadata.raw`.
+        let message = refusal::reason_of(error);
         let details = [
             &error["type"],
             &error["code"],
@@ -138,7 +134,11 @@ impl Rejection {
         // error, calls that its own failure.
         let is_objection = matches!(
             (self.status, field),
-            (400 | 422, _) | (500 | 501, Optional::ReplySchema | Optional::UserAfterTool)
+            (400 | 422, _)
+                | (
+                    500 | 501,
+                    Optional::ReplySchema | Optional::UserAfterTool | Optional::SystemRole
+                )
         );
         is_objection && self.mentions(field.names())
     }
@@ -163,12 +163,17 @@ impl Rejection {
     pub(super) fn explain(&self, config: &ModelConfig, request: ModelRequest) -> ModelError {
         let (host, model) = (config.host(), quote(&config.name, config));
         let (status, wait, said) = (self.status, self.wait, quote(&self.message, config));
+        // Her own reading of a refusal may be wrong, so the server's words always go with it.
+        let reason = (!self.message.is_empty()).then(|| said.clone());
         match status {
             401 => ModelError::BadKey {
                 host,
                 variable: config.key_variable,
+                said: reason,
             },
-            _ if status == 402 || self.mentions(NO_CREDIT) => ModelError::OutOfCredit { host },
+            _ if status == 402 || self.mentions(NO_CREDIT) => {
+                ModelError::OutOfCredit { host, said: reason }
+            }
             429 => ModelError::RateLimited { host, said, wait },
             _ if self.mentions(&["anthropic-workspace-id"]) => {
                 ModelError::NeedsWorkspace { host, said }
@@ -176,21 +181,37 @@ impl Rejection {
             _ if request.picture_count() > 0
                 && (self.mentions(NO_VISION) || self.picture_limit() == Some(0)) =>
             {
-                ModelError::NoVision { model }
+                ModelError::NoVision {
+                    model,
+                    said: reason,
+                }
             }
-            _ if !request.tools.is_empty() && self.mentions(NO_TOOLS) => {
-                ModelError::NoTools { model }
-            }
-            _ if self.mentions(NO_MEMORY) => ModelError::OutOfMemory { host },
-            _ if status == 413 || self.mentions(OVERFLOW) => ModelError::ContextOverflow { model },
+            _ if !request.tools.is_empty() && self.mentions(NO_TOOLS) => ModelError::NoTools {
+                model,
+                said: reason,
+            },
+            _ if self.mentions(NO_MEMORY) => ModelError::OutOfMemory { host, said: reason },
+            _ if status == 413 || self.mentions(OVERFLOW) => ModelError::ContextOverflow {
+                model,
+                said: reason,
+            },
             _ if self.mentions(BAD_KEY) => ModelError::BadKey {
                 host,
                 variable: config.key_variable,
+                said: reason,
             },
             _ if self.mentions(NO_MODEL) || (status == 404 && self.mentions(&["model"])) => {
-                ModelError::UnknownModel { host, model }
+                ModelError::UnknownModel {
+                    host,
+                    model,
+                    said: reason,
+                }
             }
-            300..=399 | 404 | 405 | 501 => ModelError::WrongAddress { host, status },
+            300..=399 | 404 | 405 | 501 => ModelError::WrongAddress {
+                host,
+                status,
+                said: reason,
+            },
             408 | 500.. => ModelError::Unavailable {
                 host,
                 status,
@@ -218,10 +239,16 @@ pub(super) fn quote(text: &str, config: &ModelConfig) -> String {
     for secret in secrets(config) {
         text = text.replace(&secret, "…");
     }
+    // Some servers quote a key with its middle masked.
+    let key = config.key.as_ref().map_or("", ExposeSecret::expose_secret);
+    let key_end = key
+        .get(key.len().saturating_sub(4)..)
+        .filter(|_| key.len() >= SHORTEST_MASKED_KEY);
     let words: Vec<_> = text
         .split_whitespace()
         .map(|word| {
-            if word.is_ascii() && word.len() > LONGEST_WORD {
+            let is_data = word.is_ascii() && word.len() > LONGEST_WORD;
+            if is_data || key_end.is_some_and(|end| word.contains(end)) {
                 "…"
             } else {
                 word

@@ -21,8 +21,8 @@ use crate::{
         blocking::blocking,
         egress,
         net::{Reach, network_cause},
+        refusal,
         store::Store,
-        text::quoted,
     },
     engines::{download, inference::Language},
 };
@@ -197,25 +197,23 @@ impl Route<'_> {
         egress::record(store, api.host().to_owned(), what.to_owned()).await?;
         let response = request.send().await;
         let response = response.map_err(|error| api.unreachable(error))?;
-        match response.status() {
-            status if status.is_success() => download::body(response)
+        let status = response.status();
+        if status.is_success() {
+            return download::body(response)
                 .await
-                .map_err(|error| self.odd(format!("broke off its answer ({error})"))),
-            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
-                Err(api.error("refused the key".to_owned(), KEY))
-            }
-            status => {
-                let body: Value = response.json().await.unwrap_or_default();
-                let reasons = [&body["error"]["message"], &body["error"], &body["detail"]];
-                let reason = reasons.into_iter().find_map(Value::as_str);
-                let reason = reason.map(|reason| match &api.key {
-                    Some(key) => reason.replace(key.expose_secret(), "…"),
-                    None => reason.to_owned(),
-                });
-                let reason = reason.map(|reason| format!(", {}", quoted(&reason)));
-                Err(self.odd(format!("answered {status}{}", reason.unwrap_or_default())))
-            }
+                .map_err(|error| self.odd(format!("broke off its answer ({error})")));
         }
+        let mut reason = refusal::reason_of_response(response).await;
+        if let Some(key) = &api.key {
+            reason = reason.replace(key.expose_secret(), "…");
+        }
+        let reason = refusal::after_comma(&reason);
+        Err(match status {
+            StatusCode::UNAUTHORIZED | StatusCode::FORBIDDEN => {
+                api.error(format!("refused the key{reason}"), KEY)
+            }
+            _ => self.odd(format!("answered {status}{reason}")),
+        })
     }
 
     fn odd(&self, problem: String) -> VoiceError {

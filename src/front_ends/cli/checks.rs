@@ -9,6 +9,7 @@ use crate::{
     app::config::DiscordConfig,
     base::{
         jobs::QueueState,
+        store::Store,
         text::{one_line, quoted},
     },
     engines::{
@@ -19,10 +20,12 @@ use crate::{
         picture::{self, Fit, Jpeg},
     },
     front_ends::discord::{Application, MESSAGE_CONTENT_FIX, Rest},
+    people::spending::{self, Meter, Purpose},
 };
 
 /// Her prompt, a picture and a short history need about this much.
 const ENOUGH_CONTEXT: u32 = 8000;
+pub const LIMIT_REACHED: &str = "today's spending limit is reached";
 
 #[derive(Clone, Copy, PartialEq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -82,9 +85,20 @@ pub fn intents(application: &Application) -> Check {
     )
 }
 
-pub async fn answers(model: &Model) -> Check {
+/// Whether `daily-spend` forbids asking this model now.
+pub async fn is_resting(model: &Model, store: &Store) -> bool {
+    if !matches!(store.read(spending::limit_reached).await, Ok(Some(_))) {
+        return false;
+    }
+    // Only the server can say that it is Ollama, LM Studio or llama.cpp.
+    model.capabilities().await;
+    !model.is_free()
+}
+
+pub async fn answers(model: &Model, store: Option<&Store>) -> Check {
     if let Err(error) = ask(
         model,
+        store,
         vec![Part::Text("Reply with the word: ready".to_owned())],
         &[],
     )
@@ -142,20 +156,21 @@ pub async fn prices(models: &[(&str, &Model)]) -> Check {
 }
 
 /// Shows it a colour, since some servers take a picture and drop it without a word.
-pub async fn vision(model: &Model) -> Check {
+pub async fn vision(model: &Model, store: Option<&Store>) -> Check {
     let check = |status, detail: String| Check::new("vision", status, detail);
     if !model.capabilities().await.vision {
         return check(
             Status::Warn,
             ModelError::NoVision {
                 model: model.name().to_owned(),
+                said: None,
             }
             .to_string(),
         );
     }
     let red = red_square().for_model();
     let question = Part::Text("What colour is this picture? Answer in one word.".to_owned());
-    match ask(model, vec![Part::Image(red), question], &[]).await {
+    match ask(model, store, vec![Part::Image(red), question], &[]).await {
         Ok(reply) if reply.text.to_lowercase().contains("red") => {
             check(Status::Ok, "it reads pictures".to_owned())
         }
@@ -177,7 +192,7 @@ pub fn red_square() -> Jpeg {
     square.expect("a plain square encodes")
 }
 
-pub async fn tool_calls(model: &Model) -> Check {
+pub async fn tool_calls(model: &Model, store: Option<&Store>) -> Check {
     let check = |status, detail: String| Check::new("tool calls", status, detail);
     let tools = [ToolSpec {
         name: "ping",
@@ -187,12 +202,14 @@ pub async fn tool_calls(model: &Model) -> Check {
     }];
     let lacks_tools = ModelError::NoTools {
         model: model.name().to_owned(),
+        said: None,
     };
     if !model.capabilities().await.tools {
         return check(Status::Warn, lacks_tools.to_string());
     }
     match ask(
         model,
+        store,
         vec![Part::Text("Call the ping tool now.".to_owned())],
         &tools,
     )
@@ -203,28 +220,32 @@ pub async fn tool_calls(model: &Model) -> Check {
             format!("its calls come as text, and only whole ones can be run. {TEMPLATE_FIX}"),
         ),
         Ok(reply) if !reply.calls.is_empty() => check(Status::Ok, "it calls tools".to_owned()),
-        Ok(_) | Err(ModelError::NoTools { .. }) => check(Status::Warn, lacks_tools.to_string()),
+        Ok(_) => check(Status::Warn, lacks_tools.to_string()),
+        Err(error @ ModelError::NoTools { .. }) => check(Status::Warn, error.to_string()),
         Err(error) => check(Status::Fail, error.to_string()),
     }
 }
 
+/// What it costs is counted, unless the store is missing or broken. The model is checked even then.
 async fn ask(
     model: &Model,
+    store: Option<&Store>,
     parts: Vec<Part>,
     tools: &[ToolSpec],
 ) -> Result<ModelReply, ModelError> {
-    let messages = &[Message::User(parts)];
+    let request = ModelRequest {
+        system: "Be brief.",
+        messages: &[Message::User(parts)],
+        tools,
+        may_call_tools: true,
+        reply_schema: None,
+    };
+    if let Some(mut meter) = store.map(|store| Meter::new(store, Purpose::Turns, None))
+        && let Ok(reply) = meter.stream(model, request, &mut |_| {}).await
+    {
+        return reply;
+    }
     model
-        .stream(
-            ModelRequest {
-                system: "Be brief.",
-                messages,
-                tools,
-                may_call_tools: true,
-                reply_schema: None,
-            },
-            &mut |_| {},
-            &mut Bill::default(),
-        )
+        .stream(request, &mut |_| {}, &mut Bill::default())
         .await
 }

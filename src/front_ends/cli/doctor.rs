@@ -107,18 +107,27 @@ fn model_in_use(config: &Config, services: &Result<Services>) -> Result<Arc<Mode
 }
 
 async fn model(config: &Config, services: &Result<Services>) -> [Check; 4] {
+    let store = services.as_ref().ok().map(|it| &it.store);
     let failed = match model_in_use(config, services) {
-        Ok(model) => match checks::answers(&model).await {
-            failed if failed.status == Status::Fail => failed,
-            answers => {
+        Ok(model) => {
+            if let Some(store) = store
+                && checks::is_resting(&model, store).await
+            {
+                let [answers, vision, tools] = ["model", "vision", "tool calls"]
+                    .map(|name| Check::new(name, Status::Skipped, checks::LIMIT_REACHED));
+                return [answers, vision, tools, prices(config, &model).await];
+            }
+            let answers = checks::answers(&model, store).await;
+            if answers.status != Status::Fail {
                 return [
                     answers,
-                    checks::vision(&model).await,
-                    checks::tool_calls(&model).await,
+                    checks::vision(&model, store).await,
+                    checks::tool_calls(&model, store).await,
                     prices(config, &model).await,
                 ];
             }
-        },
+            answers
+        }
         Err(error) => Check::new("model", Status::Fail, error),
     };
     let skipped = |name| Check::new(name, Status::Skipped, "needs a working model");

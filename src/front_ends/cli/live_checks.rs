@@ -4,7 +4,7 @@
 use anyhow::Result;
 use serde_json::Value;
 
-use super::checks::{self, Check, Status, red_square};
+use super::checks::{self, Check, LIMIT_REACHED, Status, red_square};
 use crate::{
     app::{
         config::{Config, DiscordConfig},
@@ -22,7 +22,6 @@ use crate::{
 
 const TOOL_ROUND: &str = "tool round";
 const GATEWAY: &str = "gateway";
-const LIMIT_REACHED: &str = "today's spending limit is reached";
 const DM: &str = "DM";
 /// Only the tool's result holds it, so an answer with it shows that the result arrived.
 const LABEL: &str = "juniper";
@@ -75,9 +74,7 @@ pub async fn run(
 }
 
 async fn tool_round(model: &Model, services: &Services) -> Check {
-    if !model.is_free()
-        && let Ok(Some(_)) = services.store.read(spending::limit_reached).await
-    {
+    if checks::is_resting(model, &services.store).await {
         return Check::new(TOOL_ROUND, Status::Skipped, LIMIT_REACHED);
     }
     let (status, detail) =
@@ -97,7 +94,7 @@ async fn two_rounds(model: &Model, services: &Services) -> Result<(Status, Strin
     let abilities = model.capabilities().await;
     if !abilities.tools {
         let model = model.name().to_owned();
-        return Err(ModelError::NoTools { model }.into());
+        return Err(ModelError::NoTools { model, said: None }.into());
     }
     if abilities.context_tokens < LEAST_CONTEXT {
         let detail = "its context is too small for her tools; the model's line has the fix";

@@ -39,7 +39,7 @@ pub async fn run(config: &mut Config) -> Result<()> {
         eprintln!("Asking the model…");
         let model = open_model(config);
         let check = match &model {
-            Ok(model) => checks::answers(model).await,
+            Ok(model) => checks::answers(model, services.as_ref().map(|it| &it.store)).await,
             Err(error) => Check::new("model", Status::Fail, error),
         };
         eprintln!("{}", check.line());

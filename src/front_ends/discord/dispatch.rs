@@ -12,7 +12,10 @@ use super::{
     connection::parse::parse,
     framework::Framework,
     incoming::{catch_up, events, responder},
-    messages::{changes, whole_message::WholeMessage},
+    messages::{
+        changes,
+        whole_message::{WholeMessage, plain_interaction},
+    },
 };
 use crate::{agent::Attempt, base::text::quoted};
 
@@ -65,7 +68,7 @@ impl Dispatch {
                 let (framework, busy) =
                     (Arc::clone(&self.framework), bot.services.activity.begin());
                 let target = WholeMessage::take_target(name, &mut data);
-                if let Some(interaction) = parse(name, data) {
+                if let Some(interaction) = parse(name, plain_interaction(&data)) {
                     tokio::spawn(async move {
                         let handled = interact(&bot, &framework, interaction);
                         MENU_TARGET.scope(target, handled).await;

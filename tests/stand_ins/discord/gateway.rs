@@ -2,8 +2,8 @@
 
 use axum::extract::ws::{CloseFrame, Message as Frame, WebSocket};
 use axum::extract::{self, WebSocketUpgrade};
-use axum::http::Uri;
-use axum::response::Response;
+use axum::http::{HeaderMap, StatusCode, Uri};
+use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 use tokio::sync::mpsc::{self, UnboundedSender};
 
@@ -112,8 +112,13 @@ fn close(socket: &Socket, code: u16, reason: &str) {
 pub(super) async fn upgrade(
     extract::State(shared): extract::State<Shared>,
     address: Uri,
+    headers: HeaderMap,
     request: WebSocketUpgrade,
 ) -> Response {
+    // Cloudflare, which stands before Discord, may block a client that does not name itself.
+    if !headers.contains_key("user-agent") {
+        return StatusCode::FORBIDDEN.into_response();
+    }
     shared.change(|state| state.connections.push(address.to_string()));
     request.on_upgrade(|connection| converse(shared, connection))
 }

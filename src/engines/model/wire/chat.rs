@@ -12,7 +12,11 @@ use crate::engines::model::{Message, ModelRequest, Part, Stop, Usage, provider::
 pub(super) fn request(request: ModelRequest, dialect: &Dialect) -> Value {
     let mut messages = Vec::new();
     if !is_blank(request.system) {
-        messages.push(json!({ "role": "system", "content": request.system }));
+        let role = match dialect.sends(Optional::SystemRole) {
+            true => "system",
+            false => "user",
+        };
+        messages.push(json!({ "role": role, "content": request.system }));
     }
     for message in request.messages {
         match message {

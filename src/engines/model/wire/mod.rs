@@ -113,10 +113,12 @@ pub(super) enum Optional {
     ReplySchema,
     /// A user's message straight after a tool's or another user's. Mistral's templates reject it.
     UserAfterTool,
+    /// Gemma's older templates have no such role, so the persona goes in a user's message.
+    SystemRole,
 }
 
 impl Optional {
-    pub(super) const ALL: [Self; 7] = [
+    pub(super) const ALL: [Self; 8] = [
         Self::Temperature,
         Self::StreamOptions,
         Self::EncryptedReasoning,
@@ -124,6 +126,7 @@ impl Optional {
         Self::ThinkingBlocks,
         Self::ReplySchema,
         Self::UserAfterTool,
+        Self::SystemRole,
     ];
 
     /// How servers refer to it in an error.
@@ -134,6 +137,7 @@ impl Optional {
             Self::EncryptedReasoning => &["encrypted content is not supported", "'include'"],
             Self::CacheControl => &["cache_control", "prompt_cache_breakpoint"],
             Self::UserAfterTool => &["role 'user' after role 'tool'", "roles must alternate"],
+            Self::SystemRole => &["system role not supported"],
             Self::ThinkingBlocks => &["bound to a different conversation"],
             Self::ReplySchema => &[
                 "response_format",

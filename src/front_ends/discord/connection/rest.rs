@@ -32,7 +32,7 @@ use crate::{
     base::{
         access::{ChannelId, UserId},
         net::{Reach, network_cause},
-        store, text,
+        refusal, store, text,
     },
     engines::{
         download::{self, DownloadError},
@@ -66,6 +66,8 @@ const MOST_RETRIES: u32 = 3;
 /// A message with no file is tried for this long instead, since nothing else can explain its loss. Discord
 /// remembers a nonce for a few minutes. While no connection can be made at all, there is no limit.
 const MESSAGE_PATIENCE: Duration = Duration::from_secs(300);
+/// Discord's own refusals are JSON with a message.
+const NOT_DISCORDS_OWN: &str = "check for a proxy, firewall or sign-in page on the way";
 const DM_CHANNELS: &str = "/users/@me/channels";
 const LONGEST_WAIT: Duration = Duration::from_secs(300);
 
@@ -97,13 +99,15 @@ impl RestError {
     /// Whether the same request may well succeed later.
     pub fn is_passing(&self) -> bool {
         match self {
-            Self::Rejected { status, .. } => {
-                status.is_server_error() || *status == StatusCode::TOO_MANY_REQUESTS
-            }
+            Self::Rejected { status, .. } => is_passing(*status),
             Self::Unreachable { .. } => true,
             Self::BadToken | Self::Lacks(_) => false,
         }
     }
+}
+
+fn is_passing(status: StatusCode) -> bool {
+    status.is_server_error() || status == StatusCode::TOO_MANY_REQUESTS
 }
 
 /// Repeats a request for as long as Discord is out of reach, and says so once with `meanwhile`.
@@ -322,6 +326,7 @@ impl Rest {
             .lock()
             .note(request, text("x-ratelimit-bucket"), empty_for);
         let (status, retry_after) = (response.status(), header("retry-after"));
+        let path = response.url().path().to_owned();
         let bytes = response.bytes().await;
         let bytes = bytes.map_err(|error| (self.unreachable(error), None))?;
         let body: Value = serde_json::from_slice(&bytes).unwrap_or_default();
@@ -336,10 +341,19 @@ impl Rest {
         let wait =
             seconds(body["retry_after"].as_f64().or(retry_after)).unwrap_or(Duration::from_secs(1));
         let wait = wait.clamp(Duration::from_millis(50), LONGEST_WAIT * 2);
-        let mut reasons = vec![body["message"].as_str().unwrap_or("no reason").to_owned()];
+        // A proxy may quote the path, and an interaction's holds its token.
+        let reason = refusal::reason_in(&bytes).replace(&path, "…");
+        let mut reasons = vec![reason];
+        if !body["message"].is_string() && !is_passing(status) {
+            reasons.push(NOT_DISCORDS_OWN.to_owned());
+        }
         faults_in(&body["errors"], "", &mut reasons);
+        reasons.retain(|it| !it.is_empty());
         let reasons = reasons.join("; ").replace(self.token.expose_secret(), "…");
-        let message = text::shorten(&text::one_line(&reasons), 400);
+        let message = match reasons.as_str() {
+            "" => "no reason".to_owned(),
+            reasons => text::shorten(&text::one_line(reasons), 400),
+        };
         Err((
             RestError::Rejected {
                 status,

@@ -11,7 +11,10 @@ use tokio_tungstenite::{
 use url::Url;
 
 use super::rest::USER_AGENT;
-use crate::base::net::{Reach, network_cause};
+use crate::base::{
+    net::{Reach, network_cause},
+    refusal,
+};
 
 pub type Socket = WebSocketStream<Upgraded>;
 
@@ -41,7 +44,10 @@ pub async fn open(client: &Client, url: &Url) -> Result<Socket, String> {
     if status != StatusCode::SWITCHING_PROTOCOLS
         || accepted.is_none_or(|it| *it != derive_accept_key(key.as_bytes()))
     {
-        return Err(format!("it answered {status}, and opened no WebSocket"));
+        let reason = refusal::after_comma(&refusal::reason_of_response(response).await);
+        return Err(format!(
+            "it opened no WebSocket, and answered {status}{reason}"
+        ));
     }
     // An event that was refused for its size would come again with every resume.
     let config = WebSocketConfig {

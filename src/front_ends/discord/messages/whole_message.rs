@@ -33,6 +33,19 @@ const NEEDED_FIELDS: [&str; 8] = [
     "edited_timestamp",
 ];
 
+/// What was asked, and where. These decide who may do it and who sees the answer, so none is guessed.
+const NEEDED_OF_AN_INTERACTION: [&str; 9] = [
+    "id",
+    "application_id",
+    "type",
+    "token",
+    "data",
+    "guild_id",
+    "channel_id",
+    "context",
+    "authorizing_integration_owners",
+];
+
 #[derive(Clone)]
 pub struct WholeMessage {
     /// Its attachments are filled in. Its embeds, components and quoted messages are not.
@@ -123,6 +136,29 @@ impl Deref for WholeMessage {
 
     fn deref(&self) -> &Message {
         &self.plain
+    }
+}
+
+/// Only what she uses of a command, a press or a form, with blanks for the rest that serenity requires.
+pub fn plain_interaction(interaction: &Value) -> Value {
+    let user = interaction["member"].get("user");
+    let mut plain = json!({
+        "user": plain_user(user.unwrap_or(&interaction["user"])),
+        "version": 1, "locale": "", "entitlements": [], "attachment_size_limit": 0,
+    });
+    copy(&NEEDED_OF_AN_INTERACTION, interaction, &mut plain);
+    if let Some(message) = interaction.get("message").filter(|it| it.is_object()) {
+        plain["message"] = plain_fields(message);
+        copy(&["flags", "components"], message, &mut plain["message"]);
+    }
+    plain
+}
+
+fn copy(names: &[&str], from: &Value, to: &mut Value) {
+    for &name in names {
+        if let Some(value) = from.get(name) {
+            to[name] = value.clone();
+        }
     }
 }
 
