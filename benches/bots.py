@@ -56,6 +56,7 @@ class Bot:
     world: World
     process: psutil.Process
     start_ms: float
+    command: Command
 
     def megabytes(self) -> float:
         """Resident memory, with that of any child process."""
@@ -108,9 +109,9 @@ def nanobot(world: World, home: Path) -> Command:
 
 @asynccontextmanager
 async def running(
-    launch: Launcher, prepare: Callable[[Command], None] | None = None
+    launch: Launcher, prepare: Callable[[Command], None] | None = None, kind: type[World] = World
 ) -> AsyncIterator[Bot]:
-    async with World() as world:
+    async with kind() as world:
         with tempfile.TemporaryDirectory() as home, tempfile.TemporaryFile("w+") as log:
             command = launch(world, Path(home))
             if prepare:
@@ -121,7 +122,9 @@ async def running(
             )
             try:
                 identified = await asyncio.wait_for(world.identified, PATIENCE_SECONDS)
-                yield Bot(world, psutil.Process(process.pid), (identified - started) * 1000)
+                yield Bot(
+                    world, psutil.Process(process.pid), (identified - started) * 1000, command
+                )
             except TimeoutError:
                 log.seek(0)
                 sys.exit(f"the bot fell silent:\n{log.read()[-3000:]}")

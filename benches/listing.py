@@ -4,7 +4,7 @@
 
 LIBRARY is the `--library` of a run of benches/search.py. The baseline is SQLite's own count and
 first page of the same rows, from Python. A third of the pictures get a printed date, and four in five
-one of 2,000 places. Last, it forgets a tenth of them, and times how long another writer waits.
+one of 2,000 places.
 """
 
 import argparse
@@ -53,22 +53,6 @@ def add_dates_and_places(database: sqlite3.Connection) -> None:
     """)
 
 
-def time_forgetting(library: Library, database: sqlite3.Connection) -> None:
-    started, waits = time.perf_counter(), [0.0]
-    process = library.start("forget", f"1-{SIZE // 10}")
-    while process.poll() is None:
-        asked = time.perf_counter()
-        database.executescript("BEGIN IMMEDIATE; COMMIT")
-        waits.append(time.perf_counter() - asked)
-        time.sleep(0.03)
-    if process.returncode:
-        raise SystemExit(process.communicate()[1])
-    print(
-        f"Forgetting {SIZE // 10} took {time.perf_counter() - started:.0f} s. Another writer waited"
-        f" {statistics.median(waits) * 1000:.0f} ms, and at most {max(waits) * 1000:.0f} ms."
-    )
-
-
 def page_ms(library: Library, arguments: list[str]) -> float:
     """Less starting the program and embedding the query."""
     _, log = library.start("list", *arguments).communicate()
@@ -113,7 +97,6 @@ def main() -> None:
         _, log = library.start("list", "--duplicates").communicate()
         micros = re.findall(r"duplicates took (\d+)", log)[0]
         print(f"\nFinding duplicates took {int(micros) / 1e6:.1f} s.")
-        time_forgetting(library, database)
 
 
 if __name__ == "__main__":

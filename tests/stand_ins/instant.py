@@ -65,6 +65,7 @@ class World:
         app.router.add_post("/v1/chat/completions", self.complete)
         app.router.add_get("/attachments/{name}", self.attachment)
         app.router.add_route("*", "/api/v10/{route:.*}", self.rest)
+        app.router.add_route("*", "/{route:.*}", self.other)
         self.runner = web.AppRunner(app, access_log=None, shutdown_timeout=0.1)
         await self.runner.setup()
         await web.TCPSite(self.runner, "127.0.0.1", 0, backlog=1024).start()
@@ -94,10 +95,13 @@ class World:
         """Runs a slash command in the owner's DM."""
         options = [{"name": name, "type": 3, "value": text} for name, text in texts.items()]
         data = {"id": str(BOT), "name": command, "type": 1, "options": options}
-        ids = {"id": next(self.ids), "application_id": BOT, "channel_id": OWNER + 1000}
+        await self.interact(2, data)
+
+    async def interact(self, kind, data, person=OWNER, **extra):
+        ids = {"id": next(self.ids), "application_id": BOT, "channel_id": person + 1000}
         interaction = {name: str(number) for name, number in ids.items()}
-        interaction |= {"type": 2, "data": data, "token": "token", "version": 1, "context": 1}
-        interaction |= {"user": user(OWNER), "locale": "en-US", "entitlements": []}
+        interaction |= {"type": kind, "data": data, "token": "token", "version": 1, "context": 1}
+        interaction |= {"user": user(person), "locale": "en-US", "entitlements": []} | extra
         await self.dispatch("INTERACTION_CREATE", interaction | {"attachment_size_limit": 1 << 23})
 
     def message(self, number, channel, author, content):
@@ -183,6 +187,9 @@ class World:
                 return web.Response(status=204)
         raise web.HTTPNotFound
 
+    async def other(self, request):
+        raise web.HTTPNotFound
+
     async def text_of(self, request):
         """A very long answer comes as a file, whose end stands for the message."""
         if request.content_type == "application/json":
@@ -208,7 +215,7 @@ class World:
         opening = b"(Situation: " if b"(Situation: " in body else b"What about this? T"
         found = re.findall(rb"What about this\? (T\d+T)", body[max(body.rfind(opening), 0) :])
         # Background work on memory is told that there is nothing to learn.
-        nothing = '{"candidates": [], "focus": "", "profile": ""}'
+        nothing = '{"candidates": [], "decisions": [], "focus": "", "profile": ""}'
         message = {"role": "assistant", "content": nothing}
         if found and is_turn:
             message["content"] = f"It is a spoon. {b' '.join(found).decode()}"

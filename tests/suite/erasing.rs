@@ -176,6 +176,8 @@ async fn forgetting_hundreds_of_pictures_leaves_no_word_and_the_rest_can_be_foun
             );
         }
     }
+    // Without this setting, the test's own connection would leave copies of the rows in the file.
+    let fill = format!("PRAGMA secure_delete = ON; {fill}");
     magpie.database().execute_batch(&fill).unwrap();
 
     for (numbers, word) in [
