@@ -38,7 +38,7 @@ SIZES = [Size(), Size().times(FACTOR)]
 SLACK, NOISE_MS = 1.5, 15
 LONGEST_HOLD_MS = 1000
 # Cases share a row if their times on the large folder lie between the same two of these.
-BANDS_MS = [10, 30, 100]
+BANDS_MS = [10, 30, 150]
 
 
 @dataclass(frozen=True)
@@ -188,7 +188,7 @@ def print_table(rows: list[Row]) -> None:
     for (kind, job, *_), group in sorted(groups.items()):
         times = zip(*((round(it.usual.ms), round(it.large.ms)) for it in group), strict=True)
         spans = [" to ".join(f"{end:,}" for end in sorted({min(it), max(it)})) for it in times]
-        names = ", ".join([it.case.title() for it in group] + group[0].flags())
+        names = " ".join([", ".join(it.case.title() for it in group), *group[0].flags()])
         hold = max(it.hold_ms() for it in group)
         print(f"| {kind} | {names} | {job} | {' | '.join(spans)} | {hold:,.0f} |")
     print("\nNot timed:\n")

@@ -8,7 +8,8 @@ use crate::base::{
 };
 
 pub const INDEX: &str = "turn_words";
-const TURNS_A_STATEMENT: usize = 200;
+/// Each statement leaves a segment in the index, which must be merged later.
+const TURNS_A_STATEMENT: usize = 1000;
 
 /// Call this whenever a turn gets new words. A trigger erases the old ones.
 pub fn fold_words(tx: &Transaction, turn: i64) -> Result<()> {

@@ -25,7 +25,7 @@ const COUNT: usize = 5;
 const BETWEEN_SCANS: Duration = Duration::from_secs(600);
 /// Moving or deleting many files must not cause a scan for each.
 const REST_AFTER_SCAN: Duration = Duration::from_millis(200);
-/// A process that ends after one turn scans no larger library than this.
+/// No turn waits for the scan of a larger library than this.
 const MOST_FILES_FOR_ONE_TURN: usize = 1000;
 const MOST_WAITING_CHANGES: usize = 1024;
 
@@ -52,27 +52,23 @@ impl NewestNames {
         });
     }
 
-    /// It waits for a scan only if the library's folders are new to this process.
+    /// Until a scan has ended, and in a process that starts none, it lists only a small library.
     pub async fn get(&self, library: Library) -> Vec<String> {
         let followed = self.0.lock().clone();
         match followed {
-            None => blocking(move || names_for_one_turn(&library)).await,
-            Some((followed, mut names)) if followed == library => {
-                let names = names.wait_for(Option::is_some).await;
-                names
-                    .ok()
-                    .and_then(|names| names.clone())
-                    .unwrap_or_default()
+            Some((followed, _)) if followed != library => self.start(library.clone()),
+            Some((_, names)) => {
+                if let Some(names) = names.borrow().clone() {
+                    return names;
+                }
             }
-            Some(_) => {
-                self.start(library.clone());
-                Box::pin(self.get(library)).await
-            }
+            None => {}
         }
+        blocking(move || names_for_one_turn(&library)).await
     }
 }
 
-/// A large library is scanned only if the model asks for a picture in it.
+/// The model can still open the newest picture of a large library, and pays for the scan then.
 fn names_for_one_turn(library: &Library) -> Vec<String> {
     if library.has_more_files_than(MOST_FILES_FOR_ONE_TURN) {
         return vec![format!(
