@@ -69,7 +69,9 @@ class Row:
 @contextmanager
 def display() -> Iterator[str]:
     command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1920x1080x24", "-nolisten", "tcp"]
-    with subprocess.Popen([*command, "-noreset", "-wr"], stdout=subprocess.PIPE) as server:
+    with subprocess.Popen(
+        [*command, "-noreset", "-wr"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+    ) as server:
         try:
             assert server.stdout
             yield f":{int(server.stdout.readline())}"

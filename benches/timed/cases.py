@@ -15,6 +15,7 @@ NOT_TIMED = {
         "talk toggle",
     ],
     "It works on its own cases, and reads no data folder": [
+        "eval",
         "eval generate",
         "eval check",
         "eval write-back",
@@ -96,8 +97,9 @@ SLASH_COMMANDS: list[Case] = [
 
 COMMANDS: list[Case] = [
     Start("serve", runs=1),
-    Cli("ask", "'What is a harbour?'", expect="spoon"),
-    Cli("chat", stdin="What is a harbour?\n", expect="spoon"),
+    # A new process indexes all the facts for its first question. The bot keeps that index.
+    Cli("ask", "'What is a harbour?'", job=LIBRARY, expect="spoon"),
+    Cli("chat", stdin="What is a harbour?\n", job=LIBRARY, expect="spoon"),
     Cli("mcp", stdin=MCP_SESSION, expect="recall_image"),
     Cli("remember", "photo.jpg --about 'A kite'"),
     Cli("import", "album", detail="of 20", runs=1),
