@@ -113,7 +113,10 @@ pub fn expire(tx: &Transaction) -> Result<()> {
 pub async fn expire_all(store: &Store) -> Result<()> {
     let turns = store.write(|tx| history::expired(tx, trusted_now(tx)?));
     turns.await?.erase_bulk(store).await?;
-    store.write(expire).await
+    store.write(expire).await?;
+    // The indexes hold the words until then. The next start finishes what is left, and warns if it cannot.
+    let _ = store.finish_erasures().await;
+    Ok(())
 }
 
 pub async fn expire_hourly(store: Store) {

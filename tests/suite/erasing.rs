@@ -218,3 +218,19 @@ async fn words_that_an_interrupted_erasure_left_in_an_index_go_at_the_next_start
     assert!(!magpie.disk_holds("data", "quokka"));
     assert_eq!(magpie.count("printed WHERE printed MATCH 'dingo'"), 1);
 }
+
+#[tokio::test]
+async fn hundreds_of_turns_that_expire_leave_no_word_and_spare_the_copy_from_an_upgrade() {
+    let magpie = with_fixture(2).await;
+    let fill = "PRAGMA secure_delete = ON;
+        WITH RECURSIVE numbers (n) AS (SELECT 900 UNION ALL SELECT n + 1 FROM numbers WHERE n < 1050)
+        INSERT INTO turns SELECT n, 'terminal', 'owner', 'owner', unixepoch(), 'quokka', '', 'So.' FROM numbers";
+    magpie.database().execute_batch(fill).unwrap();
+
+    magpie.json(&["settings", "set", "history-days", "0"]).await;
+
+    assert_eq!(magpie.count("unfinished_erasures"), 0);
+    assert!(magpie.disk_holds("data/backups", "quokka"));
+    fs::remove_dir_all(magpie.path("data/backups")).unwrap();
+    assert!(!magpie.disk_holds("data", "quokka"));
+}

@@ -7,8 +7,11 @@
 use rusqlite::{Transaction, params};
 use tokio::sync::Mutex;
 
-use super::{Result, Store, StoreError, backups, empty_log};
+use super::{Result, Store, StoreError, backups, column, empty_log};
 use crate::base::blocking::blocking;
+
+const NOTED_PEOPLE: &str = "SELECT DISTINCT person FROM unfinished_erasures WHERE id <= ?
+    AND person NOT IN (SELECT name FROM pragma_table_list WHERE type = 'virtual')";
 
 /// How far an erasure got.
 #[must_use = "the person must be told of an unfinished erasure"]
@@ -43,8 +46,8 @@ pub fn note_erasure(tx: &Transaction, person: &str, file: Option<&str>) -> Resul
 }
 
 impl Store {
-    /// Cleans the indexes, the backups and the log for every noted erasure. One whose file is still there stays
-    /// noted, for the keepsakes to finish.
+    /// Cleans the indexes, the backups and the log for every noted erasure. One whose file is still
+    /// there stays noted, for the keepsakes to finish.
     pub async fn finish_erasures(&self) -> Erasure {
         match self.clean_backups_and_log().await {
             Ok(()) => Erasure::Finished,
@@ -69,9 +72,14 @@ impl Store {
             return Ok(());
         };
         self.compact_indexes(latest).await?;
-        // It has a connection of its own, so no turn waits for a large backup.
+        // Expiry notes only indexes, and must leave the copy from before an upgrade as it was.
+        let people = self.read(move |db| column::<String>(db, NOTED_PEOPLE, [latest]));
         let data_folder = self.data_folder.clone();
-        let cleaned = blocking(move || backups::erase(&data_folder)).await;
+        let cleaned = match people.await?.is_empty() {
+            true => Ok(()),
+            // It has a connection of its own, so no turn waits for a large backup.
+            false => blocking(move || backups::erase(&data_folder)).await,
+        };
         self.read(move |db| {
             empty_log(db).and(cleaned)?;
             let done = "DELETE FROM unfinished_erasures WHERE id <= ? AND file IS NULL";
