@@ -98,8 +98,8 @@ SLASH_COMMANDS: list[Case] = [
 COMMANDS: list[Case] = [
     Start("serve", runs=1),
     # A new process indexes all the facts for its first question. The bot keeps that index.
-    Cli("ask", "'What is a harbour?'", job=LIBRARY, expect="spoon"),
-    Cli("chat", stdin="What is a harbour?\n", job=LIBRARY, expect="spoon"),
+    Cli("ask", "'What is a harbour?'", expect="spoon"),
+    Cli("chat", stdin="What is a harbour?\n", expect="spoon"),
     Cli("mcp", stdin=MCP_SESSION, expect="recall_image"),
     Cli("remember", "photo.jpg --about 'A kite'"),
     Cli("import", "album", detail="of 20", runs=1),

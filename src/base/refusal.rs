@@ -2,6 +2,7 @@
 //! The reason is outside text, and may quote a key.
 
 use reqwest::Response;
+use secrecy::{ExposeSecret, SecretString};
 use serde_json::Value;
 
 use super::{
@@ -10,10 +11,24 @@ use super::{
 };
 
 const BODY_BYTES: usize = 1 << 20;
+/// A shorter key is a placeholder, whose end may be an ordinary word.
+const SHORTEST_MASKED_KEY: usize = 20;
 
 pub async fn reason_of_response(response: Response) -> String {
     let body = body_within(response, BODY_BYTES).await;
     reason_in(&body.ok().flatten().unwrap_or_default())
+}
+
+/// Some servers quote a key with its middle masked, so this hides each word that holds its end.
+pub fn without_masked_key(text: &str, key: &SecretString) -> String {
+    let key = key.expose_secret();
+    let end = key.get(key.len().saturating_sub(4)..);
+    let end = end.filter(|_| key.len() >= SHORTEST_MASKED_KEY);
+    let words = text.split_whitespace().map(|word| match end {
+        Some(end) if word.contains(end) => "…",
+        _ => word,
+    });
+    Vec::from_iter(words).join(" ")
 }
 
 /// For the end of a clause, as in `it answered 403, “Blocked”`. Take any secret out first.

@@ -14,8 +14,6 @@ use crate::base::refusal;
 const QUOTE_CHARACTERS: usize = 160;
 /// An unbroken run this long is a key or picture data rather than a word.
 const LONGEST_WORD: usize = 48;
-/// A shorter key is a placeholder, whose end may be an ordinary word.
-const SHORTEST_MASKED_KEY: usize = 20;
 
 const NO_VISION: &[&str] = &[
     "image input is not supported",
@@ -239,20 +237,14 @@ pub(super) fn quote(text: &str, config: &ModelConfig) -> String {
     for secret in secrets(config) {
         text = text.replace(&secret, "…");
     }
-    // Some servers quote a key with its middle masked.
-    let key = config.key.as_ref().map_or("", ExposeSecret::expose_secret);
-    let key_end = key
-        .get(key.len().saturating_sub(4)..)
-        .filter(|_| key.len() >= SHORTEST_MASKED_KEY);
+    if let Some(key) = &config.key {
+        text = refusal::without_masked_key(&text, key);
+    }
     let words: Vec<_> = text
         .split_whitespace()
         .map(|word| {
             let is_data = word.is_ascii() && word.len() > LONGEST_WORD;
-            if is_data || key_end.is_some_and(|end| word.contains(end)) {
-                "…"
-            } else {
-                word
-            }
+            if is_data { "…" } else { word }
         })
         .collect();
     let line = words.join(" ");

@@ -205,7 +205,7 @@ impl Route<'_> {
         }
         let mut reason = refusal::reason_of_response(response).await;
         if let Some(key) = &api.key {
-            reason = reason.replace(key.expose_secret(), "…");
+            reason = refusal::without_masked_key(&reason.replace(key.expose_secret(), "…"), key);
         }
         let reason = refusal::after_comma(&reason);
         Err(match status {

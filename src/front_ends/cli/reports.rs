@@ -31,7 +31,7 @@ pub async fn settings(
         &values,
         values
             .iter()
-            .map(|(name, value)| format!("{name:<13} {}", as_typed(value))),
+            .map(|(name, value)| format!("{name:<15} {}", as_typed(value))),
     )
 }
 
