@@ -153,11 +153,7 @@ impl Services {
         tokio::spawn(Priority::Background.scope(self.keepsakes.clone().survey_for_ever()));
         tokio::spawn(self.keepsakes.clone().finish_erasures_for_ever());
         tokio::spawn(retention::expire_hourly(self.store.clone()));
-        tokio::spawn(
-            self.activity
-                .clone()
-                .release_memory_when_idle(self.store.clone()),
-        );
+        tokio::spawn(self.activity.clone().tidy_when_idle(self.store.clone()));
         if let Some(learner) = self.learner(self.memory_delay) {
             tokio::spawn(learner.run_for_ever());
         }

@@ -58,14 +58,12 @@ impl Activity {
         sleep_until(end.ok().flatten().unwrap_or_else(Instant::now)).await;
     }
 
-    pub async fn release_memory_when_idle(self, store: Store) {
+    pub async fn tidy_when_idle(self, store: Store) {
         let mut under_way = self.under_way.subscribe();
         loop {
             let _ = timeout(BETWEEN_RELEASES, under_way.changed()).await;
             while timeout(IDLE_AFTER, under_way.changed()).await.is_ok() {}
-            let _ = store
-                .read(|db| Ok(db.execute_batch("PRAGMA shrink_memory")?))
-                .await;
+            let _ = store.tidy().await;
             heap::release();
         }
     }

@@ -125,6 +125,7 @@ impl Store {
         connection.execute_batch(
             "PRAGMA synchronous = NORMAL; PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON;
              PRAGMA temp_store = MEMORY; PRAGMA journal_size_limit = 4000000;
+             PRAGMA wal_autocheckpoint = 4000;
              CREATE TEMP TABLE unchecked (message TEXT PRIMARY KEY, channel TEXT NOT NULL);",
         )?;
         if version < MIGRATIONS.len() {
@@ -184,6 +185,13 @@ impl Store {
             durably(connection, change)
         })
         .await
+    }
+
+    /// For an idle moment. It copies the log into the database, so that an answer seldom has to wait
+    /// for that, and frees the cache.
+    pub async fn tidy(&self) -> Result<()> {
+        let tidy = "PRAGMA wal_checkpoint(PASSIVE); PRAGMA shrink_memory";
+        self.read(|db| Ok(db.execute_batch(tidy)?)).await
     }
 
     /// Fails as locked if another process goes on reading, as a long export does.

@@ -53,6 +53,8 @@ const fn limits(priority: Priority) -> DecoderLimits {
 fn command(priority: Priority) -> io::Result<Command> {
     let mut command = program::herself(WORKER_SUBCOMMAND)?;
     command.arg(limits(priority).memory_bytes.to_string());
+    // Getting a photo's memory from Linux in small pages takes a tenth of its decoding.
+    command.env("GLIBC_TUNABLES", "glibc.malloc.hugetlb=1");
     Ok(command)
 }
 
