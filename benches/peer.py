@@ -21,7 +21,9 @@ from benches.bots import Bot, Command, Launcher, magpie, nanobot, running
 TEXT_TURNS = 30
 PHOTO_TURNS = 5
 SLOW_TURNS = 3
-OBSERVATIONS = 50
+# More than a prompt holds, so that each turn has to search them.
+OBSERVATIONS = 100
+SPOONS = "came from a market by the harbour and now lie in the second drawer of the kitchen"
 SETTLE_SECONDS = 4
 BETWEEN_TURNS_SECONDS = 0.2
 RELEASE_SECONDS = 200
@@ -55,7 +57,7 @@ async def measure(launch: Launcher, photo: bytes, local_models: bool, is_last: b
         (command.home / "photo.jpg").write_bytes(photo)
         command.run("remember", "photo.jpg", "--about", "a wall of photos")
         for number in range(OBSERVATIONS):
-            command.run("memory", "add", f"Owns {number} spoons")
+            command.run("memory", "add", f"Owns {number} spoons, which {SPOONS}")
 
     async with running(launch, give_the_models_work if local_models else None) as bot:
         bot.world.photo = photo
