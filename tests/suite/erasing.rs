@@ -8,6 +8,7 @@ use crate::{
     harness::{Magpie, pictures::photo},
 };
 
+#[cfg(target_os = "linux")]
 const MINUTES_A_DAY: u32 = 24 * 60;
 
 #[tokio::test]
@@ -125,7 +126,7 @@ async fn a_button_is_acknowledged_before_its_work_can_wait_for_the_database() {
 }
 
 #[tokio::test]
-#[cfg_attr(not(target_os = "linux"), ignore = "needs faketime")]
+#[cfg(target_os = "linux")]
 async fn one_command_with_the_clock_far_ahead_deletes_nothing() {
     let magpie = Magpie::new().await.with_a_movable_clock();
     magpie.write("a.jpg", photo(1));
@@ -143,7 +144,7 @@ async fn one_command_with_the_clock_far_ahead_deletes_nothing() {
 }
 
 #[tokio::test]
-#[cfg_attr(not(target_os = "linux"), ignore = "needs faketime")]
+#[cfg(target_os = "linux")]
 async fn turns_still_expire_after_a_real_absence() {
     let magpie = Magpie::new().await.with_a_movable_clock();
     magpie.json(&["ask", "OLD-WORDS"]).await;
