@@ -17,7 +17,7 @@ const MOST_A_PERSON: u32 = 25;
 #[derive(Debug, thiserror::Error)]
 pub enum Unavailable {
     #[error(
-        "that offer has been used or has expired: each works once, and most for 15 minutes. Ask me again"
+        "that offer has been used or has expired: each works once, and most end after 15 minutes or a reset. Ask me again"
     )]
     Lapsed,
     #[error("only the person who was made that offer can accept it")]

@@ -173,9 +173,9 @@ pub struct NoArguments {}
 pub enum ToolError {
     #[error("{0}")]
     Refused(String),
-    /// Nothing ran, and the person is offered the act. The words are for the model.
-    #[error("{0}")]
-    Offered(String),
+    /// Nothing ran, and the person is offered the act.
+    #[error("{reason}")]
+    Offered { reason: String, for_model: String },
     #[error("{0}")]
     NotFound(String),
     #[error("{0}")]
@@ -189,13 +189,25 @@ impl ToolError {
         Self::Refused(reason.to_string())
     }
 
+    pub fn offered(for_model: String) -> Self {
+        let reason = "it waits for your answer".to_owned();
+        Self::Offered { reason, for_model }
+    }
+
+    pub fn for_model(&self) -> String {
+        match self {
+            Self::Offered { for_model, .. } => for_model.clone(),
+            other => other.to_string(),
+        }
+    }
+
     pub fn needs_privacy(&self) -> bool {
         matches!(self, Self::Denied(Denied::NeedsPrivacy))
     }
 
     pub fn outcome(&self) -> Outcome {
         match self {
-            Self::Refused(_) | Self::Offered(_) | Self::Denied(_) => Outcome::Refused,
+            Self::Refused(_) | Self::Offered { .. } | Self::Denied(_) => Outcome::Refused,
             Self::NotFound(_) => Outcome::NotFound,
             Self::Failed(_) => Outcome::Failed,
         }

@@ -449,8 +449,16 @@ async fn a_restore_refuses_a_folder_that_holds_anything_or_is_in_use() {
     );
     assert_holds!(magpie.error(&restore).await, "cannot be read");
     magpie.erase_data();
+    magpie.set("MAGPIE_WELCOME", "");
     magpie.restart().await;
     assert_holds!(magpie.error(&restore).await, "stop it first");
+
+    // A first run and a check leave only her own records.
+    magpie.until(|| magpie.count("discord_channels") > 0).await;
+    magpie.kill().await;
+    magpie.run(&["doctor"], "").await;
+    assert!(magpie.count("spending") > 0);
+    magpie.json(&restore).await;
 }
 
 #[tokio::test]

@@ -150,7 +150,7 @@ impl<'a> Calls<'a> {
             (Ok(done), None) if done.change.is_some() => {
                 self.turn.steps.note_done(tool, &call.arguments, done)
             }
-            (Err(ToolError::Offered(_)), Some(tool)) => self.turn.steps.make_good(tool),
+            (Err(ToolError::Offered { .. }), Some(tool)) => self.turn.steps.make_good(tool),
             (Err(error), Some(tool)) if !error.needs_privacy() => {
                 self.turn.steps.note_failure(tool, &call.arguments, error)
             }
@@ -179,7 +179,7 @@ impl<'a> Calls<'a> {
             Err(error) => {
                 // A reason can quote a file's or a window's name.
                 (
-                    fence::untrusted("the reason", &error.to_string()),
+                    fence::untrusted("the reason", &error.for_model()),
                     Vec::new(),
                 )
             }

@@ -68,7 +68,7 @@ impl<'a> Narrator<'a> {
             // It has not failed: it starts again in the DM.
             Err(error) if error.needs_privacy() => {}
             // Nor has it if it waits for a press. A look keeps its line, since it has seen nothing.
-            Err(ToolError::Offered(_)) if tool.guard() != Some(Guard::Look) => {}
+            Err(ToolError::Offered { .. }) if tool.guard() != Some(Guard::Look) => {}
             Err(_) => {
                 self.events.send(Event::Face(tool.lines().failing_face));
                 self.say(tool, Moment::Failure);

@@ -11,13 +11,16 @@ use crate::base::{
 };
 
 /// Logs and caches, which fill without the user storing anything. Every other table is theirs.
-const BOOKKEEPING: [&str; 7] = [
+const BOOKKEEPING: [&str; 10] = [
     "audit",
     "clock",
+    "discord_channels",
     "egress",
     "forgotten_pictures",
     "labels",
     "people",
+    "reported_permissions",
+    "spending",
     "unfinished_erasures",
 ];
 
@@ -35,7 +38,9 @@ pub fn occupant(data_folder: &Path) -> Option<String> {
         return None;
     }
     match filled_table(data_folder) {
-        Ok(table) => table.map(|table| format!("a database with {table} in it")),
+        Ok(table) => {
+            table.map(|table| format!("a database with {} in it", table.replace('_', " ")))
+        }
         Err(_) => Some("a database that cannot be read".to_owned()),
     }
 }

@@ -69,8 +69,8 @@ impl ReminderKind {
     /// A clause for an offer, a receipt or a list.
     pub fn in_words(self) -> &'static str {
         match self {
-            Self::Plain => "I will only read it back",
-            Self::Channel => "I will only read it back, in the channel",
+            Self::Plain => "I will send you these words",
+            Self::Channel => "I will post these words in the channel",
             Self::Task => "I will do it as a task, and may not look at your screen",
             Self::ScreenTask => "I will do it as a task, and may look at your screen",
         }

@@ -376,7 +376,10 @@ impl Context {
     /// A refusal that comes with an offer, where one can be made.
     pub fn refuse_with(&self, reason: &str, offer: Offer) -> ToolError {
         match self.offer(offer) {
-            Ok(clause) => ToolError::Offered(format!("{reason}; {clause}")),
+            Ok(clause) => ToolError::Offered {
+                reason: reason.to_owned(),
+                for_model: format!("{reason}; {clause}"),
+            },
             Err(_) => ToolError::refused(reason),
         }
     }

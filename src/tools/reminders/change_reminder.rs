@@ -222,7 +222,7 @@ fn offer_if_needed(
             "{verb} task #{id} to {text}, {when}? {}.",
             new.kind.in_words()
         );
-        return Err(ToolError::Offered(context.offer(offer(question))?));
+        return Err(ToolError::offered(context.offer(offer(question))?));
     }
     match call.is_held {
         true => Err(context.hold_write(offer(format!("{verb} reminder #{id} to {text}, {when}?")))),

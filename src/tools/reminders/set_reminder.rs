@@ -106,7 +106,7 @@ impl Tool for SetReminder {
         if kind.is_task() && context.origin != Origin::Person {
             let question = format!("Set the task {whole}, {when}? {}.", kind.in_words());
             let offer = Offer::call::<Self>("Set task", question, &arguments);
-            return Err(ToolError::Offered(context.offer(offer)?));
+            return Err(ToolError::offered(context.offer(offer)?));
         }
         if is_held {
             let place = if kind == ReminderKind::Channel {

@@ -29,7 +29,7 @@ pub async fn check_zone(
     match context.exchange {
         Some(exchange) if time_zones::may_ask(store, asker, exchange).await? => {
             context.add_caveat(ZONE_NEEDED.to_owned());
-            Err(ToolError::Offered(
+            Err(ToolError::offered(
                 "their time zone is not known; ask which city they are in".to_owned(),
             ))
         }

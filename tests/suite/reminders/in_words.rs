@@ -19,7 +19,7 @@ fn on_the_clock(moment: Timestamp, zone: &str) -> String {
 async fn reminders_are_listed_cancelled_and_moved_in_words() {
     let magpie = Magpie::start().await;
     let receipt = magpie.sets(magpie.owner(), "order pizza").await;
-    assert_holds!(receipt.content, "I will only read it back");
+    assert_holds!(receipt.content, "I will send you these words");
     magpie.sets(magpie.owner(), "call the vet").await;
 
     magpie

@@ -143,6 +143,22 @@ async fn the_model_sees_the_screen_once_allowed_and_no_byte_of_it_is_stored() {
 }
 
 #[tokio::test]
+async fn the_command_offers_to_turn_screen_pictures_on_in_words_for_a_person() {
+    let magpie = Magpie::start().await;
+
+    let question = [("question", "what is this?".into())];
+    let answer = magpie.owner().runs("screen", question).await;
+
+    assert_holds!(answer.content.to_lowercase(), "screen pictures are off");
+    assert!(
+        !answer.content.contains("your answer"),
+        "{}",
+        answer.content
+    );
+    assert_eq!(magpie.count("offers"), 1);
+}
+
+#[tokio::test]
 async fn a_chosen_window_is_seen_alone_and_never_replaced_by_the_desktop() {
     let desktop = Desktop::full_hd().await;
     let magpie = allowed_to_look(&desktop).await.serving().await;

@@ -45,6 +45,7 @@ async fn the_first_run_in_a_console_asks_saves_serves_and_ends_on_ctrl_c() {
         ("API key", &format!("{}\r", ScriptedModel::KEY)),
         ("Model name", "modèle\r"),
         ("Bot token", &format!("{TOKEN}\r")),
+        ("Choose a key?", "n"),
     ] {
         console.shows(prompt).await;
         console.types(typed);
