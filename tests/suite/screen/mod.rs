@@ -147,9 +147,12 @@ async fn the_command_offers_to_turn_screen_pictures_on_in_words_for_a_person() {
     let magpie = Magpie::start().await;
 
     let question = [("question", "what is this?".into())];
-    let answer = magpie.owner().runs("screen", question).await;
+    let answer = magpie
+        .owner()
+        .expecting("are off")
+        .runs("screen", question)
+        .await;
 
-    assert_holds!(answer.content.to_lowercase(), "screen pictures are off");
     assert!(
         !answer.content.contains("your answer"),
         "{}",
