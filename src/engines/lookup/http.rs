@@ -84,7 +84,7 @@ impl Endpoint {
         let mut cause = fault.to_string();
         // A service may quote the request in its error.
         if let Some(key) = &self.key {
-            cause = cause.replace(key.expose_secret(), "[key]");
+            cause = refusal::without_masked_key(&cause.replace(key.expose_secret(), "[key]"), key);
         }
         let cause = text::shorten(&text::one_line(&cause), MAX_CAUSE_CHARS);
         format!(
@@ -247,6 +247,19 @@ mod tests {
         assert_eq!(
             endpoint.explain(&Fault::Reported("bad\ns3cret".into())),
             "Serper: it reported an error (bad [key]); try again later"
+        );
+    }
+
+    #[test]
+    fn a_key_that_the_service_quotes_with_its_middle_masked_is_hidden() {
+        let (base, key) = (
+            "https://example.com".parse().unwrap(),
+            "abcd0123456789012345wxyz",
+        );
+        let endpoint = Endpoint::hosted(serper::PROVIDER.service, base, Some(key.into()));
+        assert_eq!(
+            endpoint.explain(&Fault::Reported("key abcd****wxyz is bad".into())),
+            "Serper: it reported an error (key … is bad); try again later"
         );
     }
 }
