@@ -158,7 +158,7 @@ async fn the_command_offers_to_turn_screen_pictures_on_in_words_for_a_person() {
         "{}",
         answer.content
     );
-    assert_eq!(magpie.count("offers"), 1);
+    magpie.until(|| magpie.count("offers") == 1).await;
 }
 
 #[tokio::test]
