@@ -1,6 +1,6 @@
 """Times a look at the screen beside mss and Pillow, and measures how legible small text stays.
 
-    python benches/capture.py target/release [--runs N] [--photo FILE]
+    python -m benches.capture target/release [--runs N] [--photo FILE]
 
 The folder holds magpie and magpie-capture. Needs Xvfb, openbox, xlogo, ImageMagick's display,
 Tesseract, the DejaVu and URW fonts, and the Python packages mss and Pillow.
@@ -34,6 +34,8 @@ from typing import IO, Any
 
 import mss
 from PIL import Image, ImageDraw, ImageFilter, ImageFont
+
+from benches.x_server import x_server
 
 SCREENS = {"1080p": (1920, 1080), "4K": (3840, 2160)}
 THEMES = {"light": ("#ffffff", "#202020"), "dark": ("#1e1e1e", "#d4d4d4")}
@@ -138,10 +140,7 @@ def chatting(binaries: Path, model: str, session: dict[str, str]) -> Iterator[An
 
 @contextmanager
 def desk(binaries: Path, model: str, size: tuple[int, int], windows: int) -> Iterator[Desk]:
-    screen = f"{size[0]}x{size[1]}x24"
-    server = ["Xvfb", "-displayfd", "1", "-screen", "0", screen, "-nolisten", "tcp", "-noreset"]
-    with running(server) as xvfb, tempfile.TemporaryDirectory() as home:
-        display = f":{xvfb.stdout.readline().strip()}"
+    with x_server(f"{size[0]}x{size[1]}") as (display, _), tempfile.TemporaryDirectory() as home:
         env = {"PATH": os.environ["PATH"], "HOME": home, "DISPLAY": display}
         logos = "".join(f"xlogo -geometry 60x60+{70 * n}+0 & " for n in range(windows))
         manager = ["openbox", "--startup", f"sh -c '{logos}true'"]

@@ -31,6 +31,7 @@ from piper import SynthesisConfig
 
 from benches.bots import Bot, Command, magpie, running
 from benches.speech import AUDIBLE, DEVICE_RATE, THREADS, Sound, load_piper, resampled, voice_files
+from benches.x_server import x_server
 from tests.stand_ins.instant import World
 
 # ALSA's file device moves this many frames at a time.
@@ -213,13 +214,8 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=6, choices=range(1, len(QUESTIONS)))
     parser.add_argument("--idle-seconds", type=float, default=60)
     arguments = parser.parse_args()
-    server = ["Xvfb", "-displayfd", "1", "-nolisten", "tcp", "-noreset"]
-    with subprocess.Popen(server, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as xvfb:
-        assert xvfb.stdout
-        try:
-            asyncio.run(serve(arguments, f":{xvfb.stdout.readline().decode().strip()}"))
-        finally:
-            xvfb.terminate()
+    with x_server() as (display, _):
+        asyncio.run(serve(arguments, display))
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,6 +29,7 @@ from benches.timed.cases import CASES, NOT_TIMED
 from benches.timed.folder import Size, fill, photo
 from benches.timed.interfaces import Case, Cli, Job, Slash, Tool, WrongAnswer
 from benches.timed.lock import watching_lock
+from benches.x_server import x_server
 from tests.stand_ins.instant import World
 from tests.stand_ins.scripted import PAGE, ScriptedWorld
 
@@ -64,19 +65,6 @@ class Row:
             "**holds the database too long**": self.hold_ms() > LONGEST_HOLD_MS,
         }
         return [fault for fault, is_so in faults.items() if is_so]
-
-
-@contextmanager
-def display() -> Iterator[str]:
-    command = ["Xvfb", "-displayfd", "1", "-screen", "0", "1920x1080x24", "-nolisten", "tcp"]
-    with subprocess.Popen(
-        [*command, "-noreset", "-wr"], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-    ) as server:
-        try:
-            assert server.stdout
-            yield f":{int(server.stdout.readline())}"
-        finally:
-            server.terminate()
 
 
 def launcher(binary: Path, screen: str) -> Launcher:
@@ -204,7 +192,7 @@ async def main() -> None:
     parser.add_argument("--only", default="", help="a pattern for the titles of the cases to run")
     arguments = parser.parse_args()
     cases = [case for case in CASES if re.search(arguments.only, case.title())]
-    with display() as screen:
+    with x_server("1920x1080", "-wr") as (screen, _):
         measured = await measure_all(launcher(arguments.magpie, screen), cases)
     rows = [row for row in measured if row]
     print_table(rows)

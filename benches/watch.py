@@ -29,6 +29,7 @@ import psutil
 
 from benches.bots import Bot, Command, magpie, running
 from benches.capture import running as process
+from benches.x_server import x_server
 from tests.stand_ins.instant import World
 
 BAR_SECONDS = 100
@@ -129,9 +130,8 @@ async def main() -> None:
     arguments = parser.parse_args()
     with ExitStack() as stack:
         go = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "go"
-        screen = ["-screen", "0", f"{arguments.screen}x24", "-nolisten", "tcp", "-noreset"]
-        xvfb = stack.enter_context(process(["Xvfb", "-displayfd", "1", *screen]))
-        display = {"DISPLAY": f":{xvfb.stdout.readline().strip()}"}
+        name, server_id = stack.enter_context(x_server(arguments.screen))
+        display = {"DISPLAY": name}
         points = str(int(arguments.screen.split("x")[1]) // 90)
         terminal = ["xterm", "-bc", "-fa", "DejaVu Sans Mono", "-fs", points]
         job = ["-e", sys.executable, "-c", JOB, str(go)]
@@ -153,7 +153,7 @@ async def main() -> None:
             at_the_desk, lambda it: it.run("settings", "set", "screen", "on")
         ) as bot:
             await asyncio.sleep(1)
-            server = psutil.Process(xvfb.pid)
+            server = psutil.Process(server_id)
             if arguments.five:
                 is_met = await measure_five(bot, server, arguments.still_minutes)
             else:

@@ -1,6 +1,6 @@
 """Times a look at the screen under sway and under mutter, beside the same look under X11.
 
-    python benches/wayland.py target/release [--runs N]
+    python -m benches.wayland target/release [--runs N]
 
 The folder holds magpie and magpie-capture. Needs what benches/capture.py and scripts/test need, and
 Xwayland, which serves here only as a window that can show a picture.
@@ -21,7 +21,9 @@ from contextlib import ExitStack, contextmanager
 from http.server import ThreadingHTTPServer
 from pathlib import Path
 
-from capture import (
+from PIL import Image, ImageChops, ImageStat
+
+from benches.capture import (
     SCREENS,
     SETTLE_SECONDS,
     WARM_UP,
@@ -32,8 +34,7 @@ from capture import (
     desk,
     running,
 )
-from PIL import Image, ImageChops, ImageStat
-from worker import first_line
+from benches.worker import first_line
 
 SCRIPT = Path(__file__).parent.parent / "scripts" / "headless-wayland"
 # Out of 255. A desktop that shows anything but the frame differs by far more.

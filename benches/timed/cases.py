@@ -130,8 +130,7 @@ COMMANDS: list[Case] = [
     Cli("privacy"),
     Cli("audit", expect="done"),
     Cli("completions", "bash", expect="magpie"),
-    # It fails for want of Tesseract and ffmpeg.
-    Cli("doctor", job=LIBRARY, runs=1, may_fail=True, expect="database"),
+    Cli("doctor", job=LIBRARY, runs=1, expect="ok +database"),
     Cli("export", "all.zip", job=LIBRARY, runs=1),
     Cli("restore", "all.zip", variables={"MAGPIE_DATA_DIR": "restored"}, job=LIBRARY, runs=1),
 ]

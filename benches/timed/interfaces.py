@@ -74,7 +74,6 @@ class Cli(Case):
     arguments: str = ""
     stdin: str = ""
     variables: dict[str, str] = field(default_factory=dict)
-    may_fail: bool = False
 
     async def seconds(self, bot: Bot, values: dict[str, str]) -> float:
         words = shlex.split(filled(f"{self.name} {self.arguments}", values))
@@ -90,7 +89,7 @@ class Cli(Case):
         )
         output, log = await process.communicate(self.stdin.encode())
         seconds = time.perf_counter() - started
-        if process.returncode and not self.may_fail:
+        if process.returncode:
             raise WrongAnswer(log.decode()[-400:])
         self.check(output.decode())
         return seconds
@@ -171,13 +170,11 @@ class Tool(Case):
     expect: str = field(default="^done", kw_only=True)
 
     async def seconds(self, bot: Bot, values: dict[str, str]) -> float:
-        world, ticket = bot.world, next(bot.world.ids)
+        world = bot.world
         result = world.script(self.name, filled(self.arguments, values))
-        answered = asyncio.get_running_loop().create_future()
-        world.waiting[ticket] = (0, answered)
-        words = f"{self.says} What about this? T{ticket}T"
-        message = world.message(ticket, OWNER + 1000, OWNER, words)
-        message["attachments"] = [attachment(bot, self.file)] if self.file else []
+        message: dict[str, object] = {
+            "attachments": [attachment(bot, self.file)] if self.file else []
+        }
         if self.in_channel:
             await join_server(world)
             talk = [world.message(number, CHANNEL, FRIEND, LINE) for number in range(50, 0, -1)]
@@ -187,7 +184,7 @@ class Tool(Case):
                 "guild_id": str(SERVER),
                 "mentions": [user(BOT)],
             }
-        await world.dispatch("MESSAGE_CREATE", message)
+        _, answered = await world.say(extra=message, opening=f"{self.says} ")
         try:
             (seconds, text), _ = await asyncio.wait_for(
                 asyncio.gather(result, answered), PATIENCE_SECONDS

@@ -432,7 +432,6 @@ pub fn inference_worker_of(child: &Child) -> Option<String> {
 }
 
 /// `name` is such as "-KILL".
-#[cfg(target_os = "linux")]
 pub fn signal(name: &str, process: &str) {
     let mut shell = std::process::Command::new("sh");
     let sent = shell.args(["-c", "kill $0 $1", name, process]).status();

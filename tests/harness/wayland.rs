@@ -12,7 +12,7 @@ use tokio::{
     process::{Child, Command},
 };
 
-use super::Magpie;
+use super::{Magpie, signal};
 
 const NEEDS: &str = "the Wayland tests need sway, mutter, GNOME's portal, PipeWire, foot and grim; \
                      scripts/test installs them";
@@ -107,10 +107,9 @@ impl Wayland {
     }
 
     /// Stops their programs, which then answer the compositor no more than a busy game does.
-    pub async fn freeze_windows(&self) {
+    pub fn freeze_windows(&self) {
         for window in &self.windows {
-            let stop = format!("kill -STOP {}", window.id().unwrap());
-            assert!(self.run("sh", &["-c", &stop]).await.status.success());
+            signal("-STOP", &window.id().unwrap().to_string());
         }
     }
 

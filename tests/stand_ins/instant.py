@@ -76,10 +76,12 @@ class World:
     async def __aexit__(self, *_):
         await self.runner.cleanup()
 
-    async def say(self, person=OWNER, with_photo=False, extra=None):
+    async def say(self, person=OWNER, with_photo=False, extra=None, opening=""):
         """Sends a DM. Returns its ticket, and a future of the seconds that its answer took."""
         ticket = next(self.ids)
-        message = self.message(ticket, person + 1000, person, f"What about this? T{ticket}T")
+        message = self.message(
+            ticket, person + 1000, person, f"{opening}What about this? T{ticket}T"
+        )
         if with_photo:
             url = f"{self.origin}/attachments/{ticket}.jpg"
             file = {"id": str(ticket), "filename": "photo.jpg", "size": len(self.photo)}

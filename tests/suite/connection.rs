@@ -3,14 +3,11 @@
 use std::{fs, process::Stdio, time::Duration};
 
 use serde_json::json;
-use tokio::{
-    process::{Child, Command},
-    time::sleep,
-};
+use tokio::{process::Child, time::sleep};
 
 use crate::{
     assert_holds,
-    harness::{Magpie, binary},
+    harness::{Magpie, binary, signal},
     stand_ins::discord::{GENERAL, Network, OWNER, Outage, dm},
 };
 
@@ -49,10 +46,7 @@ async fn both_are_answered(magpie: &Magpie, meanwhile: impl Future<Output = ()>)
 }
 
 async fn terminate(mut bot: Child) {
-    let id = bot.id().unwrap().to_string();
-    let mut kill = Command::new("sh");
-    kill.args(["-c", "kill -TERM $0", &id]);
-    assert!(kill.status().await.unwrap().success());
+    signal("-TERM", &bot.id().unwrap().to_string());
     assert!(bot.wait().await.unwrap().success());
 }
 

@@ -10,6 +10,7 @@ use crate::{
     harness::{
         Chatter, Magpie, binary,
         pictures::{encode, look_alike, photo},
+        signal,
         sounds::spoken,
     },
     stand_ins::{
@@ -234,9 +235,7 @@ async fn a_guests_decoder_is_confined_and_is_replaced_when_it_dies() {
     assert_holds!(about(&decoder, "limits"), "1073741824");
     let niceness = |id: &str| about(id, "stat").split(' ').nth(18)?.parse::<i32>().ok();
     assert!(niceness(&decoder) > niceness(&bot.id()).min(Some(18)));
-    let mut kill = Command::new("sh");
-    kill.args(["-c", &format!("kill -KILL {decoder}")]);
-    assert!(kill.status().await.unwrap().success());
+    signal("-KILL", &decoder);
 
     let answer = guest.answer_after(message).await;
     let request = magpie.model.last_request();
@@ -274,9 +273,7 @@ async fn a_picture_that_overruns_is_named_and_its_decoder_killed() {
     let bot = Process::serving(&magpie).await;
     let message = sends(&magpie.guest(), [Attachment::new("flat.avif", FLAT_AVIF)]);
     let decoder = bot.busy_decoder(&magpie).await;
-    let mut stop = Command::new("sh");
-    stop.args(["-c", &format!("kill -STOP {decoder}")]);
-    assert!(stop.status().await.unwrap().success());
+    signal("-STOP", &decoder);
 
     let answer = magpie.guest().answer_after(message).await;
 

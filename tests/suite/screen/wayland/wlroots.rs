@@ -170,7 +170,7 @@ async fn a_blocked_window_that_sway_still_draws_after_it_has_moved_is_not_seen()
     let sway = side_by_side().await;
     let magpie = sway.magpie().await;
     // sway keeps the old layout on the screen while it waits for the ledger to grow.
-    sway.freeze_windows().await;
+    sway.freeze_windows();
     let hold = magpie.model.holds();
     magpie.model.calls("look_at_screen", json!({}));
     let hide_it_and_look = async {
