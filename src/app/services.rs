@@ -76,7 +76,7 @@ impl Services {
             create_private_folder(&data_folder.join(folder)).with_context(unusable)?;
         }
         let store = Store::open(&data_folder).with_context(unusable)?;
-        retention::expire_all(&store).await?;
+        retention::expire_in_bulk(&store).await?;
         program::run_background_at_lowest_priority(config.indexes_at_lowest_priority()?);
         let inference = config.inference()?;
         let ocr = config.ocr(inference.clone());

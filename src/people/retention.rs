@@ -109,11 +109,15 @@ pub fn expire(tx: &Transaction) -> Result<()> {
     memory::expire(tx, history::oldest_kept(tx, now)?.min(now - history::DAY))
 }
 
-/// As [`expire`], for when much may have expired at once.
-pub async fn expire_all(store: &Store) -> Result<()> {
+/// As [`expire`], for when much may have expired at once. The caller must finish the erasures.
+pub async fn expire_in_bulk(store: &Store) -> Result<()> {
     let turns = store.write(|tx| history::expired(tx, trusted_now(tx)?));
     turns.await?.erase_bulk(store).await?;
-    store.write(expire).await?;
+    store.write(expire).await
+}
+
+pub async fn expire_all(store: &Store) -> Result<()> {
+    expire_in_bulk(store).await?;
     // The indexes hold the words until then. The next start finishes what is left, and warns if it cannot.
     let _ = store.finish_erasures().await;
     Ok(())

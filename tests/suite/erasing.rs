@@ -214,6 +214,18 @@ async fn words_that_an_interrupted_erasure_left_in_an_index_go_at_the_next_start
     drop(database);
     assert!(magpie.disk_holds("data", "quokka"));
 
+    // While a reader holds up the log, the index is written again once, and a note stays.
+    let database = magpie.database();
+    database
+        .execute_batch("BEGIN; SELECT count(*) FROM turns;")
+        .unwrap();
+    magpie.json(&["settings"]).await;
+    assert_eq!(magpie.count("unfinished_erasures"), 1);
+    assert_eq!(
+        magpie.count("unfinished_erasures WHERE person = 'printed'"),
+        0
+    );
+    database.execute_batch("COMMIT").unwrap();
     magpie.json(&["settings"]).await;
 
     assert!(!magpie.disk_holds("data", "quokka"));

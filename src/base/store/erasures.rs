@@ -11,7 +11,7 @@ use super::{Result, Store, StoreError, backups, column, empty_log};
 use crate::base::blocking::blocking;
 
 const NOTED_PEOPLE: &str = "SELECT DISTINCT person FROM unfinished_erasures WHERE id <= ?
-    AND person NOT IN (SELECT name FROM pragma_table_list WHERE type = 'virtual')";
+    AND person != '' AND person NOT IN (SELECT name FROM pragma_table_list WHERE type = 'virtual')";
 
 /// How far an erasure got.
 #[must_use = "the person must be told of an unfinished erasure"]

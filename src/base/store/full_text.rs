@@ -3,6 +3,7 @@
 //! An index overwrites a row's words in place, which takes milliseconds and grows with the index.
 //! For many rows it only marks them as deleted, and the index is noted among the unfinished erasures,
 //! in the place of a person. Finishing the erasure writes the index again without them.
+//! The note then names nothing, and stays until the log has been emptied.
 
 use std::time::Instant;
 
@@ -58,6 +59,8 @@ impl Store {
                 {
                     has_begun = compact_some(tx, index, has_begun)?;
                     if !has_begun {
+                        let done = "UPDATE unfinished_erasures SET person = '' WHERE id <= ? AND person = ?";
+                        tx.execute(done, (latest, index))?;
                         rest.pop();
                     }
                 }
