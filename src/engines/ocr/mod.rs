@@ -200,11 +200,16 @@ fn combined(mut by_model: Vec<Word>, by_tesseract: tesseract::Reading) -> Vec<Wo
     if lacked_letters > by_model.iter().map(|word| letters(&word.text)).sum() {
         return all;
     }
-    let mut tries = Vec::from_iter(0..by_model.len());
-    for word in all.into_iter().filter(|word| lacked.contains(&word.text)) {
-        let is_its_try = |&at: &usize| scripts::is_models_spelling(&by_model[at].text, &word.text);
-        match tries.iter().position(is_its_try) {
-            Some(found) => by_model[tries.remove(found)] = word,
+    // Every word claims the next try that fits it, so that "mới" does not replace an earlier "mi".
+    let (mut tries, mut next) = (Vec::from_iter(0..by_model.len()), 0);
+    for word in all {
+        let is_its_try =
+            |&at: &usize| scripts::is_models_spelling(&by_model[tries[at]].text, &word.text);
+        let found = (next..tries.len()).chain(0..next).find(is_its_try);
+        next = found.unwrap_or(next);
+        match found.map(|found| tries.remove(found)) {
+            _ if !lacked.contains(&word.text) => {}
+            Some(place) => by_model[place] = word,
             None => by_model.push(word),
         }
     }
@@ -223,12 +228,12 @@ mod tests {
                 .for_each(|word| reading.add(&format!("90\t{word}")));
             reading
         };
-        let by_model = reading("Quán Ph Hà Ni Ph bò tái 55.000 Ψωμ Wrenfield Stores");
-        let by_tesseract = reading("Quán Phở Hà Nội Phở bò tai 55.008 Ψωμί чай");
+        let by_model = reading("Ni mi Quán Ph Hà Ni Ph bò tái mi 55.000 Ψωμ Wrenfield Stores");
+        let by_tesseract = reading("mi Quán Phở Hà Nội Phở bò tai mới 55.008 Ψωμί чай");
         let words = combined(by_model.into_words(), by_tesseract).into_iter();
         assert_eq!(
             Vec::from_iter(words.map(|word| word.text)).join(" "),
-            "Quán Phở Hà Nội Phở bò tái 55.000 Ψωμί Wrenfield Stores чай"
+            "Ni mi Quán Phở Hà Nội Phở bò tái mới 55.000 Ψωμί Wrenfield Stores чай"
         );
     }
 }
