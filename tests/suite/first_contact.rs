@@ -3,6 +3,7 @@
 use std::fs;
 
 use axum::{Router, http::StatusCode};
+use futures_util::future::join_all;
 use serde_json::json;
 use tokio::net::{TcpListener, TcpSocket};
 
@@ -10,6 +11,7 @@ use crate::{
     assert_holds,
     harness::{Magpie, pictures::photo},
     stand_ins::discord::{Fault, GENERAL, OWNER, RESTRICTED, SERVER, Tls, dm},
+    suite::connection::spawn,
 };
 
 #[tokio::test]
@@ -150,12 +152,22 @@ async fn a_refusal_is_told_in_the_words_of_whoever_refused() {
         assert_holds!(magpie.error(&["ask", "hi"]).await, told);
     }
 
-    magpie.set("MAGPIE_DISCORD_API", refusing(403, page).await);
-    assert_holds!(
-        magpie.run(&["serve"], "").await.stderr,
-        "firewall",
-        "Blocked by Q&A"
-    );
+    // A sign-in page in Discord's place is waited out.
+    let waits = async |(status, body, told)| {
+        let mut magpie = Magpie::new().await;
+        magpie.set("MAGPIE_DISCORD_API", refusing(status, body).await);
+        let mut bot = spawn(&magpie);
+        let log = || fs::read_to_string(magpie.path("log")).unwrap();
+        magpie.until(|| log().contains("MAGPIE_DISCORD_API")).await;
+        assert_holds!(log(), "she waits to start", "sign-in page", told);
+        bot.kill().await.unwrap();
+    };
+    let answers = [
+        (200, page, "Blocked by Q&A"),
+        (302, "", "302"),
+        (401, page, "Blocked by Q&A"),
+    ];
+    join_all(answers.map(waits)).await;
 }
 
 #[tokio::test]
@@ -170,7 +182,10 @@ async fn a_proxy_that_is_down_is_named_and_the_models_server_is_not_blamed() {
         format!("http://{}", closed.local_addr().unwrap()),
     );
 
-    assert_holds!(magpie.error(&["ask", "hi"]).await, "refused", "HTTPS_PROXY");
+    let error = magpie.error(&["ask", "hi"]).await;
+
+    assert_holds!(error, "refused", "HTTPS_PROXY");
+    assert!(!error.contains("no model server is listening"), "{error}");
 }
 
 #[tokio::test]

@@ -219,7 +219,7 @@ impl Rest {
             };
             let request = self.request(method.clone(), route, &body, files);
             let (error, asked_wait) = match request.timeout(timeout).send().await {
-                Ok(response) => match self.read(&limited, response).await {
+                Ok(response) => match self.read(&method, &limited, response).await {
                     Ok(value) => return Ok(value),
                     Err(failure) => failure,
                 },
@@ -308,6 +308,7 @@ impl Rest {
     /// The body, or the error and the wait that a 429 asks for.
     async fn read(
         &self,
+        method: &Method,
         request: &Limited,
         response: Response,
     ) -> Result<Value, (RestError, Option<Duration>)> {
@@ -330,12 +331,16 @@ impl Rest {
         let bytes = response.bytes().await;
         let bytes = bytes.map_err(|error| (self.unreachable(error), None))?;
         let body: Value = serde_json::from_slice(&bytes).unwrap_or_default();
-        if status.is_success() {
+        // A sign-in page passes as an outage does. A page that refuses a write may be Discord's own 413.
+        let is_a_page = bytes.trim_ascii_start().starts_with(b"<");
+        let is_intercepted = status.is_redirection()
+            || (is_a_page && !is_passing(status) && (status.is_success() || method == Method::GET));
+        if status.is_success() && !is_intercepted {
             return Ok(body);
         }
         let code = body["code"].as_i64().unwrap_or_default();
         // An expired interaction is a 401 too, with a code of its own.
-        if status == StatusCode::UNAUTHORIZED && code == 0 {
+        if status == StatusCode::UNAUTHORIZED && code == 0 && !is_intercepted {
             return Err((RestError::BadToken, None));
         }
         let wait =
@@ -354,6 +359,10 @@ impl Rest {
             "" => "no reason".to_owned(),
             reasons => text::shorten(&text::one_line(reasons), 400),
         };
+        if is_intercepted {
+            let (host, cause) = (self.host(), format!("the answer was {status}: {message}"));
+            return Err((RestError::Unreachable { host, cause }, None));
+        }
         Err((
             RestError::Rejected {
                 status,
