@@ -17,6 +17,7 @@ use std::{
 
 use answer::event::Events;
 pub use answer::{
+    claims::Claim,
     composition::{Card, CardKind},
     error::{Cancellation, TurnError},
     event::{Answer, Event, ShownOffer, ShownUndo, Step},

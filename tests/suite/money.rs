@@ -225,10 +225,21 @@ async fn doctors_questions_count_and_stop_at_the_limit() {
     let asked = magpie.model.requests();
     let tokens = asked.iter().map(|it| it.input_tokens as f64).sum::<f64>();
     assert_eq!((asked.len(), magpie.spent().round()), (3, tokens));
+    assert_holds!(magpie.run(&["privacy"], "").await.stdout, "a test message");
+
+    // The advance is stored and the true cost is not, which must not lead to a second request.
+    let failing = "DELETE FROM spending;
+        CREATE TRIGGER failing BEFORE UPDATE ON spending BEGIN SELECT raise(ABORT, 'full'); END";
+    magpie.database().execute_batch(failing).unwrap();
+    assert_holds!(
+        magpie.run(&["doctor"], "").await.stdout,
+        "cannot be recorded"
+    );
+    assert_eq!(magpie.model.requests().len(), 4);
 
     magpie.json(&["settings", "set", "daily-spend", "1"]).await;
     let report = magpie.run(&["doctor"], "").await.stdout;
 
     assert_holds!(report, "spending limit is reached", "ok    price");
-    assert_eq!(magpie.model.requests().len(), 3);
+    assert_eq!(magpie.model.requests().len(), 4);
 }

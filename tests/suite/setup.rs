@@ -49,6 +49,7 @@ async fn doctor_passes_when_each_part_really_works() {
         "vision ok",
         "tool calls ok",
         "capture ok",
+        "rules ok",
         "data folder ok"
     );
     magpie.assert_nothing_was_rejected();
@@ -69,10 +70,13 @@ async fn doctor_names_the_fix_for_each_part_that_does_not() {
         options,
     )
     .await;
+    magpie.write("data/persona/rules.md", "Mark notes with [did:note].");
     let (passed, report) = doctor(&magpie).await;
     assert!(passed);
     assert_holds!(
         report,
+        "rules warn",
+        "[did:picture], [did:reminder], [did:screen]",
         "intents warn",
         "Message Content Intent",
         "model warn",

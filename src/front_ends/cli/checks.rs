@@ -1,6 +1,6 @@
 //! Live checks of Discord and the model, shared by set-up and `doctor`.
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use image::{Rgb, RgbImage, metadata::Orientation};
 use serde::Serialize;
 use serde_json::json;
@@ -8,8 +8,9 @@ use serde_json::json;
 use crate::{
     app::config::DiscordConfig,
     base::{
+        egress,
         jobs::QueueState,
-        store::Store,
+        store::{Store, StoreError},
         text::{one_line, quoted},
     },
     engines::{
@@ -181,8 +182,7 @@ pub async fn vision(model: &Model, store: Option<&Store>) -> Check {
                 format!("shown a red square, it said {said}; set MAGPIE_MODEL to a vision model"),
             )
         }
-        Err(error @ ModelError::NoVision { .. }) => check(Status::Warn, error.to_string()),
-        Err(error) => check(Status::Fail, error.to_string()),
+        Err(error) => check(status_of(&error), error.to_string()),
     }
 }
 
@@ -221,18 +221,24 @@ pub async fn tool_calls(model: &Model, store: Option<&Store>) -> Check {
         ),
         Ok(reply) if !reply.calls.is_empty() => check(Status::Ok, "it calls tools".to_owned()),
         Ok(_) => check(Status::Warn, lacks_tools.to_string()),
-        Err(error @ ModelError::NoTools { .. }) => check(Status::Warn, error.to_string()),
-        Err(error) => check(Status::Fail, error.to_string()),
+        Err(error) => check(status_of(&error), error.to_string()),
     }
 }
 
-/// What it costs is counted, unless the store is missing or broken. The model is checked even then.
+/// She runs with a model that lacks tools or sight.
+pub fn status_of(error: &anyhow::Error) -> Status {
+    match error.downcast_ref() {
+        Some(ModelError::NoTools { .. } | ModelError::NoVision { .. }) => Status::Warn,
+        _ => Status::Fail,
+    }
+}
+
 async fn ask(
     model: &Model,
     store: Option<&Store>,
     parts: Vec<Part>,
     tools: &[ToolSpec],
-) -> Result<ModelReply, ModelError> {
+) -> Result<ModelReply> {
     let request = ModelRequest {
         system: "Be brief.",
         messages: &[Message::User(parts)],
@@ -240,12 +246,24 @@ async fn ask(
         may_call_tools: true,
         reply_schema: None,
     };
-    if let Some(mut meter) = store.map(|store| Meter::new(store, Purpose::Turns, None))
-        && let Ok(reply) = meter.stream(model, request, &mut |_| {}).await
-    {
-        return reply;
-    }
-    model
-        .stream(request, &mut |_| {}, &mut Bill::default())
-        .await
+    send(model, store, request).await
+}
+
+/// The request is logged and counted. Where no store can be opened, the model is checked all the same.
+pub async fn send(
+    model: &Model,
+    store: Option<&Store>,
+    request: ModelRequest<'_>,
+) -> Result<ModelReply> {
+    let Some(store) = store else {
+        return Ok(model
+            .stream(request, &mut |_| {}, &mut Bill::default())
+            .await?);
+    };
+    let unrecorded = |error: StoreError| anyhow!("the test message cannot be recorded: {error}");
+    let logged = egress::record(store, model.host(), "a test message".to_owned());
+    logged.await.map_err(unrecorded)?;
+    let mut meter = Meter::new(store, Purpose::Turns, None);
+    let reply = meter.stream(model, request, &mut |_| {}).await;
+    Ok(reply.map_err(unrecorded)??)
 }

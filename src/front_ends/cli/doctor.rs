@@ -11,6 +11,7 @@ use super::{
     shareable,
 };
 use crate::{
+    agent::Claim,
     app::{
         config::Config,
         services::{Services, open_model},
@@ -38,6 +39,7 @@ pub async fn run(config: &Config, is_live: bool, output: Output) -> Result<()> {
         .into_iter()
         .chain(model)
         .chain([spending(services.as_ref().ok()).await])
+        .chain([rules(services.as_ref().ok()).await])
         .chain([super::lookups::check(config)])
         .chain(machine)
         .chain(super::decoder_check::checks().await)
@@ -174,6 +176,28 @@ async fn spending(services: Option<&Services>) -> Check {
     let fix =
         "paid models rest until midnight, or until `magpie settings set daily-spend` raises it";
     Check::new("spending", Status::Warn, format!("{found}; {fix}"))
+}
+
+async fn rules(services: Option<&Services>) -> Check {
+    let Some(services) = services else {
+        return Check::new("rules", Status::Skipped, "needs a working data folder");
+    };
+    let persona = services.persona.load().await;
+    let marks = Claim::ALL.into_iter().map(Claim::mark);
+    let missing = Vec::from_iter(marks.filter(|mark| !persona.text("rules").contains(mark)));
+    if missing.is_empty() {
+        return Check::new(
+            "rules",
+            Status::Ok,
+            "what she says she has changed is checked",
+        );
+    }
+    let detail = format!(
+        "your persona/rules.md lacks [{}], so she cannot correct a false claim of such a change; \
+         copy the line with those marks from the built-in rules.md, or delete your file",
+        missing.join("], [")
+    );
+    Check::new("rules", Status::Warn, detail)
 }
 
 async fn machine(config: &Config, services: &Result<Services>) -> [Check; 2] {

@@ -1,6 +1,8 @@
 //! `doctor --live`: uses each outside service once, as a real turn would. Nothing of the owner's is
 //! sent, and no tool really runs.
 
+use std::collections::BTreeSet;
+
 use anyhow::Result;
 use serde_json::Value;
 
@@ -10,7 +12,10 @@ use crate::{
         config::{Config, DiscordConfig},
         services::Services,
     },
-    base::text::{counted, quoted},
+    base::{
+        egress,
+        text::{counted, quoted},
+    },
     engines::{
         lookup::Topic,
         model::{Message, Model, ModelError, ModelRequest, Part, ToolResult, ToolSpec},
@@ -77,15 +82,9 @@ async fn tool_round(model: &Model, services: &Services) -> Check {
     if checks::is_resting(model, &services.store).await {
         return Check::new(TOOL_ROUND, Status::Skipped, LIMIT_REACHED);
     }
-    let (status, detail) =
-        two_rounds(model, services)
-            .await
-            .unwrap_or_else(|error| match error.downcast_ref() {
-                Some(ModelError::NoTools { .. } | ModelError::NoVision { .. }) => {
-                    (Status::Warn, error.to_string())
-                }
-                _ => (Status::Fail, error.to_string()),
-            });
+    let (status, detail) = two_rounds(model, services)
+        .await
+        .unwrap_or_else(|error| (checks::status_of(&error), error.to_string()));
     Check::new(TOOL_ROUND, status, detail)
 }
 
@@ -111,8 +110,7 @@ async fn two_rounds(model: &Model, services: &Services) -> Result<(Status, Strin
             may_call_tools: true,
             reply_schema: None,
         };
-        let mut meter = Meter::new(&services.store, Purpose::Turns, None);
-        anyhow::Ok(meter.stream(model, request, &mut |_| {}).await??)
+        checks::send(model, Some(&services.store), request).await
     };
     let square = abilities
         .vision
@@ -184,6 +182,15 @@ async fn lookups(services: &Services) -> Vec<Check> {
         Err(why) => Check::new(name, Status::Fail, why),
     };
     let lookups = &services.lookups;
+    let hosts = Topic::ALL
+        .into_iter()
+        .flat_map(|topic| lookups.hosts(topic));
+    for host in BTreeSet::from_iter(hosts.chain(lookups.reverse_image_host())) {
+        if let Err(error) = egress::record(&services.store, host, "a test search".to_owned()).await
+        {
+            return vec![Check::new("each lookup", Status::Fail, error)];
+        }
+    }
     let tried = lookups.try_each().await.into_iter();
     let mut checks = Vec::from_iter(tried.map(|(name, found)| check(name, found)));
     if lookups.reverse_image_host().is_some() {
