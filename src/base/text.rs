@@ -137,8 +137,14 @@ fn is_mostly_utf8(bytes: &[u8]) -> bool {
 
 /// A moment in the machine's time zone, to the minute.
 pub fn local_time(moment: jiff::Timestamp) -> String {
-    let local = moment.to_zoned_datetime(jiff::tz::TimeZone::system());
-    local.strftime("%Y-%m-%d %H:%M").to_string()
+    local_time_in(moment, &jiff::tz::TimeZone::system())
+}
+
+/// A [`local_time`] on the clocks of another zone.
+pub fn local_time_in(moment: jiff::Timestamp, zone: &jiff::tz::TimeZone) -> String {
+    zone.to_datetime(moment)
+        .strftime("%Y-%m-%d %H:%M")
+        .to_string()
 }
 
 /// A local time that names one exact moment, such as "Sun 2026-12-27 09:00 (UTC+01:00)". A front

@@ -39,6 +39,15 @@ pub fn name_of(db: &Connection, person: &str) -> Result<Option<String>> {
     Ok(column(db, read, [person])?.pop())
 }
 
+/// Their own zone, or else the computer's.
+pub fn of(db: &Connection, person: &str) -> Result<TimeZone> {
+    Ok(own(db, person)?.unwrap_or_else(TimeZone::system))
+}
+
+fn own(db: &Connection, person: &str) -> Result<Option<TimeZone>> {
+    Ok(name_of(db, person)?.and_then(|name| TimeZone::get(&name).ok()))
+}
+
 /// The clock on which a person's times are read and written.
 pub struct OwnClock {
     /// `None` if they go by the computer's.
@@ -48,8 +57,7 @@ pub struct OwnClock {
 
 impl OwnClock {
     pub async fn of(store: &Store, asker: Asker) -> Result<Self> {
-        let name = store.read(move |db| name_of(db, &asker.key())).await?;
-        let zone = name.and_then(|name| TimeZone::get(&name).ok());
+        let zone = store.read(move |db| own(db, &asker.key())).await?;
         let now = Timestamp::now().to_zoned_datetime(zone.clone().unwrap_or_else(TimeZone::system));
         Ok(Self { zone, now })
     }

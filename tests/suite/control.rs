@@ -242,7 +242,7 @@ async fn reset_asks_first_when_a_dm_holds_more_than_a_day() {
         .expecting("Nothing is erased yet")
         .runs("reset", [])
         .await;
-    assert_holds!(question.content, "2 turns since");
+    assert_holds!(question.content, "2 turns since <t:");
     assert_eq!(magpie.count("turns"), 2);
     let id = question.controls().next().unwrap()["custom_id"]
         .as_str()

@@ -280,7 +280,7 @@ async fn after_a_sleep_missed_dms_are_acknowledged_once_and_take_no_picture() {
     magpie.restart().await;
     magpie
         .owner()
-        .expecting("missed your message of")
+        .expecting("missed your message of <t:")
         .answer_after(asked)
         .await;
     magpie

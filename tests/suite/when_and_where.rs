@@ -85,6 +85,18 @@ async fn a_date_in_a_name_comes_before_the_files_time() {
     newest_first.sort_by_key(|(_, time)| std::cmp::Reverse(*time));
     assert_eq!(Vec::from_iter(rows), newest_first);
     assert_eq!(magpie.count("pictures WHERE taken IS NULL"), 3);
+
+    // When a picture was kept goes by the asker's clock, and when it was taken by the camera's.
+    let kept = "UPDATE keepsakes SET at = unixepoch('2025-03-01 20:00') WHERE name LIKE 'signal-2022-01-05%'";
+    magpie.database().execute(kept, []).unwrap();
+    magpie.json(&["memory", "time-zone", "tokyo"]).await;
+    for day in ["2025-03-02", "2022-01-05"] {
+        for tool in ["list_pictures", "recall_image"] {
+            let search = json!({ "query": "signal", "from": day, "to": day });
+            let result = magpie.result_of(tool, search).await;
+            assert_holds!(result, "from 2025-03-02 05:00", "taken 2022-01-05 15:30");
+        }
+    }
 }
 
 #[tokio::test]
@@ -119,7 +131,7 @@ async fn printed_dates_are_read_as_receipts_write_them_in_many_languages() {
     for ((text, _), picture) in cases.iter().zip(1..) {
         magpie.has_read(picture, text);
     }
-    // A picture whose place cannot be looked up still gets its dates, and waits no longer.
+    // A picture whose place cannot be looked up still gets its dates, and is tried again later.
     let first = "SELECT 'data/keepsakes/' || file FROM pictures WHERE id = 1";
     let file = magpie
         .database()
@@ -132,7 +144,7 @@ async fn printed_dates_are_read_as_receipts_write_them_in_many_languages() {
         .listed_ids(&["--from", "2018-03", "--to", "2018-03"])
         .await;
 
-    assert_eq!(magpie.count("unsurveyed_pictures"), 0);
+    assert_eq!(magpie.count("unsurveyed_pictures"), 1);
     for ((text, days), picture) in cases.iter().zip(1..) {
         let rows = format!("printed_dates WHERE picture = {picture}");
         assert_eq!(magpie.count(&rows), days.len() as i64, "{text}");
@@ -151,6 +163,20 @@ async fn printed_dates_are_read_as_receipts_write_them_in_many_languages() {
             .listed_ids(&["--from", "2018-05-03", "--to", "2018-05-03"])
             .await,
         [3]
+    );
+    let resting = "job_failures WHERE queue = 'place' AND not_before > unixepoch()";
+    assert_eq!(magpie.count(resting), 1);
+
+    std::fs::remove_dir(&unreadable).unwrap();
+    std::fs::write(&unreadable, with_location(&photo(1))).unwrap();
+    magpie
+        .database()
+        .execute("UPDATE job_failures SET not_before = 0", [])
+        .unwrap();
+    assert_eq!(magpie.listed_ids(&["Lisbon"]).await, [1]);
+    assert_eq!(
+        magpie.count("unsurveyed_pictures") + magpie.count("job_failures"),
+        0
     );
 }
 

@@ -9,7 +9,7 @@ use regex_lite::Regex;
 use crate::{
     app::services::Services,
     base::{access::Caller, fence, store, text::regex},
-    people::history::PastTurn,
+    people::{history::PastTurn, time_zones},
     sight::keepsakes::{Listed, Numbers},
     tools::{ListPictures, advice_on_figures},
 };
@@ -52,7 +52,14 @@ pub async fn rows_again(
     if rows.is_empty() {
         return Ok(Default::default());
     }
-    let mut text = fence::untrusted(SOURCE, &ListPictures::lines(&rows, message, characters));
+    let zone = services
+        .store
+        .read(move |db| time_zones::of(db, &asker))
+        .await?;
+    let mut text = fence::untrusted(
+        SOURCE,
+        &ListPictures::lines(&rows, message, characters, &zone),
+    );
     if rows.len() < all {
         text += &format!(
             "\n(These are {} of {all}; list_pictures has the rest.)",

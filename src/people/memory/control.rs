@@ -16,7 +16,7 @@ use crate::{
         access::{Asker, Caller, Circle, Place},
         limits::NOTE_CHARACTERS,
         store::{Result, note_erasure},
-        text::{local_time, one_line, quoted},
+        text::{local_time_in, one_line, quoted},
     },
     people::{
         audit::{self, Outcome},
@@ -89,6 +89,7 @@ impl Record {
             source,
             circle,
             time,
+            zone,
             ..
         } = &self.observation;
         let place = match circle.split_once(':') {
@@ -109,7 +110,7 @@ impl Record {
         };
         [
             format!("#{id} {}", one_line(text)),
-            format!("{}, {place}, {origin}{change}", local_time(*time)),
+            format!("{}, {place}, {origin}{change}", local_time_in(*time, zone)),
         ]
     }
 }
@@ -121,9 +122,10 @@ impl Memory {
             .read(move |db| {
                 let mut all = db.prepare(&format!("SELECT * FROM observations WHERE {} ORDER BY id DESC", super::IN_VIEW))?;
                 let mut earlier = db.prepare("SELECT observation AS id, * FROM earlier_versions WHERE observation = ? ORDER BY rowid DESC")?;
+                let zone = time_zones::of(db, &viewpoint.person)?;
                 let records = all.query_map(viewpoint.parameters(), |row| {
-                    let observation = observations::read_row(row)?;
-                    let earlier = earlier.query_map([observation.id], observations::read_row)?.collect::<rusqlite::Result<_>>()?;
+                    let observation = observations::read_row(row, &zone)?;
+                    let earlier = earlier.query_map([observation.id], |row| observations::read_row(row, &zone))?.collect::<rusqlite::Result<_>>()?;
                     Ok(Record { observation, retired: row.get("is_retired")?, earlier })
                 })?;
                 let state = MemoryState::read(db, &viewpoint.person)?;

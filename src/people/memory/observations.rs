@@ -1,6 +1,6 @@
 //! Short, dated facts about a person, each with its source and its earlier versions.
 
-use jiff::Timestamp;
+use jiff::{Timestamp, tz::TimeZone};
 use rusqlite::{Connection, Row, Transaction, params};
 use serde::Serialize;
 
@@ -14,6 +14,7 @@ use crate::{
     },
     people::{
         said::Said,
+        time_zones,
         writes::{WriteScope, Written},
     },
 };
@@ -30,6 +31,9 @@ pub struct Observation {
     /// Where it was said.
     pub circle: String,
     pub time: Timestamp,
+    /// Its person's.
+    #[serde(skip)]
+    pub zone: TimeZone,
 }
 
 pub struct Draft {
@@ -47,10 +51,7 @@ pub struct Added {
 impl Observation {
     /// As the model reads it.
     pub fn dated(&self) -> String {
-        let day = self
-            .time
-            .to_zoned_datetime(jiff::tz::TimeZone::system())
-            .date();
+        let day = self.zone.to_datetime(self.time).date();
         format!("{} ({day})", one_line(&self.text))
     }
 }
@@ -240,17 +241,19 @@ pub fn count(db: &Connection, viewpoint: &Viewpoint) -> Result<u32> {
 /// The newest that are in view and in force.
 pub fn newest(db: &Connection, viewpoint: &Viewpoint, limit: u32) -> Result<Vec<Observation>> {
     let (person, circles) = viewpoint.parameters();
+    let zone = time_zones::of(db, person)?;
     let mut query = db.prepare_cached(&format!(
         "SELECT * FROM observations WHERE {IN_VIEW} AND NOT is_retired ORDER BY id DESC LIMIT ?3"
     ))?;
     Ok(query
-        .query_map((person, circles, limit), read_row)?
+        .query_map((person, circles, limit), |row| read_row(row, &zone))?
         .collect::<rusqlite::Result<_>>()?)
 }
 
 /// Those of these that are in view and in force, in the same order.
 pub fn by_ids(db: &Connection, viewpoint: &Viewpoint, ids: &[i64]) -> Result<Vec<Observation>> {
     let (person, circles) = viewpoint.parameters();
+    let zone = time_zones::of(db, person)?;
     let mut query = db.prepare_cached(&format!(
         "SELECT * FROM observations WHERE id = ?3 AND {IN_VIEW} AND NOT is_retired"
     ))?;
@@ -258,7 +261,7 @@ pub fn by_ids(db: &Connection, viewpoint: &Viewpoint, ids: &[i64]) -> Result<Vec
     for id in ids {
         found.extend(
             query
-                .query_map((person, circles, id), read_row)?
+                .query_map((person, circles, id), |row| read_row(row, &zone))?
                 .next()
                 .transpose()?,
         );
@@ -266,7 +269,7 @@ pub fn by_ids(db: &Connection, viewpoint: &Viewpoint, ids: &[i64]) -> Result<Vec
     Ok(found)
 }
 
-pub fn read_row(row: &Row) -> rusqlite::Result<Observation> {
+pub fn read_row(row: &Row, zone: &TimeZone) -> rusqlite::Result<Observation> {
     Ok(Observation {
         id: row.get("id")?,
         text: row.get("text")?,
@@ -274,6 +277,7 @@ pub fn read_row(row: &Row) -> rusqlite::Result<Observation> {
         source: row.get("source")?,
         circle: row.get("circle")?,
         time: store::time_in(row, "at")?,
+        zone: zone.clone(),
     })
 }
 

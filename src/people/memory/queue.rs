@@ -1,6 +1,6 @@
 //! The durable queue of what people said. Only a person's own words and photos ever enter it.
 
-use jiff::Timestamp;
+use jiff::{Timestamp, tz::TimeZone};
 use rusqlite::{Connection, OptionalExtension, Transaction, params};
 
 use super::{Memory, MemoryState, Photo, photos, summaries::Summary};
@@ -11,7 +11,7 @@ use crate::{
         store::{self, Result},
         text::{counted, shorten},
     },
-    people::said::Said,
+    people::{said::Said, time_zones},
 };
 
 /// The longest message that Discord allows anyone.
@@ -43,6 +43,7 @@ pub struct Batch {
     pub stage: Stage,
     pub person: String,
     pub circle: String,
+    pub zone: TimeZone,
     pub messages: Vec<QueuedMessage>,
 }
 
@@ -171,6 +172,7 @@ impl Batch {
         Ok(Some(Self {
             stage,
             messages: messages.collect::<rusqlite::Result<_>>()?,
+            zone: time_zones::of(db, &person)?,
             person,
             circle,
         }))

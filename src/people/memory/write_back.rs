@@ -24,7 +24,7 @@ use crate::{
         activity::Activity,
         egress, fence, store,
         store::StoreError,
-        text::{local_time, one_line},
+        text::{local_time_in, one_line},
     },
     engines::{
         inference::Patience,
@@ -144,7 +144,7 @@ impl<'a> Job<'a> {
             context_tokens,
         };
         let all = job.batch.messages.iter().zip(1..);
-        let all = all.map(|(queued, number)| message(queued, number, &queued.said.words));
+        let all = all.map(|(queued, number)| job.message(queued, number, &queued.said.words));
         let fitting = fitting::count(all, job.room_for_messages());
         job.batch.messages.truncate(fitting);
         job
@@ -197,7 +197,7 @@ impl<'a> Job<'a> {
             // A message that does not fit even alone is read in pieces.
             [only] => fitting::pieces(&only.said.words, self.room_for_messages() - FRAME_TOKENS)
                 .into_iter()
-                .map(|piece| vec![message(only, 1, piece)])
+                .map(|piece| vec![self.message(only, 1, piece)])
                 .collect(),
             _ => vec![self.messages(str::to_owned)],
         };
@@ -436,10 +436,16 @@ impl<'a> Job<'a> {
         }
     }
 
+    /// With its date on their clock, so that "tomorrow" can be stored as one.
+    fn message(&self, queued: &QueuedMessage, number: usize, text: &str) -> Value {
+        let time = local_time_in(queued.at, &self.batch.zone);
+        json!({ "message": number, "time": time, "text": text })
+    }
+
     fn messages(&self, text_of: impl Fn(&str) -> String) -> Vec<Value> {
         let numbered = self.batch.worded().into_iter().zip(1..);
         numbered
-            .map(|(queued, number)| message(queued, number, &text_of(&queued.said.words)))
+            .map(|(queued, number)| self.message(queued, number, &text_of(&queued.said.words)))
             .collect()
     }
 }
@@ -523,11 +529,6 @@ impl Change {
 
 fn input(question: &Value) -> Part {
     Part::Text(fence::untrusted("the input", &question.to_string()))
-}
-
-/// With its date, so that "tomorrow" can be stored as one.
-fn message(queued: &QueuedMessage, number: usize, text: &str) -> Value {
-    json!({ "message": number, "time": local_time(queued.at), "text": text })
 }
 
 fn candidates(drafts: &[Draft]) -> Vec<Value> {

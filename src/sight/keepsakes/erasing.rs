@@ -4,11 +4,16 @@ use std::time::Duration;
 
 use rusqlite::{OptionalExtension, Transaction};
 
-use super::{Keepsakes, Numbers, finding::keywords::Index, hash_in, originals::Originals};
+use super::{
+    Keepsakes, Numbers,
+    finding::{keywords::Index, survey},
+    hash_in,
+    originals::Originals,
+};
 use crate::{
     base::{
         access::{Asker, Caller, Owner},
-        store::{Erasure, IndexErasure, Result, StoreError, column, note_erasure},
+        store::{Erasure, IndexErasure, Json, Result, StoreError, column, note_erasure},
         text::shorten,
     },
     people::{
@@ -63,6 +68,23 @@ impl Keepsakes {
         }
         let erasure = erasure.and(self.store.finish_erasures().await);
         Ok((erasure.report(&sentence), erasure))
+    }
+
+    /// Whether forgetting these saves erases a capture too. It is true if a capture cannot be read.
+    pub async fn takes_a_capture(&self, ids: Vec<i64>) -> Result<bool> {
+        let unused = "WITH going AS (SELECT value FROM json_each(?)) SELECT file FROM pictures
+             WHERE id IN (SELECT picture FROM keepsakes WHERE id IN going) AND NOT EXISTS
+             (SELECT 1 FROM keepsakes WHERE picture = pictures.id AND +keepsakes.id NOT IN going)";
+        let files = self
+            .store
+            .read(|db| column::<String>(db, unused, [Json(ids)]))
+            .await?;
+        let hashes = files
+            .iter()
+            .filter_map(|file| hash_in(file))
+            .map(str::to_owned);
+        let copies = self.captures.copies(hashes.collect()).await;
+        Ok(!copies.is_ok_and(|copies| copies.is_empty()))
     }
 
     pub async fn finish_erasures_for_ever(self) {
@@ -173,6 +195,7 @@ pub(super) fn erase_if_unused(tx: &Transaction, picture: i64) -> Result<Option<S
         .optional()?;
     if let Some(file) = &file {
         Index::Printed.set(tx, picture, "")?;
+        survey::QUEUE.succeed(tx, picture)?;
         history::pictures::erase(tx, file.split('.').next().unwrap_or_default())?;
     }
     Ok(file)

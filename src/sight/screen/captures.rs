@@ -83,16 +83,27 @@ impl Captures {
         .await
     }
 
-    /// Erases the captures whose bytes have one of these hashes, and returns their names.
-    pub async fn forget_copies(&self, hashes: HashSet<String>) -> io::Result<Vec<String>> {
+    /// The names of the captures whose bytes have one of these hashes.
+    pub async fn copies(&self, hashes: HashSet<String>) -> io::Result<Vec<String>> {
         let folder = self.folder.clone();
         blocking(move || {
             let mut copies = Vec::new();
             for name in newest_first(&folder)? {
-                let path = folder.join(&name);
-                if hashes.contains(&picture::hash(&fs::read(&path)?)) && remove(&path)? {
+                if hashes.contains(&picture::hash(&fs::read(folder.join(&name))?)) {
                     copies.push(name);
                 }
+            }
+            Ok(copies)
+        })
+        .await
+    }
+
+    /// Erases the [`Self::copies`], and returns their names.
+    pub async fn forget_copies(&self, hashes: HashSet<String>) -> io::Result<Vec<String>> {
+        let (folder, copies) = (self.folder.clone(), self.copies(hashes).await?);
+        blocking(move || {
+            for name in &copies {
+                remove(&folder.join(name))?;
             }
             Ok(copies)
         })

@@ -6,7 +6,7 @@ use jiff::{Timestamp, tz::TimeZone};
 use crate::{
     base::{
         access::MessageId,
-        text::{one_line, shorten},
+        text::{local_time_in, one_line, shorten},
     },
     engines::{document::Document, picture::Picture},
     tools::ToolError,
@@ -67,10 +67,10 @@ impl ChannelMessage {
     /// Its later lines are indented, so that they cannot pass for someone else's message.
     pub fn line(&self, zone: &TimeZone, room_in_tokens: u32) -> String {
         let [at, now] = [self.at, Timestamp::now()].map(|it| zone.to_datetime(it));
-        let at = at.strftime(match at.date() == now.date() {
-            true => "%H:%M",
-            false => "%Y-%m-%d %H:%M",
-        });
+        let at = match at.date() == now.date() {
+            true => at.strftime("%H:%M").to_string(),
+            false => local_time_in(self.at, zone),
+        };
         let mut text = shorten(&self.text, LONGEST_MESSAGE.min(room_in_tokens as usize));
         if text != self.text {
             text += " (cut short)";

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use jiff::tz::TimeZone;
 use parking_lot::{Mutex, MutexGuard};
 
 use super::{channel::ChannelHistory, slots::Slots};
@@ -104,6 +105,10 @@ pub struct Context {
 impl Context {
     pub async fn clock(&self) -> store::Result<OwnClock> {
         OwnClock::of(&self.services.store, self.caller.asker).await
+    }
+
+    pub async fn zone(&self) -> store::Result<TimeZone> {
+        Ok(self.clock().await?.now.time_zone().clone())
     }
 
     /// For a phrase or a command: no model is involved.

@@ -8,7 +8,7 @@ use crate::{
         access::{ChannelId, Conversation},
         fence, links,
         store::Store,
-        text::{counted, local_time, quoted, quoted_whole},
+        text::{counted, moment, quoted, quoted_whole},
     },
     engines::model::ModelSearch,
     people::{offers, settings::Source},
@@ -230,7 +230,7 @@ impl Offer {
     }
 
     pub fn reset(turns: u32, since: Timestamp) -> Self {
-        let (turns, since) = (counted(turns as usize, "turn"), local_time(since));
+        let (turns, since) = (counted(turns as usize, "turn"), moment(since));
         let question = format!("Erase our private conversation, with its {turns} since {since}?");
         Self::erase(Erasing::Conversation, "Erase it", question)
     }
@@ -238,6 +238,14 @@ impl Offer {
     pub fn erase_memory() -> Self {
         let question = "Erase all that I know about you, your reminders, and your turns in every conversation? This cannot be undone.";
         Self::erase(Erasing::Memory, "Erase it all", question.to_owned())
+    }
+
+    /// For the offer to forget some pictures.
+    pub fn with_capture(mut self, takes_a_capture: bool) -> Self {
+        if takes_a_capture {
+            self.question += " Any identical capture goes too.";
+        }
+        self
     }
 
     pub fn forget_picture(id: i64) -> Self {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     base::{
         fence,
-        text::{counted, one_line},
+        text::{counted, local_time_in, one_line},
         words::folding::spellings,
         words::written as words_in,
     },
@@ -71,10 +71,10 @@ impl Tool for SearchConversations {
                 "the query has over {MOST_TERMS} words; give a few"
             )));
         }
-        let zone = context.clock().await?.now.time_zone().clone();
-        let period = Period::parse_in(&zone, from.as_deref(), to.as_deref());
+        let zone = context.zone().await?;
+        let period = Period::parse(&zone, from.as_deref(), to.as_deref());
         let period = period.map_err(ToolError::refused)?;
-        let seconds = period.map_or(i64::MIN..i64::MAX, |period| period.0);
+        let seconds = period.map_or(i64::MIN..i64::MAX, |period| period.seconds());
         let limit = if context.model_has_room() { 8 } else { 4 };
         let found = memory.search_turns(caller, terms.clone(), seconds, limit);
         let EarlierTurns { best, matching } = found.await?;
@@ -112,7 +112,7 @@ fn written(turn: &EarlierTurn, zone: &TimeZone, terms: &[String]) -> String {
         "" => "(no words)".to_owned(),
         typed => excerpt(typed, terms),
     };
-    let time = zone.to_datetime(turn.at).strftime("%Y-%m-%d %H:%M");
+    let time = local_time_in(turn.at, zone);
     let answer = excerpt(&turn.answer, terms);
     format!("{time}\nThey: {typed}\nYou: {answer}")
 }

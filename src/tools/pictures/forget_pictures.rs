@@ -98,14 +98,18 @@ async fn offer(context: &Context, ids: Vec<i64>) -> Result<Offer, ToolError> {
             Numbers::of(rest.iter().copied())
         ));
     }
+    let takes_a_capture = context
+        .services
+        .keepsakes
+        .takes_a_capture(ids.clone())
+        .await?;
     let (count, names) = (counted(ids.len(), "picture"), names.join(", "));
     let arguments = Arguments {
         pictures: Loose(Numbers::of(ids).to_string()),
     };
     let question = format!("Forget {count} for good: {names}?");
-    Ok(Offer::call::<ForgetPictures>(
-        &format!("Forget {count}"),
-        question,
-        &arguments,
-    ))
+    Ok(
+        Offer::call::<ForgetPictures>(&format!("Forget {count}"), question, &arguments)
+            .with_capture(takes_a_capture),
+    )
 }

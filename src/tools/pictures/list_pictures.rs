@@ -1,5 +1,6 @@
 //! `list_pictures`: counts and lists keepsakes with their text. It sends no picture.
 
+use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -74,8 +75,9 @@ impl ListArguments {
         self.query.as_deref().unwrap_or_default().trim()
     }
 
-    fn period(&self) -> Result<Option<Period>, ToolError> {
-        Period::parse(self.from.as_deref(), self.to.as_deref()).map_err(ToolError::refused)
+    async fn period(&self, context: &Context) -> Result<Option<Period>, ToolError> {
+        let zone = context.zone().await?;
+        Period::parse(&zone, self.from.as_deref(), self.to.as_deref()).map_err(ToolError::refused)
     }
 
     fn page_number(&self) -> Result<usize, ToolError> {
@@ -129,7 +131,7 @@ impl ListPictures {
         };
         let filter = Filter {
             words: arguments.words().to_owned(),
-            period: arguments.period()?,
+            period: arguments.period(context).await?,
             album,
             duplicates: match arguments.duplicates {
                 Some(true) => Some(caller.owner_in_private()?),
@@ -167,11 +169,11 @@ impl ListPictures {
     }
 
     /// Rows as the model reads them. Their printed texts share `characters`.
-    pub fn lines(rows: &[Listed], query: &str, characters: usize) -> String {
+    pub fn lines(rows: &[Listed], query: &str, characters: usize, zone: &TimeZone) -> String {
         let characters = (characters / rows.len().max(1)).min(LONGEST_PRINTED);
         Vec::from_iter(
             rows.iter()
-                .map(|row| describe(row, rows, query, characters)),
+                .map(|row| describe(row, rows, query, characters, zone)),
         )
         .join("\n")
     }
@@ -201,7 +203,7 @@ impl ListPictures {
             .keepsakes
             .listed(context.caller, ids.to_vec())
             .await?;
-        let period = arguments.period()?;
+        let period = arguments.period(context).await?;
         for row in &mut rows {
             if let Some(period) = &period {
                 row.circumstances.found_in(period);
@@ -258,8 +260,9 @@ impl Tool for ListPictures {
         if let Some(caveat) = &caveat {
             context.add_caveat(caveat.clone());
         }
+        let zone = context.zone().await?;
         if page.is_of_duplicates {
-            return present_duplicates(context, &page);
+            return present_duplicates(context, &page, &zone);
         }
         if page.rows.is_empty() {
             let has_dates = arguments.from.is_some() || arguments.to.is_some();
@@ -271,7 +274,7 @@ impl Tool for ListPictures {
             )));
         }
         let characters = characters.max(page.rows.len() * SHORTEST_PRINTED);
-        let rows = Self::lines(&page.rows, arguments.words(), characters);
+        let rows = Self::lines(&page.rows, arguments.words(), characters, &zone);
         let rows = fence::untrusted("keepsakes", &rows);
         let total = page.listing.ids.len();
         let heading = match (page.number, page.pages) {
@@ -284,7 +287,7 @@ impl Tool for ListPictures {
         let mut parts = vec![format!("{heading}\n{rows}")];
         context.note_listed_figures(&page.rows);
         context.note_labels_of_list(
-            &(heading + &Self::lines(&page.rows, "", 0)),
+            &(heading + &Self::lines(&page.rows, "", 0, &zone)),
             page.rows.len(),
         );
         parts.extend(advice_on_figures(&page.rows, context.model_sees()));
@@ -319,7 +322,11 @@ impl Tool for ListPictures {
 }
 
 /// It leaves out the printed text, which tells nothing here.
-fn present_duplicates(context: &Context, page: &ListedPage) -> Result<Presented, ToolError> {
+fn present_duplicates(
+    context: &Context,
+    page: &ListedPage,
+    zone: &TimeZone,
+) -> Result<Presented, ToolError> {
     let (listing, caveat) = (&page.listing, page.listing.caveat.clone());
     if page.rows.is_empty() {
         let none = [ListPictures::NO_COPIES.to_owned()].into_iter();
@@ -331,7 +338,7 @@ fn present_duplicates(context: &Context, page: &ListedPage) -> Result<Presented,
          }| {
             let copy_of = copy_of.map(|first| format!("; a copy of #{first}"));
             let (line, width, height) = (
-                details(keepsake, None, "", 0),
+                details(keepsake, None, "", 0, zone),
                 keepsake.width,
                 keepsake.height,
             );
@@ -361,9 +368,21 @@ fn present_duplicates(context: &Context, page: &ListedPage) -> Result<Presented,
     })
 }
 
-fn describe(row: &Listed, page: &[Listed], query: &str, characters: usize) -> String {
-    let mut line = details(&row.keepsake, row.printed.as_deref(), query, characters);
-    line += &when_and_where::clauses(&row.keepsake, &row.circumstances);
+fn describe(
+    row: &Listed,
+    page: &[Listed],
+    query: &str,
+    characters: usize,
+    zone: &TimeZone,
+) -> String {
+    let mut line = details(
+        &row.keepsake,
+        row.printed.as_deref(),
+        query,
+        characters,
+        zone,
+    );
+    line += &when_and_where::clauses(&row.keepsake, &row.circumstances, zone);
     if row.printed.is_none() {
         line += "; its text has not been read";
     }

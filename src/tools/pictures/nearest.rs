@@ -31,7 +31,7 @@ pub async fn present(
     query: &str,
     remarks: Vec<String>,
 ) -> Result<Presented, ToolError> {
-    let mut lines = Vec::new();
+    let (mut lines, zone) = (Vec::new(), context.zone().await?);
     for keepsake in keepsakes {
         let printed = context.services.keepsakes.text_in(keepsake).await?;
         lines.push(details(
@@ -39,6 +39,7 @@ pub async fn present(
             printed.as_deref(),
             query,
             PRINTED_CHARACTERS,
+            &zone,
         ));
     }
     let is_mcp = context.origin == Origin::Mcp;

@@ -37,8 +37,9 @@ pub struct RecallArguments {
 }
 
 impl RecallArguments {
-    fn period(&self) -> Result<Option<Period>, ToolError> {
-        Period::parse(self.from.as_deref(), self.to.as_deref()).map_err(ToolError::refused)
+    async fn period(&self, context: &Context) -> Result<Option<Period>, ToolError> {
+        let zone = context.zone().await?;
+        Period::parse(&zone, self.from.as_deref(), self.to.as_deref()).map_err(ToolError::refused)
     }
 }
 
@@ -60,7 +61,7 @@ impl RecallImage {
             (Some(true), shared) => shared.cloned(),
             _ => None,
         };
-        let period = arguments.period()?;
+        let period = arguments.period(context).await?;
         if arguments.query.trim().is_empty() && like.is_none() {
             let advice = match context.origin {
                 _ if period.is_none() => "give a few words for the picture",
@@ -184,8 +185,8 @@ impl Tool for RecallImage {
             )
         });
         let hits = hits.into_iter().map(|hit| hit.keepsake).collect();
-        let mut recalled = Recalled::load(context, hits, &arguments.query).await;
-        if let Some(period) = arguments.period()? {
+        let mut recalled = Recalled::load(context, hits, &arguments.query).await?;
+        if let Some(period) = arguments.period(context).await? {
             recalled
                 .iter_mut()
                 .for_each(|hit| hit.circumstances.found_in(&period));

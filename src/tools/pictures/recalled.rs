@@ -1,6 +1,7 @@
 //! A keepsake made ready to show: its copies for the model and for Discord, and its lines.
 
 use futures_util::future::join_all;
+use jiff::tz::TimeZone;
 
 use super::{seen::SeenPicture, when_and_where};
 use crate::{
@@ -8,7 +9,8 @@ use crate::{
         access::Conversation,
         fence,
         priority::Priority,
-        text::{local_time, one_line, paragraphs, quoted},
+        store,
+        text::{local_time_in, one_line, paragraphs, quoted},
     },
     engines::{
         decoding,
@@ -27,6 +29,8 @@ pub struct Recalled {
     pub keepsake: Keepsake,
     /// The line that the model reads.
     details: String,
+    /// The asker's.
+    pub zone: TimeZone,
     pub circumstances: Circumstances,
     /// `None` if its file could not be read; it is then a note with no picture.
     pub copies: Option<Copies>,
@@ -62,7 +66,12 @@ impl Upload {
 
 impl Recalled {
     /// The caller must have been allowed to see each of these. `query` is what found them.
-    pub async fn load(context: &Context, keepsakes: Vec<Keepsake>, query: &str) -> Vec<Self> {
+    pub async fn load(
+        context: &Context,
+        keepsakes: Vec<Keepsake>,
+        query: &str,
+    ) -> store::Result<Vec<Self>> {
+        let zone = context.zone().await?;
         let bytes = Upload::MAX_BYTES.min(Upload::MAX_TOGETHER / keepsakes.len().max(1));
         let load = async |(rank, keepsake): (usize, Keepsake)| {
             let priority = Priority::of(context.caller.asker);
@@ -89,12 +98,19 @@ impl Recalled {
                 circumstances,
                 setback: error.filter(|error| error.is_passing()).cloned(),
                 copies: copies.ok(),
-                details: details(&keepsake, printed.as_deref(), query, PRINTED_CHARACTERS),
+                details: details(
+                    &keepsake,
+                    printed.as_deref(),
+                    query,
+                    PRINTED_CHARACTERS,
+                    &zone,
+                ),
+                zone: zone.clone(),
                 keepsake,
             }
         };
         let loads: Vec<_> = keepsakes.into_iter().enumerate().map(load).collect();
-        join_all(loads).await
+        Ok(join_all(loads).await)
     }
 
     /// The line that the person sees. Of an imported picture's path it names only the last folder.
@@ -112,7 +128,11 @@ impl Recalled {
                 Some((folder, _)) => folder.map(from),
                 None => Some(quoted(note)),
             });
-        let parts = [Some(about), note, Some(local_time(keepsake.kept_at))];
+        let parts = [
+            Some(about),
+            note,
+            Some(local_time_in(keepsake.kept_at, &self.zone)),
+        ];
         let parts = Vec::from_iter(parts.into_iter().flatten()).join(" · ");
         format!("#{} {parts}{}", keepsake.id, self.setback())
     }
@@ -124,7 +144,7 @@ impl Recalled {
                 .iter()
                 .filter(|hit| hit.copies.is_some() == attached);
             let lines = Vec::from_iter(hits.map(|hit| {
-                let clauses = when_and_where::clauses(&hit.keepsake, &hit.circumstances);
+                let clauses = when_and_where::clauses(&hit.keepsake, &hit.circumstances, &hit.zone);
                 format!("{}{clauses}{}", hit.details, hit.setback())
             }));
             (!lines.is_empty()).then(|| {
@@ -195,6 +215,7 @@ pub fn details(
     printed: Option<&str>,
     query: &str,
     characters: usize,
+    zone: &TimeZone,
 ) -> String {
     let description = &keepsake.description;
     let printed = printed.map(|text| excerpt(text, query, characters));
@@ -213,7 +234,7 @@ pub fn details(
     format!(
         "#{}, from {}{}",
         keepsake.id,
-        local_time(keepsake.kept_at),
+        local_time_in(keepsake.kept_at, zone),
         String::from_iter(fields)
     )
 }

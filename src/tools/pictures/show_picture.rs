@@ -15,7 +15,7 @@ use crate::{
     base::{
         access::Denied,
         fence,
-        text::{local_time, one_line, paragraphs, quoted, shorten},
+        text::{local_time_in, one_line, paragraphs, quoted, shorten},
     },
     engines::{model::Part, picture},
     people::persona::{Face, Persona},
@@ -161,7 +161,7 @@ async fn kept(context: &Context, numbers: Numbers, is_check: bool) -> Result<Pre
         .keepsakes
         .get(context.caller, now.to_vec())
         .await?;
-    let mut recalled = Recalled::load(context, keepsakes, "").await;
+    let mut recalled = Recalled::load(context, keepsakes, "").await?;
     let mut unseen = Vec::new();
     for hit in recalled
         .iter_mut()
@@ -199,7 +199,7 @@ async fn kept(context: &Context, numbers: Numbers, is_check: bool) -> Result<Pre
     let unread = unread.map(|hit| format!("The file of #{} could not be read.", hit.keepsake.id));
     // The text that OCR read is left out, so that the model reads the figures afresh.
     let facts = recalled.iter().filter_map(|hit| {
-        let clauses = when_and_where::clauses(&hit.keepsake, &hit.circumstances);
+        let clauses = when_and_where::clauses(&hit.keepsake, &hit.circumstances, &hit.zone);
         (!clauses.is_empty()).then(|| format!("#{}{clauses}.", hit.keepsake.id))
     });
     let for_model = paragraphs(
@@ -257,7 +257,7 @@ async fn shared(context: &Context, picture: Shared, remark: &str) -> Result<Pres
             let pages = stored.previews(&context.services.store).await?;
             (
                 pages,
-                format!("at {}", local_time(stored.at)),
+                format!("at {}", local_time_in(stored.at, &context.zone().await?)),
                 SeenPicture::Earlier(stored),
             )
         }

@@ -1,7 +1,9 @@
 //! What a row tells the model of when and where its picture is from.
 
+use jiff::tz::TimeZone;
+
 use crate::{
-    base::text::local_time,
+    base::text::{local_time, local_time_in},
     sight::keepsakes::{Circumstances, Keepsake, MatchedDate},
     tools::Context,
 };
@@ -17,10 +19,14 @@ pub fn place_hint(context: &Context, query: &str) -> Option<String> {
 }
 
 /// Clauses that go on the end of the row. It is empty if nothing is known.
-pub fn clauses(keepsake: &Keepsake, known: &Circumstances) -> String {
+pub fn clauses(keepsake: &Keepsake, known: &Circumstances, zone: &TimeZone) -> String {
     let mut clauses = Vec::new();
-    let taken = known.taken.filter(|&taken| taken != keepsake.kept_at);
-    clauses.extend(taken.map(|taken| format!("taken {}", local_time(taken))));
+    // In the computer's zone, it reads as the camera's clock did.
+    let taken = known
+        .taken
+        .map(local_time)
+        .filter(|taken| *taken != local_time_in(keepsake.kept_at, zone));
+    clauses.extend(taken.map(|taken| format!("taken {taken}")));
     clauses.extend(
         known
             .place

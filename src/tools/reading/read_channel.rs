@@ -77,7 +77,7 @@ impl Tool for ReadChannel {
             ToolError::refused("I read only a channel that I am mentioned in; ask me there")
         })?;
         let given = |text: Option<String>| text.filter(|text| !text.trim().is_empty());
-        let zone = context.clock().await?.now.time_zone().clone();
+        let zone = context.zone().await?;
         let since = given(arguments.since).map(|it| moment(&it, &zone));
         let before = given(arguments.before).map(|mark| mark.trim().parse());
         let before = before.transpose().map_err(|_| {

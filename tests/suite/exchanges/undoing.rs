@@ -69,6 +69,9 @@ async fn only_the_asker_can_undo() {
 
     magpie.guest().person.clicks(answer.id, undo);
     until_right(|| require(magpie.count("reminders") == 0, "nothing was undone")).await;
+
+    let again = magpie.guest().person.forges_click(answer.id, undo);
+    assert_holds!(again.reply().await.content, "undone already");
 }
 
 #[tokio::test]

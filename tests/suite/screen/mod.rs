@@ -384,6 +384,20 @@ async fn a_kept_screen_that_is_forgotten_leaves_no_capture() {
         .json(&["ask", "remember my screen as bank statement"])
         .await;
     let screen = fs::read(&magpie.files("data/keepsakes")[0]).unwrap();
+    magpie.keep(&photo(2), "kite").await;
+    for (number, is_told) in [("1", true), ("2", false)] {
+        magpie
+            .model
+            .calls("forget_pictures", json!({ "pictures": number }))
+            .then_says("So.");
+        let offers = magpie.json(&["ask", "get rid of that one"]).await["offers"].to_string();
+        assert_holds!(offers, "for good");
+        assert_eq!(
+            offers.contains("identical capture goes too"),
+            is_told,
+            "{offers}"
+        );
+    }
 
     let forgot = magpie.run(&["forget", "1"], "").await;
 

@@ -75,7 +75,11 @@ pub async fn checks(services: &Services) -> [Check; 5] {
             .await,
             off,
         ),
-        match keepsakes.count_unsurveyed().await {
+        match keepsakes
+            .requeue_survey()
+            .await
+            .and(keepsakes.count_unsurveyed().await)
+        {
             Ok(waiting) => {
                 let waiting = counted(waiting as usize, "picture");
                 Check::new(

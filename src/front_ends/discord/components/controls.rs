@@ -84,7 +84,7 @@ impl Press<'_> {
         } = *interaction;
         ensure!(
             bot.agent.may_undo(write, caller.asker),
-            "only the person who asked can undo that, and for a week at most"
+            "that has been undone already, is too old, or is someone else's to undo"
         );
         interaction.acknowledge().await?;
         let caller = match venue.filter(|_| !self.was_ephemeral()) {

@@ -140,7 +140,10 @@ impl Gallery {
             }
             "forget" => {
                 interaction.owner()?;
-                offer = Some(interaction.offer(Offer::forget_picture(id)));
+                let takes_a_capture = keepsakes.takes_a_capture(vec![id]).await?;
+                offer = Some(
+                    interaction.offer(Offer::forget_picture(id).with_capture(takes_a_capture)),
+                );
             }
             "guesses" => notices.push(GUESSES.to_owned()),
             // The button that accepts that offer has the offer's id for its action.
@@ -242,7 +245,7 @@ impl Gallery {
         );
         let shown = self.ids.chunks(MOST_PICTURES).nth(page).unwrap_or_default();
         let shown = keepsakes.get(interaction.caller, shown.to_vec()).await?;
-        answer.pictures = Recalled::load(&interaction.tools(), shown, "").await;
+        answer.pictures = Recalled::load(&interaction.tools(), shown, "").await?;
         // A picture's own line may be posted with it, so its place is told apart from that.
         answer
             .notices

@@ -7,7 +7,7 @@ use tokio::{sync::Mutex, time::timeout};
 
 use crate::{
     agent::Answer,
-    base::{access::UserId, text::local_time},
+    base::{access::UserId, text::moment},
     front_ends::discord::{
         Bot,
         connection::rest::RestError,
@@ -85,7 +85,7 @@ async fn send(bot: &Bot, account: UserId) -> Result<(), RestError> {
         extras.buttons = buttons::turn_screen_on();
     }
     // A catch-up never takes a message with a dated heading for an answer.
-    let heading = with_timestamps(&format!("Connected {}", local_time(Timestamp::now())));
+    let heading = with_timestamps(&format!("Connected {}", moment(Timestamp::now())));
     let destination = Destination::dm(bot, account, format!("hi{account}")).await?;
     Outlet::new(bot, destination)
         .show(&layout::messages(Some(&heading), &answer), &extras)

@@ -6,7 +6,7 @@ use crate::{
     agent::{Delivery, Recipient},
     base::{
         access::{ChannelId, UserId},
-        text::local_time,
+        text::moment,
     },
     front_ends::discord::{
         Bot,
@@ -26,7 +26,7 @@ pub async fn acknowledge(
         return;
     };
     let since = jiff::Timestamp::from_second(first.timestamp.unix_timestamp());
-    let since = local_time(since.unwrap_or_default());
+    let since = moment(since.unwrap_or_default());
     let what = match (missed.len(), are_more) {
         (1, false) => format!("your message of {since}"),
         (count, false) => format!("{count} messages from you since {since}"),

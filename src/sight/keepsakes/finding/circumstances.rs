@@ -64,7 +64,9 @@ impl Circumstances {
         self.printed.sort_by_key(|readings| !is_in(readings));
         self.matched = Some(match self.taken {
             _ if self.printed.first().is_some_and(is_in) => MatchedDate::Printed,
-            Some(taken) if period.0.contains(&taken.as_second()) => MatchedDate::Taken,
+            Some(taken) if period.camera_seconds().contains(&taken.as_second()) => {
+                MatchedDate::Taken
+            }
             _ => MatchedDate::Kept,
         });
     }

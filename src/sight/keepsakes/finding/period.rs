@@ -2,13 +2,17 @@
 
 use std::ops::Range;
 
-use jiff::{Timestamp, ToSpan, civil::Date, tz::TimeZone};
+use jiff::{ToSpan, civil::Date, tz::TimeZone};
 
 use crate::base::text::quoted;
 
-/// Seconds since 1970.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Period(pub Range<i64>);
+pub struct Period {
+    first_day: Option<Date>,
+    day_after: Option<Date>,
+    /// The asker's.
+    zone: TimeZone,
+}
 
 #[derive(Debug, thiserror::Error)]
 pub enum BadPeriod {
@@ -21,23 +25,29 @@ pub enum BadPeriod {
 impl Period {
     /// Its days, written as 2026-03-14, so that they compare as text.
     pub fn days(&self) -> Range<String> {
-        let day = |second, open_end: &str| match Timestamp::from_second(second) {
-            Ok(moment) => moment
-                .to_zoned_datetime(TimeZone::system())
-                .date()
-                .to_string(),
-            Err(_) => open_end.to_owned(),
+        let day = |day: Option<Date>, open_end: &str| {
+            day.map_or(open_end.to_owned(), |it| it.to_string())
         };
-        day(self.0.start, "0000")..day(self.0.end, "9999-99")
+        day(self.first_day, "0000")..day(self.day_after, "9999-99")
     }
 
-    /// From the start of one day, month or year to the end of another, in local time. `None` if
-    /// both are left open.
-    pub fn parse(from: Option<&str>, to: Option<&str>) -> Result<Option<Self>, BadPeriod> {
-        Self::parse_in(&TimeZone::system(), from, to)
+    /// Seconds since 1970.
+    pub fn seconds(&self) -> Range<i64> {
+        self.seconds_in(&self.zone)
     }
 
-    pub fn parse_in(
+    /// For when a picture was taken. A camera's clock names no zone, and is stored as the computer's.
+    pub fn camera_seconds(&self) -> Range<i64> {
+        self.seconds_in(&TimeZone::system())
+    }
+
+    fn seconds_in(&self, zone: &TimeZone) -> Range<i64> {
+        let midnight = |day: Option<Date>| Some(zone.to_timestamp(day?.into()).ok()?.as_second());
+        midnight(self.first_day).unwrap_or(i64::MIN)..midnight(self.day_after).unwrap_or(i64::MAX)
+    }
+
+    /// From the start of one day, month or year to the end of another. `None` if both are left open.
+    pub fn parse(
         zone: &TimeZone,
         from: Option<&str>,
         to: Option<&str>,
@@ -45,22 +55,22 @@ impl Period {
         let read = |typed: Option<&str>| {
             let typed = typed.map(str::trim).filter(|typed| !typed.is_empty());
             typed
-                .map(|typed| span_of(typed, zone).ok_or_else(|| BadPeriod::Date(quoted(typed))))
+                .map(|typed| span_of(typed).ok_or_else(|| BadPeriod::Date(quoted(typed))))
                 .transpose()
         };
         match (read(from)?, read(to)?) {
             (None, None) => Ok(None),
-            (from, to) => {
-                match from.map_or(i64::MIN, |from| from.start)..to.map_or(i64::MAX, |to| to.end) {
-                    seconds if seconds.is_empty() => Err(BadPeriod::Backwards),
-                    seconds => Ok(Some(Self(seconds))),
-                }
-            }
+            (Some(from), Some(to)) if from.start >= to.end => Err(BadPeriod::Backwards),
+            (from, to) => Ok(Some(Self {
+                first_day: from.map(|from| from.start),
+                day_after: to.map(|to| to.end),
+                zone: zone.clone(),
+            })),
         }
     }
 }
 
-fn span_of(typed: &str, zone: &TimeZone) -> Option<Range<i64>> {
+fn span_of(typed: &str) -> Option<Range<Date>> {
     let date = typed.split(['T', ' ']).next()?;
     let numbers: Vec<i16> = date
         .split(['-', '/', '.'])
@@ -76,8 +86,7 @@ fn span_of(typed: &str, zone: &TimeZone) -> Option<Range<i64>> {
     let first = Date::new(year, month.try_into().ok()?, day.try_into().ok()?)
         .ok()
         .filter(|_| year >= 1000)?;
-    let midnight = |day: Date| Some(zone.to_timestamp(day.into()).ok()?.as_second());
-    Some(midnight(first)?..midnight(first.checked_add(length).ok()?)?)
+    Some(first..first.checked_add(length).ok()?)
 }
 
 #[cfg(test)]
@@ -86,7 +95,7 @@ mod tests {
 
     #[test]
     fn a_month_is_all_its_days_and_an_ambiguous_date_is_refused() {
-        let period = |from, to| Period::parse(Some(from), Some(to));
+        let period = |from, to| Period::parse(&TimeZone::UTC, Some(from), Some(to));
         assert_eq!(
             period("2024-02", "2024-02").unwrap(),
             period("2024/2/1", "2024-02-29T10:00:00Z").unwrap()

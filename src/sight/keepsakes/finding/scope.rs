@@ -77,7 +77,8 @@ impl Scope {
             keepsakes: Ids::none(keepsakes),
             pictures: Ids::none(pictures),
         };
-        let seconds = period.map_or(i64::MIN..i64::MAX, |period| period.0.clone());
+        let [seconds, taken] = [Period::seconds, Period::camera_seconds]
+            .map(|of| period.map_or(i64::MIN..i64::MAX, of));
         let days = period.map(Period::days).unwrap_or_default();
         let (members, channel) = match (reach, period) {
             (Reach::Nothing, _) => return Ok(scope),
@@ -87,19 +88,27 @@ impl Scope {
             (Reach::Everything(_owner), Some(_)) => (
                 "SELECT id, picture FROM keepsakes WHERE ?1 IS NULL AND at >= ?2 AND at < ?3 UNION ALL
                  SELECT keepsakes.id, picture FROM pictures CROSS JOIN keepsakes ON picture = pictures.id
-                 WHERE taken >= ?2 AND taken < ?3 UNION ALL
+                 WHERE taken >= ?4 AND taken < ?5 UNION ALL
                  SELECT id, picture FROM printed_dates CROSS JOIN keepsakes USING (picture)
-                 WHERE day >= ?4 AND day < ?5",
+                 WHERE day >= ?6 AND day < ?7",
                 None,
             ),
             (Reach::Channel(channel), _) => (
                 "SELECT id, picture FROM keepsakes WHERE channel = ?1 AND (at >= ?2 AND at < ?3 OR EXISTS
-                 (SELECT 1 FROM printed_dates WHERE picture = keepsakes.picture AND day >= ?4 AND day < ?5))",
+                 (SELECT 1 FROM printed_dates WHERE picture = keepsakes.picture AND day >= ?6 AND day < ?7))",
                 Some(channel.to_string()),
             ),
         };
         for row in db.prepare_cached(members)?.query_map(
-            params![channel, seconds.start, seconds.end, days.start, days.end],
+            params![
+                channel,
+                seconds.start,
+                seconds.end,
+                taken.start,
+                taken.end,
+                days.start,
+                days.end
+            ],
             ids,
         )? {
             let (keepsake, picture) = row?;

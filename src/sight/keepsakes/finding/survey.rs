@@ -5,13 +5,13 @@
 
 use std::time::Duration;
 
-use futures_util::TryFutureExt;
 use rusqlite::{Transaction, params};
 
 use super::{dates, keywords::Index, places};
 use crate::{
     base::{
         access::Caller,
+        jobs::{Fault, JobFailure, JobQueue},
         store::{Result, column},
     },
     engines::{
@@ -21,6 +21,10 @@ use crate::{
     sight::keepsakes::Keepsakes,
 };
 
+pub const QUEUE: JobQueue = JobQueue {
+    name: "place",
+    table: "pictures",
+};
 const BATCH: u32 = 16;
 /// How often the bot looks for work that another process left.
 const LOOK_AGAIN: Duration = Duration::from_secs(300);
@@ -30,6 +34,10 @@ impl Keepsakes {
         let count = "SELECT count(*) FROM unsurveyed_pictures";
         let counted = self.store.read(|db| column::<u32>(db, count, []));
         Ok(counted.await?.pop().unwrap_or_default())
+    }
+
+    pub async fn requeue_survey(&self) -> Result<()> {
+        self.store.write(|tx| QUEUE.requeue(tx)).await
     }
 
     /// The count tells of private saves, so only the owner gets it.
@@ -43,15 +51,16 @@ impl Keepsakes {
         }))
     }
 
-    /// Takes the `most` newest that wait, and calls `on_done` for each.
+    /// Takes the `most` newest that are due, and calls `on_done` for each.
     pub async fn survey(&self, mut most: u32, on_done: impl Fn()) -> Result<()> {
         let mut below = i64::MAX;
         loop {
             let batch = self.store.read(move |db| {
-                let mut newest = db.prepare_cached(
+                let mut newest = db.prepare_cached(&format!(
                     "SELECT id, file FROM unsurveyed_pictures JOIN pictures ON id = picture
-                     WHERE picture < ? ORDER BY picture DESC LIMIT ?",
-                )?;
+                     WHERE picture < ? AND {} ORDER BY picture DESC LIMIT ?",
+                    QUEUE.is_due()
+                ))?;
                 let rows =
                     newest.query_map(params![below, BATCH.min(most)], |row| row.try_into())?;
                 Ok(rows.collect::<rusqlite::Result<Vec<(i64, String)>>>()?)
@@ -61,18 +70,17 @@ impl Keepsakes {
                 return Ok(());
             }
             for (picture, file) in batch {
-                let place = self.place_of(&file).or_else(|_| self.place_of(&file)).await;
-                match place {
-                    Ok(place) => surveyed.push((picture, place)),
-                    // That is no fault of this picture's.
-                    Err(error) if matches!(error.downcast_ref(), Some(DecoderError::Start(_))) => {
-                        tracing::warn!("keepsakes/{file} waits for its place: {error}")
-                    }
-                    Err(error) => {
-                        tracing::warn!("keepsakes/{file} gets no place after two tries: {error}");
-                        surveyed.push((picture, None));
-                    }
+                let mut place = self.place_of(&file).await;
+                if place.as_ref().is_err_and(broke_the_decoder) {
+                    place = self.place_of(&file).await;
                 }
+                if let Err(error) = &place
+                    && broke_the_decoder(error)
+                {
+                    tracing::warn!("keepsakes/{file} gets no place after two tries: {error}");
+                    place = Ok(None);
+                }
+                surveyed.push((picture, place));
                 (below, most) = (picture, most - 1);
                 on_done();
             }
@@ -108,13 +116,31 @@ pub fn enqueue(tx: &Transaction, file: &str) -> Result<()> {
     Ok(())
 }
 
-fn record(tx: &Transaction, picture: i64, place: Option<Place>) -> Result<()> {
-    tx.execute(
-        "DELETE FROM unsurveyed_pictures WHERE picture = ?",
-        [picture],
-    )?;
-    if let Some(place) = place {
-        places::store(tx, picture, &place)?;
+fn broke_the_decoder(error: &anyhow::Error) -> bool {
+    matches!(
+        error.downcast_ref(),
+        Some(DecoderError::Crashed(_) | DecoderError::OutOfMemory(_))
+    )
+}
+
+/// A picture whose place is an error gets its dates, and stays in the queue.
+fn record(tx: &Transaction, picture: i64, place: anyhow::Result<Option<Place>>) -> Result<()> {
+    match place {
+        Ok(place) => {
+            tx.execute(
+                "DELETE FROM unsurveyed_pictures WHERE picture = ?",
+                [picture],
+            )?;
+            QUEUE.succeed(tx, picture)?;
+            if let Some(place) = place {
+                places::store(tx, picture, &place)?;
+            }
+        }
+        // That is no fault of this picture's.
+        Err(error) if matches!(error.downcast_ref(), Some(DecoderError::Start(_))) => {
+            tracing::warn!("a picture waits for its place: {error}")
+        }
+        Err(error) => QUEUE.fail(tx, picture, &JobFailure::new(Fault::Passing, error))?,
     }
     if let Some(text) = Index::Printed.text(tx, picture)? {
         dates::store_printed(tx, picture, &text)?;
