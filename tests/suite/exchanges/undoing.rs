@@ -69,9 +69,6 @@ async fn only_the_asker_can_undo() {
 
     magpie.guest().person.clicks(answer.id, undo);
     until_right(|| require(magpie.count("reminders") == 0, "nothing was undone")).await;
-
-    let again = magpie.guest().person.forges_click(answer.id, undo);
-    assert_holds!(again.reply().await.content, "undone already");
 }
 
 #[tokio::test]
@@ -159,4 +156,8 @@ async fn an_older_change_is_undone_only_after_the_later_one() {
         magpie.count("reminders WHERE text = 'call the vet' AND instr(first, 'T09:00')"),
         1
     );
+
+    let (answer, person) = (&answers[1], magpie.owner().person);
+    let again = person.forges_click(answer.id, &undo_buttons(answer)[0]);
+    assert_holds!(again.reply().await.content, "undone already");
 }
