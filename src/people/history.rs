@@ -133,7 +133,8 @@ pub async fn load(
         .await
 }
 
-pub fn append(tx: &Transaction, turn: &NewTurn) -> Result<()> {
+/// Returns the rows for [`pictures::Originals`].
+pub fn append(tx: &Transaction, turn: &NewTurn) -> Result<Vec<(i64, Picture)>> {
     let (conversation, person) = (turn.caller.conversation.key(), turn.caller.asker.key());
     let now = store::now();
     tx.prepare_cached(
@@ -162,7 +163,7 @@ pub fn append(tx: &Transaction, turn: &NewTurn) -> Result<()> {
 /// does not push the conversation out of the prompt.
 pub fn append_in_place_of_like(tx: &Transaction, turn: &NewTurn) -> Result<()> {
     Covered::Unasked(turn.caller.conversation, turn.answer.clone()).erase(tx)?;
-    append(tx, turn)
+    append(tx, turn).map(drop)
 }
 
 /// The oldest files in `table` make way, so that neither one person nor all guests fill the disk.

@@ -26,6 +26,7 @@ use crate::{
         },
     },
     base::{access::Denied, priority::Priority, store},
+    people::history::pictures::Originals,
 };
 
 const SERVER_OPENED: &str = "-# Friends in this server can now talk to me. /settings changes that.";
@@ -315,8 +316,9 @@ impl AcceptedTurn {
                 hooks: &**hooks,
                 steps: &steps,
             };
+            let mut originals = None;
             let result = match prepared {
-                Ok(()) => run_until_cancelled(&turn, signal).await,
+                Ok(()) => (run_until_cancelled(&turn, signal).await).map(|it| originals = it),
                 refused => refused,
             };
             revisions.store_again(&agent.services.store, question);
@@ -325,9 +327,12 @@ impl AcceptedTurn {
             }
             drop(events);
             let _ = end.send(result);
-            if Lane::of(question, question.caller)
-                == Lane::Conversation(question.caller.conversation)
-            {
+            let lane = Lane::of(question, question.caller);
+            let is_going_out = lane == Lane::Conversation(question.caller.conversation)
+                && handle.exchange.makes_progress().await;
+            // They are stored while the answer travels, and before the next turn can want them.
+            drop(originals);
+            if is_going_out {
                 handle.exchange.until_stuck().await;
             }
             tickets.clear();
@@ -412,7 +417,7 @@ async fn is_taken_up(
 async fn run_until_cancelled(
     turn: &RunningTurn<'_>,
     signal: &mut Option<CancelSignal>,
-) -> Result<(), TurnError> {
+) -> Result<Option<Originals>, TurnError> {
     let interrupted = async {
         let reason = cancelled(signal).await;
         turn.events.until_interruptible().await;

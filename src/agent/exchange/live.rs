@@ -204,8 +204,13 @@ impl Exchange {
             .collect()
     }
 
+    /// Waits until a message goes out, or until sending is stuck.
+    pub(super) async fn makes_progress(&self) -> bool {
+        timeout(STUCK, self.progress.notified()).await.is_ok()
+    }
+
     pub(super) async fn until_stuck(&self) {
-        while timeout(STUCK, self.progress.notified()).await.is_ok() {}
+        while self.makes_progress().await {}
     }
 }
 
@@ -224,6 +229,7 @@ impl AttemptHandle {
     pub async fn send(&self, digest: u64) {
         self.advance(|record| record.send(digest));
         let _ = timeout(RECORD_PATIENCE, self.exchange.store.try_to_settle()).await;
+        self.exchange.progress.notify_waiters();
     }
 
     pub(super) fn is_current(&self) -> bool {

@@ -44,7 +44,7 @@ async fn photo(services: &Services, picture: &Picture) -> Photo {
     let mut copy = None;
     if services.memory_model_sees() {
         let preview = &picture.previews(false)[0].bytes;
-        match picture::scaled_within(preview, Fit::GLANCE, COPY_BYTES).await {
+        match picture::scaled_within(preview, Fit::SUBJECT, COPY_BYTES).await {
             Ok(small) => copy = Some(small),
             Err(error) => tracing::warn!("write-back gets no copy of a photo, which {error}"),
         }

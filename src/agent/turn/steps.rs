@@ -18,7 +18,7 @@ use crate::{
         text,
     },
     people::{
-        history::{self, NewTurn},
+        history::{self, NewTurn, pictures::Originals},
         memory::{Memory, MemoryState, Photo},
         retention,
     },
@@ -27,7 +27,7 @@ use crate::{
 const SCREEN_OFF: &str = "Screen pictures are off. \"Turn on screen pictures\" allows them again.";
 
 /// Runs one turn. Even a bug in it ends in an explanation.
-pub async fn run(turn: &RunningTurn<'_>) -> Result<(), TurnError> {
+pub async fn run(turn: &RunningTurn<'_>) -> Result<Option<Originals>, TurnError> {
     let stopped = |reason: &str| Err(TurnError::Plainly(reason.to_owned()));
     tokio::select! {
         biased;
@@ -40,7 +40,7 @@ pub async fn run(turn: &RunningTurn<'_>) -> Result<(), TurnError> {
     }
 }
 
-async fn answer(turn: &RunningTurn<'_>) -> Result<(), TurnError> {
+async fn answer(turn: &RunningTurn<'_>) -> Result<Option<Originals>, TurnError> {
     let (services, request, events) = (&turn.agent.services, turn.question, turn.events);
     if request.order().is_none() && request.stops_looking() {
         if let Some(ended) = turn.agent.end_watches_for(request) {
@@ -89,10 +89,11 @@ async fn answer(turn: &RunningTurn<'_>) -> Result<(), TurnError> {
         text::paragraphs([answered.answer].into_iter().chain(accepted).chain(offered));
 
     // They still get their answer if this fails.
-    if let Err(error) = remember(turn, answered, photos, state).await {
+    let remembered = remember(turn, answered, photos, state).await;
+    Ok(remembered.unwrap_or_else(|error| {
         tracing::error!("a turn was not added to the history: {error}");
-    }
-    Ok(())
+        None
+    }))
 }
 
 /// Stores the turn in the place of its earlier answer, and queues its write-back, unless the person
@@ -102,7 +103,7 @@ async fn remember(
     answered: Answered,
     mut photos: Vec<(Option<MessageId>, Photo)>,
     state: MemoryState,
-) -> store::Result<()> {
+) -> store::Result<Option<Originals>> {
     let (question, store) = (turn.question, &turn.agent.services.store);
     if let (Some((_, photo)), Some(first)) = (photos.first_mut(), answered.pictures.first())
         && photo.hash == first.hash()
@@ -132,14 +133,14 @@ async fn remember(
     let write = store.write(move |tx| {
         let person = stored.caller.asker.key();
         if MemoryState::read(tx, &person)?.erasures != state.erasures {
-            return Ok(false);
+            return Ok((false, Vec::new()));
         }
         // Her earlier answer may repeat words that the edit took out.
         let has_erased = history::messages::erase_answers(tx, &replaced)? && was_edited;
         if has_erased {
             note_erasure(tx, &person, None)?;
         }
-        history::append(tx, &stored)?;
+        let rows = history::append(tx, &stored)?;
         // With `history-days` at 0, this removes the turn at once.
         retention::expire(tx)?;
         for line in stored.lines.iter().filter(|_| is_news) {
@@ -153,11 +154,13 @@ async fn remember(
                 &Vec::from_iter(sent.map(|(_, photo)| photo)),
             )?;
         }
-        Ok(has_erased)
+        Ok((has_erased, rows))
     });
-    if write.await? {
+    let (has_erased, rows) = write.await?;
+    let originals = Originals::new(store, question.caller, rows);
+    if has_erased {
         // Nobody waits for word of this, and background work finishes what is left.
         let _ = store.finish_erasures().await;
     }
-    Ok(())
+    Ok(originals)
 }

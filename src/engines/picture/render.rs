@@ -38,6 +38,12 @@ impl Fit {
         edge: 1024,
         quality: 85,
     };
+    /// Enough to tell what a photo is of. A [`Self::MODEL`] copy is decoded at half its size for this.
+    pub const SUBJECT: Self = Self {
+        pixels: 140_000,
+        edge: 1024,
+        quality: 80,
+    };
     /// As much as a 4K monitor shows.
     pub const PERSON: Self = Self {
         pixels: 8_300_000,

@@ -9,10 +9,12 @@ use super::{DAY, TURNS_WITH_PICTURES, keep_within};
 use crate::{
     base::{
         access::{Asker, Caller, Conversation, Owner},
-        store::{self, Result, Store},
+        store::{self, Result, Store, Weight},
     },
     engines::picture::{Jpeg, Picture},
 };
+
+const ROW_BYTES: &str = "length(preview) + coalesce(length(original), 0)";
 
 #[derive(Clone)]
 pub struct StoredPicture {
@@ -23,19 +25,29 @@ pub struct StoredPicture {
     pub at: Timestamp,
 }
 
-pub fn append(tx: &Transaction, turn: i64, caller: Caller, pictures: &[Picture]) -> Result<()> {
-    if pictures.is_empty() {
-        return Ok(());
-    }
+/// The originals of a stored turn, each with the row that it belongs on. They are megabytes, for
+/// which no answer should wait, so they are stored only when this is dropped.
+pub struct Originals {
+    store: Store,
+    owner: Owner,
+    rows: Vec<(i64, Picture)>,
+}
+
+/// Stores the previews, and returns each picture with its first row.
+pub fn append(
+    tx: &Transaction,
+    turn: i64,
+    caller: Caller,
+    pictures: &[Picture],
+) -> Result<Vec<(i64, Picture)>> {
     let (conversation, person) = (caller.conversation.key(), caller.asker.key());
+    let mut rows = Vec::new();
     for picture in pictures {
-        // Only the owner can ask to keep one, so a guest's original is not stored.
-        let mut original = caller.owner().ok().map(|_| picture.original());
-        for page in picture.previews(true) {
+        for (number, page) in picture.previews(true).iter().enumerate() {
             tx.execute(
                 "INSERT INTO recent_pictures
-                 (turn, conversation, person, at, name, hash, width, height, preview, original)
-                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                 (turn, conversation, person, at, name, hash, width, height, preview)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 params![
                     turn,
                     conversation,
@@ -45,14 +57,46 @@ pub fn append(tx: &Transaction, turn: i64, caller: Caller, pictures: &[Picture])
                     picture.hash(),
                     page.width,
                     page.height,
-                    page.bytes,
-                    original.take()
+                    page.bytes
                 ],
             )?;
+            if number == 0 {
+                rows.push((tx.last_insert_rowid(), picture.clone()));
+            }
         }
     }
-    let bytes = "length(preview) + coalesce(length(original), 0)";
-    keep_within(tx, "recent_pictures", bytes, caller.asker)
+    if !rows.is_empty() {
+        keep_within(tx, "recent_pictures", ROW_BYTES, caller.asker)?;
+    }
+    Ok(rows)
+}
+
+impl Originals {
+    /// Only the owner can ask to keep one, so a guest's original is not stored.
+    pub fn new(store: &Store, caller: Caller, rows: Vec<(i64, Picture)>) -> Option<Self> {
+        let owner = caller.owner().ok().filter(|_| !rows.is_empty())?;
+        Some(Self {
+            store: store.clone(),
+            owner,
+            rows,
+        })
+    }
+}
+
+impl Drop for Originals {
+    fn drop(&mut self) {
+        let (owner, rows) = (Asker::Owner(self.owner), std::mem::take(&mut self.rows));
+        self.store.write_when_possible(Weight::Routine, move |tx| {
+            for (row, picture) in &rows {
+                // The row may have been erased since, and its id given to another.
+                tx.execute(
+                    "UPDATE recent_pictures SET original = ? WHERE id = ? AND hash = ? AND person = ?",
+                    params![picture.original(), row, picture.hash(), owner.key()],
+                )?;
+            }
+            keep_within(tx, "recent_pictures", ROW_BYTES, owner)
+        });
+    }
 }
 
 /// At most how many bytes of pictures [`super::load`] returns.
