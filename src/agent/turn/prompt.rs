@@ -48,7 +48,7 @@ const BYSTANDER: &str = "an earlier message from someone else";
 const DISPLAY_NAME: &str = "the speaker's display name";
 const GAME_STATE: &str = "the game state, as the game itself reports it";
 const LIBRARY: &str = "newest pictures in the Files library";
-const KEPT: &str = "kept pictures that share words with the message; you have not seen them, and recall_image shows them";
+const KEPT: &str = "kept pictures that share words with the message";
 
 /// What is known before the model is asked.
 pub struct Background {

@@ -15,6 +15,8 @@ const SAME_NAMES: &str =
 const EARLIER_TURNS: &str = "(This conversation has earlier turns that did not fit here. Say so if the answer needs them and no tool finds them.)";
 const ONLY_A_STICKER: &str = "(They sent just this sticker. Answer as you would in a chat.)";
 const A_TASK: &str = " They scheduled this message as a task, and its time has come: do it now. You can only read and look things up.";
+/// It stands outside the fence, since the model is told to take no instruction from within one.
+const HOW_TO_SEE_KEPT: &str = "(You have not seen those pictures. Call recall_image to show one.)";
 pub const UNSEEN: &str = "(A picture stands here, but you cannot see pictures.)";
 
 #[derive(Clone)]
@@ -135,12 +137,14 @@ fn situation(request: &Question, background: &Background) -> String {
         (DISPLAY_NAME, request.speaker.clone()),
         (GAME_STATE, background.game_state.clone()),
         (LIBRARY, background.library_names.join("\n")),
-        (KEPT, background.kept_pictures.clone()),
     ];
     let facts = facts
         .iter()
         .filter(|(_, text)| !text.is_empty())
         .map(|(source, text)| fence::untrusted(source, text));
+    let kept = Some(&background.kept_pictures)
+        .filter(|it| !it.is_empty())
+        .map(|it| format!("{}\n{HOW_TO_SEE_KEPT}", fence::untrusted(KEPT, it)));
     let register = match request.is_spoken {
         true => " Your answer will be read aloud: keep it short, with no lists or links.",
         false => "",
@@ -150,7 +154,8 @@ fn situation(request: &Question, background: &Background) -> String {
             "(Situation: {time}. {speaker} speaks, {place}.{register}{task})"
         )]
         .into_iter()
-        .chain(facts),
+        .chain(facts)
+        .chain(kept),
     )
 }
 
