@@ -88,7 +88,7 @@ fn keys(text: &str) -> String {
     let mut all = BTreeSet::new();
     for (at, keys) in Keys::of_each(&words).into_iter().enumerate() {
         all.extend(keys.whole.into_iter().filter(|_| at < unusual.len()));
-        all.extend(keys.parts);
+        all.extend(keys.compounds.iter().flat_map(|it| it.parts()));
     }
     Vec::from_iter(all).join(" ")
 }

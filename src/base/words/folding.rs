@@ -28,9 +28,11 @@ const ARABIC_ARTICLES: [&str; 6] = ["ال", "وال", "بال", "فال", "كا�
 pub struct Keys {
     /// The stems of its spellings, and of the words in a camelCase name.
     pub whole: Vec<String>,
-    /// What it may be a compound of.
-    pub parts: Vec<String>,
+    pub compounds: Vec<Compound>,
 }
+
+/// The root of a word that is long enough to be made of others.
+pub struct Compound(String);
 
 /// One word of a query.
 #[derive(Default)]
@@ -38,7 +40,7 @@ pub struct Sought {
     pub spellings: Vec<String>,
     /// A word with one of these among its [`Keys::whole`] is the same word.
     pub stems: Vec<String>,
-    /// A word holds it if one of its [`Keys::parts`] starts with one of these.
+    /// A word holds it if one of its [`Compound::parts`] starts with one of these.
     pub part_starts: Vec<String>,
 }
 
@@ -51,12 +53,34 @@ impl Keys {
         let keys = stemmed(forms.collect()).into_iter().map(|forms| {
             let mut keys = Self::default();
             for (spelling, stem) in forms {
-                keys.parts.extend(parts(&root(&spelling, &stem)));
+                let root = root(&spelling, &stem);
+                if (SHORTEST_COMPOUND..=LONGEST_COMPOUND).contains(&root.len()) {
+                    keys.compounds.push(Compound(String::from_iter(root)));
+                }
                 keys.whole.push(stem);
             }
             keys
         });
         keys.collect()
+    }
+}
+
+impl Compound {
+    /// The keys of what it may be made of. A long part is sought by its start, so the ends of the
+    /// word hold every one of those.
+    pub fn parts(&self) -> Vec<String> {
+        let root = Vec::from_iter(self.0.chars());
+        let short_starts = (SHORTEST_PART..SHORTEST_INNER_PART).map(|end| &root[..end]);
+        let ends = (SHORTEST_LEAD..=root.len() - SHORTEST_PART).map(|start| &root[start..]);
+        Vec::from_iter(short_starts.chain([&root[..]]).chain(ends).map(part_key))
+    }
+
+    pub fn holds(&self, sought: &Sought) -> bool {
+        sought.part_starts.iter().any(|start| {
+            // Few words pass this first test, so few have their keys made.
+            self.0.contains(start.trim_matches(EDGE))
+                && self.parts().iter().any(|key| key.starts_with(start))
+        })
     }
 }
 
@@ -185,16 +209,6 @@ fn root(spelling: &str, stem: &str) -> Vec<char> {
     }
     let had_an_e = matches!(spelling.strip_prefix(stem), Some("e" | "es"));
     stem.chars().chain(had_an_e.then_some('e')).collect()
-}
-
-/// A long part is sought by its start, so the ends of the word hold every one of those.
-fn parts(root: &[char]) -> Vec<String> {
-    if !(SHORTEST_COMPOUND..=LONGEST_COMPOUND).contains(&root.len()) {
-        return Vec::new();
-    }
-    let short_starts = (SHORTEST_PART..SHORTEST_INNER_PART).map(|end| &root[..end]);
-    let ends = (SHORTEST_LEAD..=root.len() - SHORTEST_PART).map(|start| &root[start..]);
-    Vec::from_iter(short_starts.chain([root]).chain(ends).map(part_key))
 }
 
 fn part_key(letters: &[char]) -> String {

@@ -3,10 +3,10 @@
 //! A match is worth its term's rarity, as in BM25. Observations are too short and too alike in
 //! length for BM25's counts and length correction to help.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use super::{around, terms};
-use crate::base::words::folding::{Keys, PART_SHARE, Sought};
+use crate::base::words::folding::{Compound, Keys, PART_SHARE, Sought};
 
 /// What a term is worth to an entry when only a neighbour holds it. "Found it calming" often
 /// follows the fact that says what "it" was.
@@ -24,7 +24,12 @@ pub struct Overlap {
 }
 
 pub struct Keywords {
-    holders: BTreeMap<String, Vec<u32>>,
+    /// For each written word, the entries that hold it.
+    holders: Vec<Vec<u32>>,
+    /// In order, each with its word's place in `holders`.
+    stems: Vec<(String, usize)>,
+    /// A search goes through them all, since listing their parts would take most of a new index's time.
+    compounds: Vec<(Compound, usize)>,
     count: usize,
 }
 
@@ -40,20 +45,20 @@ impl Keywords {
             });
         }
 
-        let (words, positions): (Vec<_>, Vec<_>) =
-            spellings.iter().map(|(word, at)| (&**word, at)).unzip();
-        let mut holders: BTreeMap<String, Vec<u32>> = BTreeMap::new();
-        for (keys, positions) in Keys::of_each(&words).into_iter().zip(positions) {
-            for key in keys.whole.into_iter().chain(keys.parts) {
-                holders.entry(key).or_default().extend(positions);
-            }
+        let (words, holders): (Vec<_>, Vec<_>) = spellings.into_iter().unzip();
+        let keys = Keys::of_each(&Vec::from_iter(words.iter().map(String::as_str)));
+        let (mut stems, mut compounds) = (Vec::new(), Vec::new());
+        for (word, keys) in keys.into_iter().enumerate() {
+            stems.extend(keys.whole.into_iter().map(|it| (it, word)));
+            compounds.extend(keys.compounds.into_iter().map(|it| (it, word)));
         }
-        for positions in holders.values_mut() {
-            positions.sort_unstable();
-            positions.dedup();
-            positions.shrink_to_fit();
+        stems.sort_unstable();
+        Self {
+            holders,
+            stems,
+            compounds,
+            count,
         }
-        Self { holders, count }
     }
 
     /// One overlap an entry.
@@ -84,23 +89,29 @@ impl Keywords {
 
     /// The entries that hold the word itself, and those that hold it in a compound, both in order.
     fn holders_of(&self, sought: &Sought) -> (Vec<usize>, Vec<usize>) {
-        let whole = sought.stems.iter().filter_map(|it| self.holders.get(it));
-        let in_part = sought.part_starts.iter().flat_map(|start| {
-            let later = self.holders.range(start.clone()..);
-            later.map_while(move |(key, positions)| key.starts_with(start).then_some(positions))
+        let whole = sought.stems.iter().flat_map(|stem| {
+            let later = &self.stems[self.stems.partition_point(|(it, _)| it < stem)..];
+            later
+                .iter()
+                .map_while(move |(it, word)| (it == stem).then_some(*word))
         });
-        (merged(whole), merged(in_part))
+        let in_part = self.compounds.iter().filter(|(it, _)| it.holds(sought));
+        (
+            self.merged(whole),
+            self.merged(in_part.map(|(_, word)| *word)),
+        )
+    }
+
+    fn merged(&self, words: impl Iterator<Item = usize>) -> Vec<usize> {
+        let positions = words.flat_map(|word| &self.holders[word]);
+        let mut positions = Vec::from_iter(positions.map(|&position| position as usize));
+        positions.sort_unstable();
+        positions.dedup();
+        positions
     }
 
     fn rarity(&self, holders: usize) -> f32 {
         let others = self.count.max(SMALLEST_STORE) - holders;
         ((others as f32 + 0.5) / (holders as f32 + 0.5)).ln_1p()
     }
-}
-
-fn merged<'a>(lists: impl Iterator<Item = &'a Vec<u32>>) -> Vec<usize> {
-    let mut positions = Vec::from_iter(lists.flatten().map(|&position| position as usize));
-    positions.sort_unstable();
-    positions.dedup();
-    positions
 }
