@@ -12,7 +12,7 @@ pub fn prepare() {
 }
 
 /// For a short-lived process that takes and frees the same large buffers many times a second. Getting
-/// their pages afresh each time is a tenth of a model's work.
+/// their pages afresh each time is up to a tenth of its work.
 pub fn keep_buffers() {
     // SAFETY: it takes two integers, and locks the heap.
     #[cfg(all(target_os = "linux", target_env = "gnu"))]

@@ -4,11 +4,9 @@ use crate::{
     agent::{File, Question},
     app::services::Services,
     base::access::MessageId,
-    engines::picture::{self, Fit, Picture},
+    engines::picture::Picture,
     people::memory::{MemoryState, Photo},
 };
-
-const COPY_BYTES: usize = 64 << 10;
 
 /// Each with the message that it came on. Their labels are not known yet.
 pub async fn gather(
@@ -24,10 +22,14 @@ pub async fn gather(
         if let File::Picture(picture) = file
             && is_their_own(services, picture).await
         {
-            photos.push((
-                request.message_with(picture),
-                photo(services, picture).await,
-            ));
+            let photo = Photo {
+                hash: picture.hash().to_owned(),
+                labels: String::new(),
+                copy: services
+                    .memory_model_sees()
+                    .then(|| picture.thumbnail().clone()),
+            };
+            photos.push((request.message_with(picture), photo));
         }
     }
     photos
@@ -38,20 +40,4 @@ async fn is_their_own(services: &Services, picture: &Picture) -> bool {
     !picture.has_her_mark()
         && picture.animation_caption().is_none()
         && !services.captures.is_one(picture).await
-}
-
-async fn photo(services: &Services, picture: &Picture) -> Photo {
-    let mut copy = None;
-    if services.memory_model_sees() {
-        let preview = &picture.previews(false)[0].bytes;
-        match picture::scaled_within(preview, Fit::SUBJECT, COPY_BYTES).await {
-            Ok(small) => copy = Some(small),
-            Err(error) => tracing::warn!("write-back gets no copy of a photo, which {error}"),
-        }
-    }
-    Photo {
-        hash: picture.hash().to_owned(),
-        labels: String::new(),
-        copy,
-    }
 }

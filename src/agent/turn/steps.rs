@@ -69,7 +69,6 @@ async fn answer(turn: &RunningTurn<'_>) -> Result<Option<Originals>, TurnError> 
         }
         None => {
             let _answering = services.begin_answer();
-            // The copies for write-back are made while the model works.
             let (answered, photos) = tokio::join!(
                 rounds::converse(turn, &persona, narrator),
                 own_photos::gather(services, request, state)

@@ -7,7 +7,10 @@ use serde::{Serialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use super::confinement::confine;
-use crate::base::worker::{self, Parts};
+use crate::base::{
+    heap,
+    worker::{self, Parts},
+};
 
 /// The argument that must lead to [`serve_worker`]. The memory cap, in bytes, follows it.
 pub const WORKER_SUBCOMMAND: &str = "decode-worker";
@@ -52,6 +55,7 @@ pub fn serve_worker(handlers: &[Handler]) -> Result<()> {
         cap.context("Magpie starts this herself, with a memory cap")?,
         None,
     )?;
+    heap::keep_buffers();
     // Decoders panic on damaged files, and their jobs report that. Standard error is read only
     // once this process has ended, so it must not fill.
     panic::set_hook(Box::new(|_| {}));

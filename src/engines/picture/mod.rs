@@ -46,6 +46,8 @@ use sha2::{Digest, Sha256};
 
 use crate::base::{blocking::blocking, limits, text::quoted};
 
+const THUMBNAIL_BYTES: usize = 64 << 10;
+
 /// A file that is known to be a whole picture. Cheap to clone.
 #[derive(Clone)]
 pub struct Picture {
@@ -71,6 +73,7 @@ struct Opened {
     preview: Jpeg,
     /// The pages of a picture that is too tall for the preview, or the sheet of an animation.
     pages: Vec<Jpeg>,
+    thumbnail: Jpeg,
 }
 
 /// What the pictures of one message may cost.
@@ -121,6 +124,7 @@ impl Picture {
         let wanted = [
             Rendering::Scaled(Fit::MODEL, budget.preview_bytes),
             Rendering::FramesOrPages(budget.preview_bytes),
+            Rendering::Scaled(Fit::SUBJECT, THUMBNAIL_BYTES),
         ];
         // The hash names a file, so it is not left to the child.
         let hashed = Arc::clone(&original);
@@ -129,7 +133,7 @@ impl Picture {
             blocking(move || hash(&hashed))
         );
         let rendered = rendered?;
-        let [preview, pages] = rendered.renderings;
+        let [preview, pages, thumbnail] = rendered.renderings;
         Ok(Self {
             opened: Arc::new(Opened {
                 name,
@@ -139,6 +143,7 @@ impl Picture {
                 has_her_mark: copies::has_her_mark(&original),
                 preview: job::only(preview)?,
                 pages,
+                thumbnail: job::only(thumbnail)?,
             }),
             original: Original::Held(original),
         })
@@ -201,6 +206,11 @@ impl Picture {
     /// Whether it is a copy that she made for posting.
     pub fn has_her_mark(&self) -> bool {
         self.opened.has_her_mark
+    }
+
+    /// Enough to tell what it is of.
+    pub fn thumbnail(&self) -> &Jpeg {
+        &self.opened.thumbnail
     }
 
     /// As [`Self::previews`], but an animation's sheet always has room.

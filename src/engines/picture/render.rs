@@ -38,8 +38,8 @@ impl Fit {
         edge: 1024,
         quality: 85,
     };
-    /// Enough to tell what a photo is of. A [`Self::MODEL`] copy is decoded at half its size for this.
-    pub const SUBJECT: Self = Self {
+    /// Enough to tell what a photo is of.
+    pub(super) const SUBJECT: Self = Self {
         pixels: 140_000,
         edge: 1024,
         quality: 80,

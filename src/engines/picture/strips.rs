@@ -1,7 +1,7 @@
 //! Pixels as a JPEG, on every core. Both binaries compile this file.
 //!
-//! Each strip of rows is scaled and encoded as a JPEG of its own, while it is still in the cache.
-//! Their scans are then joined by restart markers, at which a decoder starts afresh too.
+//! Each strip of rows is scaled and encoded as a JPEG of its own. Their scans are then joined by
+//! restart markers, at which a decoder starts afresh too.
 
 use anyhow::{Context, Result};
 use fast_image_resize::{
@@ -12,8 +12,8 @@ use jpeg_encoder::{ColorType, Encoder, SamplingFactor};
 use rayon::prelude::*;
 
 const BLOCK: u32 = 8;
-/// Few enough that the blocks in the widest strip can be counted in 16 bits.
-const STRIP: u32 = 7 * BLOCK;
+/// Each strip works out the filter's weights again, so there are few.
+const STRIPS_A_THREAD: u32 = 2;
 
 const START_OF_FRAME: u8 = 0xC0;
 const START_OF_SCAN: u8 = 0xDA;
@@ -35,9 +35,15 @@ pub fn jpeg<P: PixelTrait>(
     let options = ResizeOptions::new()
         .resize_alg(ResizeAlg::Convolution(FilterType::Lanczos3))
         .use_alpha(false);
+    let strips = STRIPS_A_THREAD * rayon::current_num_threads() as u32;
+    let blocks_across = width.div_ceil(BLOCK).max(1);
+    // A strip's blocks are counted in 16 bits.
+    let most_down = u32::from(u16::MAX) / blocks_across;
+    let blocks_down = height.div_ceil(strips * BLOCK).min(most_down).max(1);
+    let strip_rows = blocks_down * BLOCK;
 
     let strip = |resizer: &mut Resizer, top: u32| -> Result<Vec<u8>> {
-        let rows = STRIP.min(height - top);
+        let rows = strip_rows.min(height - top);
         let mut scaled;
         let pixels = if is_scaled {
             scaled = vec![0; rows as usize * row_bytes];
@@ -54,11 +60,11 @@ pub fn jpeg<P: PixelTrait>(
         let mut encoder = Encoder::new(&mut jpeg, quality);
         // Full colour resolution keeps small coloured text legible.
         encoder.set_sampling_factor(SamplingFactor::R_4_4_4);
-        encoder.set_restart_interval((width.div_ceil(BLOCK) * STRIP / BLOCK).try_into()?);
+        encoder.set_restart_interval((blocks_across * blocks_down).try_into()?);
         encoder.encode(pixels, width.try_into()?, rows.try_into()?, order)?;
         Ok(jpeg)
     };
-    let tops = (0..height).into_par_iter().step_by(STRIP as usize);
+    let tops = (0..height).into_par_iter().step_by(strip_rows as usize);
     let strips: Vec<_> = tops.map_init(Resizer::new, strip).collect::<Result<_>>()?;
     join(&strips, height.try_into()?).context("the encoder left out a header")
 }
@@ -101,6 +107,11 @@ mod tests {
     #[test]
     fn strips_join_into_the_whole_picture_at_any_size() {
         let wave = |at: u32, period: f32| (128.0 + 100.0 * (at as f32 / period).sin()) as u8;
+        // There are eight restart markers, and this many threads make more strips than that.
+        let threads = rayon::ThreadPoolBuilder::new()
+            .num_threads(6)
+            .build()
+            .unwrap();
         for (from, to) in [
             ((1, 1), (1, 1)),
             ((33, 56), (33, 56)),
@@ -112,7 +123,8 @@ mod tests {
                 Rgba([wave(y, 9.0), wave(x + y, 17.0), wave(x, 13.0), 0])
             });
 
-            let joined = jpeg::<U8x4>(&drawn, ColorType::Rgba, from, to, 95).unwrap();
+            let joined =
+                threads.install(|| jpeg::<U8x4>(&drawn, ColorType::Rgba, from, to, 95).unwrap());
 
             let decoded = image::load_from_memory(&joined).unwrap();
 
