@@ -97,6 +97,16 @@ async fn a_date_in_a_name_comes_before_the_files_time() {
             assert_holds!(result, "from 2025-03-02 05:00", "taken 2022-01-05 15:30");
         }
     }
+    let rows = magpie.run(&["list"], "").await.stdout;
+    assert_holds!(rows, "2025-03-02 05:00", "2021-11-02 15:04");
+    // An imported photo stays on the day that it was taken, though Tokyo had begun the next.
+    for (day, count) in [("2021-11-02", 1), ("2021-11-03", 0)] {
+        let found = magpie.listed_ids(&["--from", day, "--to", day]).await;
+        assert_eq!(found.len(), count, "{day}");
+    }
+    let search = json!({ "from": "2021", "to": "2021" });
+    let result = magpie.result_of("list_pictures", search).await;
+    assert_holds!(result, "from 2021-11-02 15:04");
 }
 
 #[tokio::test]

@@ -3,6 +3,7 @@
 use std::sync::{Arc, LazyLock};
 
 use anyhow::Result;
+use jiff::tz::TimeZone;
 use regex_lite::Regex;
 
 use crate::{
@@ -52,8 +53,9 @@ pub async fn recall(services: &Arc<Services>, typed: &str) -> Result<Rows> {
         (shown, all) => (shown < all)
             .then(|| format!("These are the best {shown} of {all}; /pictures lists them all.")),
     };
+    let zone = context.zone().await?;
     let shown = found.hits.iter().chain(&found.guesses);
-    let mut rows = Vec::from_iter(shown.map(|hit| row(&hit.keepsake, "")));
+    let mut rows = Vec::from_iter(shown.map(|hit| row(&hit.keepsake, "", &zone)));
     rows.extend(summary.into_iter().chain(found.caveat).map(remark));
     Ok(rows)
 }
@@ -89,7 +91,7 @@ pub fn page_rows(page: &ListedPage, option: &str) -> Rows {
     let rows = page
         .rows
         .iter()
-        .map(|it| row(&it.keepsake, &particulars(it)));
+        .map(|it| row(&it.keepsake, &particulars(it), &page.zone));
     let extras = page.extra_copies().map(|numbers| {
         let command = format!("magpie forget {}", numbers.as_argument());
         remark(format!("To keep only the first of each group: {command}"))
@@ -117,9 +119,9 @@ fn particulars(row: &Listed) -> String {
     String::from_iter(parts.iter().flat_map(|part| ["  ", part]))
 }
 
-fn row(keepsake: &Keepsake, particulars: &str) -> (String, String) {
+fn row(keepsake: &Keepsake, particulars: &str, zone: &TimeZone) -> (String, String) {
     let (time, about) = (
-        local_time(keepsake.kept_at),
+        keepsake.time_in(zone),
         one_line(&keepsake.description.about),
     );
     (

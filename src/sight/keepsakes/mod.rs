@@ -28,7 +28,7 @@ pub use finding::{
     search::{Found, Hit, Query},
 };
 pub use import::{following::FollowedFolder, importing::Imported};
-use jiff::Timestamp;
+use jiff::{Timestamp, tz::TimeZone};
 pub use numbers::Numbers;
 use originals::Originals;
 pub use originals::hash_in;
@@ -42,6 +42,7 @@ use crate::{
     base::{
         access::{Audience, Caller, ChannelId, OwnerInPrivate},
         store::{self, Result, Store},
+        text::{local_time, local_time_in},
     },
     engines::{inference::Inference, ocr::Ocr},
     sight::screen::Captures,
@@ -59,6 +60,18 @@ pub struct Keepsake {
     pub width: u32,
     pub height: u32,
     pub kept_at: Timestamp,
+    /// An import files a photo under the time that it was taken.
+    is_dated_by_camera: bool,
+}
+
+impl Keepsake {
+    /// When it was kept, on the clocks of `zone`. A camera's time names no zone, and is not moved.
+    pub fn time_in(&self, zone: &TimeZone) -> String {
+        match self.is_dated_by_camera {
+            true => local_time(self.kept_at),
+            false => local_time_in(self.kept_at, zone),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -83,8 +96,8 @@ pub struct Keepsakes {
     located: Arc<Notify>,
 }
 
-const SELECT: &str =
-    "SELECT keepsakes.*, file, width, height FROM keepsakes JOIN pictures ON pictures.id = picture";
+const SELECT: &str = "SELECT at IS taken AS is_dated_by_camera,
+    keepsakes.*, file, width, height FROM keepsakes JOIN pictures ON pictures.id = picture";
 
 impl Keepsakes {
     pub fn open(
@@ -190,5 +203,6 @@ fn read_row(originals: &Originals, row: &Row) -> rusqlite::Result<Keepsake> {
         width: row.get("width")?,
         height: row.get("height")?,
         kept_at: store::time_in(row, "at")?,
+        is_dated_by_camera: row.get("is_dated_by_camera")?,
     })
 }

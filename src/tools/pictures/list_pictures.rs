@@ -50,6 +50,8 @@ pub struct ListedPage {
     pub pages: usize,
     pub rows: Vec<Listed>,
     pub is_of_duplicates: bool,
+    /// The asker's.
+    pub zone: TimeZone,
 }
 
 impl ListArguments {
@@ -214,6 +216,7 @@ impl ListPictures {
         }
         Ok(ListedPage {
             is_of_duplicates: arguments.duplicates == Some(true),
+            zone: context.zone().await?,
             listing,
             number,
             pages,
@@ -260,9 +263,8 @@ impl Tool for ListPictures {
         if let Some(caveat) = &caveat {
             context.add_caveat(caveat.clone());
         }
-        let zone = context.zone().await?;
         if page.is_of_duplicates {
-            return present_duplicates(context, &page, &zone);
+            return present_duplicates(context, &page);
         }
         if page.rows.is_empty() {
             let has_dates = arguments.from.is_some() || arguments.to.is_some();
@@ -274,7 +276,7 @@ impl Tool for ListPictures {
             )));
         }
         let characters = characters.max(page.rows.len() * SHORTEST_PRINTED);
-        let rows = Self::lines(&page.rows, arguments.words(), characters, &zone);
+        let rows = Self::lines(&page.rows, arguments.words(), characters, &page.zone);
         let rows = fence::untrusted("keepsakes", &rows);
         let total = page.listing.ids.len();
         let heading = match (page.number, page.pages) {
@@ -287,7 +289,7 @@ impl Tool for ListPictures {
         let mut parts = vec![format!("{heading}\n{rows}")];
         context.note_listed_figures(&page.rows);
         context.note_labels_of_list(
-            &(heading + &Self::lines(&page.rows, "", 0, &zone)),
+            &(heading + &Self::lines(&page.rows, "", 0, &page.zone)),
             page.rows.len(),
         );
         parts.extend(advice_on_figures(&page.rows, context.model_sees()));
@@ -322,11 +324,7 @@ impl Tool for ListPictures {
 }
 
 /// It leaves out the printed text, which tells nothing here.
-fn present_duplicates(
-    context: &Context,
-    page: &ListedPage,
-    zone: &TimeZone,
-) -> Result<Presented, ToolError> {
+fn present_duplicates(context: &Context, page: &ListedPage) -> Result<Presented, ToolError> {
     let (listing, caveat) = (&page.listing, page.listing.caveat.clone());
     if page.rows.is_empty() {
         let none = [ListPictures::NO_COPIES.to_owned()].into_iter();
@@ -338,7 +336,7 @@ fn present_duplicates(
          }| {
             let copy_of = copy_of.map(|first| format!("; a copy of #{first}"));
             let (line, width, height) = (
-                details(keepsake, None, "", 0, zone),
+                details(keepsake, None, "", 0, &page.zone),
                 keepsake.width,
                 keepsake.height,
             );

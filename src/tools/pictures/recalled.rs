@@ -10,7 +10,7 @@ use crate::{
         fence,
         priority::Priority,
         store,
-        text::{local_time_in, one_line, paragraphs, quoted},
+        text::{one_line, paragraphs, quoted},
     },
     engines::{
         decoding,
@@ -128,11 +128,7 @@ impl Recalled {
                 Some((folder, _)) => folder.map(from),
                 None => Some(quoted(note)),
             });
-        let parts = [
-            Some(about),
-            note,
-            Some(local_time_in(keepsake.kept_at, &self.zone)),
-        ];
+        let parts = [Some(about), note, Some(keepsake.time_in(&self.zone))];
         let parts = Vec::from_iter(parts.into_iter().flatten()).join(" · ");
         format!("#{} {parts}{}", keepsake.id, self.setback())
     }
@@ -234,7 +230,7 @@ pub fn details(
     format!(
         "#{}, from {}{}",
         keepsake.id,
-        local_time_in(keepsake.kept_at, zone),
+        keepsake.time_in(zone),
         String::from_iter(fields)
     )
 }

@@ -3,7 +3,7 @@
 use jiff::tz::TimeZone;
 
 use crate::{
-    base::text::{local_time, local_time_in},
+    base::text::local_time,
     sight::keepsakes::{Circumstances, Keepsake, MatchedDate},
     tools::Context,
 };
@@ -25,7 +25,7 @@ pub fn clauses(keepsake: &Keepsake, known: &Circumstances, zone: &TimeZone) -> S
     let taken = known
         .taken
         .map(local_time)
-        .filter(|taken| *taken != local_time_in(keepsake.kept_at, zone));
+        .filter(|taken| *taken != keepsake.time_in(zone));
     clauses.extend(taken.map(|taken| format!("taken {taken}")));
     clauses.extend(
         known

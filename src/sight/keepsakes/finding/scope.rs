@@ -86,7 +86,8 @@ impl Scope {
                 return Ok(Self { keepsakes: Ids::All { end: keepsakes }, pictures: Ids::All { end: pictures } });
             }
             (Reach::Everything(_owner), Some(_)) => (
-                "SELECT id, picture FROM keepsakes WHERE ?1 IS NULL AND at >= ?2 AND at < ?3 UNION ALL
+                "SELECT id, picture FROM keepsakes WHERE ?1 IS NULL AND at >= ?2 AND at < ?3
+                 AND at IS NOT (SELECT taken FROM pictures WHERE pictures.id = picture) UNION ALL
                  SELECT keepsakes.id, picture FROM pictures CROSS JOIN keepsakes ON picture = pictures.id
                  WHERE taken >= ?4 AND taken < ?5 UNION ALL
                  SELECT id, picture FROM printed_dates CROSS JOIN keepsakes USING (picture)
