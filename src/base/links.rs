@@ -56,7 +56,9 @@ pub fn unmasked(text: &str) -> String {
         // Only a fence that opens a line and is closed is sure to be drawn as code.
         let is_inside = at % 2 == 1;
         is_regular &= is_inside || piece.ends_with('\n') || (at == 0 && piece.is_empty());
-        match is_inside && is_regular && at + 1 < pieces.len() {
+        let is_code = is_inside && is_regular && at + 1 < pieces.len();
+        // This runs on each draft, and the pattern is slow on a long text.
+        match is_code || !piece.contains("](") {
             true => piece.into(),
             false => MASKED.replace_all(piece, unmask),
         }

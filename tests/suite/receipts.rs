@@ -193,7 +193,8 @@ async fn a_private_turn_names_the_kept_pictures_that_share_its_words() {
     let in_private = magpie.model.last_request();
 
     assert!(!in_channel.text.contains("boiler label"));
-    let named = "#1 boiler label\n#4 wine label\n#3 jam label\nand more\n</untrusted>\n(You have not seen";
+    let named =
+        "#1 boiler label\n#4 wine label\n#3 jam label\nand more\n</untrusted>\n(You have not seen";
     assert!(in_private.text.contains(named), "{}", in_private.text);
     assert_eq!(
         (in_private.system, in_private.pictures.len()),
