@@ -41,6 +41,8 @@ class World:
         self.sequence = itertools.count(1)
         self.identified = asyncio.get_running_loop().create_future()
         self.waiting = {}
+        # She fetches a message again if hundreds have come since.
+        self.said = {}
         self.answered = defaultdict(list)
         self.messages_sent = 0
         self.photo = b""
@@ -90,7 +92,8 @@ class World:
             ]
         answer = asyncio.get_running_loop().create_future()
         self.waiting[ticket] = (time.perf_counter(), answer)
-        await self.dispatch("MESSAGE_CREATE", message | (extra or {}))
+        self.said[str(ticket)] = message | (extra or {})
+        await self.dispatch("MESSAGE_CREATE", self.said[str(ticket)])
         return ticket, answer
 
     async def run(self, command, **texts):
@@ -166,6 +169,8 @@ class World:
                 return reply(self.message(number, channel, BOT, content))
             case ["GET", "channels", _, "messages"]:
                 return web.Response(body=self.listing, content_type="application/json")
+            case ["GET", "channels", _, "messages", message] if message in self.said:
+                return reply(self.said[message])
             case ["GET", "channels", channel]:
                 return reply({"id": channel, "type": 1, "recipients": [user(int(channel) - 1000)]})
             case ["GET", "gateway", *_]:
