@@ -73,7 +73,12 @@ pub fn unclickable(text: &str, is_trusted: impl Fn(&Url) -> bool) -> String {
         true => address[0].to_owned(),
         false => AFTER_SCHEME.replace_all(&address[0], BROKEN).into_owned(),
     };
-    ADDRESS.replace_all(text, defuse).into_owned()
+    // This runs on each draft, and the pattern is slow on a long text. No address holds a space.
+    let words = text.split_inclusive([' ', '\n']);
+    String::from_iter(words.map(|word| match word.contains(['/', '&']) {
+        true => ADDRESS.replace_all(word, defuse),
+        false => word.into(),
+    }))
 }
 
 #[cfg(test)]
