@@ -250,17 +250,14 @@ pub async fn undo(services: &Services, caller: Caller, write: i64) -> anyhow::Re
         None => Ok(Vec::new()),
     });
     let is_meant = |it: &Receipt| it.writes.0 == write && it.undo_label().is_some();
-    let subject = receipts
-        .await?
-        .into_iter()
-        .find(is_meant)
-        .map(|it| it.subject);
+    let receipts = receipts.await?;
+    let took_a_capture = receipts.iter().any(|it| it.brief == CAPTURED);
+    let subject = receipts.into_iter().find(is_meant).map(|it| it.subject);
     match subject.context("that is gone already, or can no longer be undone")? {
         Subject::Keepsakes(ids) => Ok(services
             .keepsakes
-            .forget(caller, caller.owner()?, ids)
-            .await?
-            .0),
+            .take_back(caller, caller.owner()?, ids, took_a_capture)
+            .await?),
         // The note may have replaced an older one, which then comes back.
         Subject::Fact { id, .. } => match services.memory.edit(asker, Edit::Undo(id)).await {
             Ok(done) => Ok(done),

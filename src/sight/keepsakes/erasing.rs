@@ -1,6 +1,6 @@
 //! Forgetting a save, with its picture and all that was learned from it.
 
-use std::time::Duration;
+use std::{collections::HashSet, time::Duration};
 
 use rusqlite::{OptionalExtension, Transaction};
 
@@ -24,6 +24,13 @@ use crate::{
 
 const BETWEEN_ERASURE_TRIES: Duration = Duration::from_secs(15);
 
+/// What becomes of a capture that has the bytes of an erased picture.
+#[derive(Clone, Copy)]
+enum IdenticalCaptures {
+    Go,
+    Stay,
+}
+
 impl Keepsakes {
     /// Erases these saves, and each picture that no other save holds. It returns a sentence that says
     /// so, and names the other saves that `caller` may know of.
@@ -33,8 +40,39 @@ impl Keepsakes {
         owner: Owner,
         ids: Vec<i64>,
     ) -> Result<(String, Erasure)> {
+        self.erase(caller, owner, ids, IdenticalCaptures::Go).await
+    }
+
+    /// Undoes these saves. Of the identical captures, only one that the same message took goes too.
+    pub async fn take_back(
+        &self,
+        caller: Caller,
+        owner: Owner,
+        ids: Vec<i64>,
+        took_a_capture: bool,
+    ) -> Result<String> {
+        let hashes = self.hashes_only_of(ids.clone()).await?;
+        let mut copies = self.captures.copies(hashes).await?;
+        let own = usize::from(took_a_capture);
+        if copies.len() <= own {
+            return Ok(self.forget(caller, owner, ids).await?.0);
+        }
+        let earlier = copies.split_off(own).join(", ");
+        self.captures.remove_all(copies).await?;
+        let erased = self.erase(caller, owner, ids, IdenticalCaptures::Stay);
+        let (sentence, _) = erased.await?;
+        Ok(format!("{sentence} Still among the captures: {earlier}."))
+    }
+
+    async fn erase(
+        &self,
+        caller: Caller,
+        owner: Owner,
+        ids: Vec<i64>,
+        captures: IdenticalCaptures,
+    ) -> Result<(String, Erasure)> {
         let mut sentence = format!("Forgot {}.", Numbers::of(ids.clone()).named());
-        let asker = Asker::Owner(owner);
+        let (asker, originals) = (Asker::Owner(owner), self.originals.clone());
         let erase = move |tx: &Transaction, id: i64| {
             let picture = erase_save(tx, id)?;
             let outcome = picture.map_or(Outcome::NotFound, |_| Outcome::Done);
@@ -42,7 +80,11 @@ impl Keepsakes {
             if let Some(picture) = picture
                 && let Some(file) = erase_if_unused(tx, picture)?
             {
-                note_erasure(tx, &asker.key(), Some(&file))?;
+                match captures {
+                    IdenticalCaptures::Go => note_erasure(tx, &asker.key(), Some(&file))?,
+                    // Any process that finds a noted file erases its captures too.
+                    IdenticalCaptures::Stay => remove_if_unused(tx, &originals, &file)?,
+                }
                 return Ok(Vec::new());
             }
             column::<i64>(tx, "SELECT id FROM keepsakes WHERE picture = ?", [picture])
@@ -72,6 +114,12 @@ impl Keepsakes {
 
     /// Whether forgetting these saves erases a capture too. It is true if a capture cannot be read.
     pub async fn takes_a_capture(&self, ids: Vec<i64>) -> Result<bool> {
+        let copies = self.captures.copies(self.hashes_only_of(ids).await?).await;
+        Ok(!copies.is_ok_and(|copies| copies.is_empty()))
+    }
+
+    /// The hashes of the pictures that these saves hold and no other does.
+    async fn hashes_only_of(&self, ids: Vec<i64>) -> Result<HashSet<String>> {
         let unused = "WITH going AS (SELECT value FROM json_each(?)) SELECT file FROM pictures
              WHERE id IN (SELECT picture FROM keepsakes WHERE id IN going) AND NOT EXISTS
              (SELECT 1 FROM keepsakes WHERE picture = pictures.id AND +keepsakes.id NOT IN going)";
@@ -79,12 +127,8 @@ impl Keepsakes {
             .store
             .read(|db| column::<String>(db, unused, [Json(ids)]))
             .await?;
-        let hashes = files
-            .iter()
-            .filter_map(|file| hash_in(file))
-            .map(str::to_owned);
-        let copies = self.captures.copies(hashes.collect()).await;
-        Ok(!copies.is_ok_and(|copies| copies.is_empty()))
+        let hashes = files.iter().filter_map(|file| hash_in(file));
+        Ok(hashes.map(str::to_owned).collect())
     }
 
     pub async fn finish_erasures_for_ever(self) {

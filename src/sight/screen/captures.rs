@@ -83,7 +83,7 @@ impl Captures {
         .await
     }
 
-    /// The names of the captures whose bytes have one of these hashes.
+    /// The names of the captures whose bytes have one of these hashes, newest first.
     pub async fn copies(&self, hashes: HashSet<String>) -> io::Result<Vec<String>> {
         let folder = self.folder.clone();
         blocking(move || {
@@ -100,7 +100,12 @@ impl Captures {
 
     /// Erases the [`Self::copies`], and returns their names.
     pub async fn forget_copies(&self, hashes: HashSet<String>) -> io::Result<Vec<String>> {
-        let (folder, copies) = (self.folder.clone(), self.copies(hashes).await?);
+        self.remove_all(self.copies(hashes).await?).await
+    }
+
+    /// Erases some of the [`Self::copies`], and returns their names.
+    pub async fn remove_all(&self, copies: Vec<String>) -> io::Result<Vec<String>> {
+        let folder = self.folder.clone();
         blocking(move || {
             for name in &copies {
                 remove(&folder.join(name))?;

@@ -407,6 +407,35 @@ async fn a_kept_screen_that_is_forgotten_leaves_no_capture() {
 }
 
 #[tokio::test]
+async fn undo_takes_back_only_the_capture_that_its_message_took() {
+    let desktop = Desktop::start().await;
+    let magpie = Magpie::new().await.on(&desktop).serving().await;
+    let undo = async |receipt, number: u8| {
+        let (owner, label) = (magpie.owner(), format!("Undo picture #{number}"));
+        owner.expecting("Forgot").presses(&receipt, &label).await
+    };
+    let remember = async || {
+        let owner = magpie.owner().expecting("Kept picture");
+        owner.says("remember my screen as the ledger").await
+    };
+    undo(remember().await, 1).await;
+    assert!(magpie.files("data/captures").is_empty());
+
+    let earlier = magpie.json(&["capture"]).await;
+    let captures = magpie.files("data/captures");
+    let done = undo(remember().await, 2).await;
+    assert_holds!(done.content, "Still among the captures");
+    assert_eq!(magpie.files("data/captures"), captures);
+
+    let name = earlier["path"].as_str().unwrap().rsplit(['/', '\\']).next();
+    let keep = json!({ "about": "the ledger", "source": name });
+    magpie.model.calls("remember_image", keep).then_says("So.");
+    undo(magpie.owner().says("keep that capture").await, 3).await;
+    assert_eq!(magpie.files("data/captures"), captures);
+    assert!(magpie.files("data/keepsakes").is_empty());
+}
+
+#[tokio::test]
 async fn no_display_and_a_black_frame_are_refusals_with_a_reason() {
     let magpie = Magpie::new().await;
     assert_holds!(
