@@ -73,17 +73,48 @@ pub fn unclickable(text: &str, is_trusted: impl Fn(&Url) -> bool) -> String {
         true => address[0].to_owned(),
         false => AFTER_SCHEME.replace_all(&address[0], BROKEN).into_owned(),
     };
+    // Japanese puts no space after a link, so Discord would take the rest of the sentence for it.
+    let end = |word: &str| {
+        let ended = |link: &Captures| {
+            let next = word[link.get(0).map_or(0, |it| it.end())..].chars().next();
+            let runs_on = next.is_some_and(|it| !it.is_ascii() && !TRAILING.contains(it));
+            match runs_on && readings(&link[0]).any(|url| is_trusted(&url)) {
+                true => format!("{} ", &link[0]),
+                false => link[0].to_owned(),
+            }
+        };
+        LINK.replace_all(word, ended).into_owned()
+    };
     // This runs on each draft, and the pattern is slow on a long text. No address holds a space.
     let words = text.split_inclusive([' ', '\n']);
     String::from_iter(words.map(|word| match word.contains(['/', '&']) {
-        true => ADDRESS.replace_all(word, defuse),
-        false => word.into(),
+        true => ADDRESS.replace_all(&end(word), defuse).into_owned(),
+        false => word.to_owned(),
     }))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_trusted_link_ends_before_the_japanese_after_it() {
+        let is_trusted = |url: &Url| url.as_str() == "https://example.com/a";
+        for (written, shown) in [
+            ("見て@。次は@、", "見て@ 。次は@ 、"),
+            (
+                "@。https://example.org/秘密",
+                "@ 。https[:]//example.org/秘密",
+            ),
+            ("@秘密。", "https[:]//example.com/a秘密。"),
+            ("“@”", "“@”"),
+            ("@ と @。", "@ と @ 。"),
+        ] {
+            let [written, shown] =
+                [written, shown].map(|it| it.replace('@', "https://example.com/a"));
+            assert_eq!(unclickable(&written, is_trusted), shown);
+        }
+    }
 
     #[test]
     fn a_link_is_found_however_it_is_wrapped_and_only_whole() {

@@ -163,7 +163,8 @@ async fn written(
     delivery::begin_file(context)?;
     if context.exposure().could_leak() {
         let harmless = links::unclickable(&content, |url| context.was_supplied(url));
-        if std::mem::replace(&mut content, harmless) != content {
+        if harmless.matches(links::BROKEN).count() > content.matches(links::BROKEN).count() {
+            content = harmless;
             context.add_caveat(UNCLICKABLE.to_owned());
         }
     }
