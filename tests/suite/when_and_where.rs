@@ -176,6 +176,15 @@ async fn printed_dates_are_read_as_receipts_write_them_in_many_languages() {
     );
     let resting = "job_failures WHERE queue = 'place' AND not_before > unixepoch()";
     assert_eq!(magpie.count(resting), 1);
+    for (is_set_aside, said) in [
+        (true, "`magpie doctor` tries again"),
+        (false, "I have yet to"),
+    ] {
+        let change = "UPDATE job_failures SET is_set_aside = ? WHERE queue = 'place'";
+        magpie.database().execute(change, [is_set_aside]).unwrap();
+        let listed = magpie.run(&["list", "--from", "2018-03"], "").await;
+        assert_holds!(listed.stderr, said);
+    }
 
     std::fs::remove_dir(&unreadable).unwrap();
     std::fs::write(&unreadable, with_location(&photo(1))).unwrap();

@@ -45,9 +45,18 @@ impl Keepsakes {
         if caller.owner_in_private().is_err() {
             return Ok(None);
         }
-        let waiting = self.count_unsurveyed().await?;
-        Ok((waiting > 0).then(|| {
-            format!("I have yet to work out the date and place of {waiting} of the pictures.")
+        let left = self.count_unsurveyed().await?;
+        if left == 0 {
+            return Ok(None);
+        }
+        let failed = self.store.read(|db| QUEUE.count_set_aside(db)).await?;
+        Ok(Some(match left.saturating_sub(failed) {
+            0 => format!(
+                "I could not work out the place of {failed} of the pictures; `magpie doctor` tries again."
+            ),
+            waiting => {
+                format!("I have yet to work out the date and place of {waiting} of the pictures.")
+            }
         }))
     }
 
