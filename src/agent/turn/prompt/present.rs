@@ -16,7 +16,7 @@ const EARLIER_TURNS: &str = "(This conversation has earlier turns that did not f
 const ONLY_A_STICKER: &str = "(They sent just this sticker. Answer as you would in a chat.)";
 const A_TASK: &str = " They scheduled this message as a task, and its time has come: do it now. You can only read and look things up.";
 /// It stands outside the fence, since the model is told to take no instruction from within one.
-const HOW_TO_SEE_KEPT: &str = "(You have not seen those pictures. Call recall_image to show one.)";
+const HOW_TO_SEE_KEPT: &str = "(You have not seen those pictures. To show one, call recall_image.)";
 pub const UNSEEN: &str = "(A picture stands here, but you cannot see pictures.)";
 
 #[derive(Clone)]
