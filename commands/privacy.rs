@@ -26,12 +26,10 @@ pub async fn privacy(context: CommandContext<'_>) -> Result<()> {
     lines.extend(report.stays.iter().map(|fact| format!("- {fact}")));
     if !report.recent.is_empty() {
         lines.push("## Sent lately".to_owned());
-        lines.extend(
-            report
-                .recent
-                .iter()
-                .map(|egress| format!("-# {}", literal(&egress.line()))),
-        );
+        lines.extend(report.recent.iter().map(|egress| {
+            let (time, words) = (egress.time.as_second(), literal(&egress.in_words()));
+            format!("-# <t:{time}:f>  {words}")
+        }));
     }
     interaction.say(lines.join("\n")).await;
     Ok(())

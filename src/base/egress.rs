@@ -4,10 +4,7 @@ use jiff::Timestamp;
 use rusqlite::params;
 use serde::Serialize;
 
-use super::{
-    store::{self, Result, Store},
-    text::local_time,
-};
+use super::store::{self, Result, Store};
 
 const ROWS_KEPT: i64 = 1000;
 const ROWS_SHOWN: u32 = 10;
@@ -20,8 +17,9 @@ pub struct Egress {
 }
 
 impl Egress {
-    pub fn line(&self) -> String {
-        format!("{}  {}: {}", local_time(self.time), self.to, self.what)
+    /// All but its time, which each front end shows in its own way.
+    pub fn in_words(&self) -> String {
+        format!("{}: {}", self.to, self.what)
     }
 }
 

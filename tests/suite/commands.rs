@@ -300,6 +300,7 @@ async fn privacy_shows_egress_without_content_and_only_to_the_owner() {
 
     assert_holds!(
         for_owner,
+        "Sent lately\n-# <t:",
         "**Screen pictures**",
         "view_capture",
         "127.0.0.1",

@@ -240,6 +240,18 @@ async fn a_sticker_is_its_name_and_its_picture() {
 }
 
 #[tokio::test]
+async fn a_timestamp_reaches_the_model_with_its_offset() {
+    let mut magpie = Magpie::new().await;
+    magpie.set("TZ", "Asia/Tokyo");
+    let magpie = magpie.serving().await;
+
+    magpie.guest().says("is <t:1800000000:t> early?").await;
+
+    let text = magpie.model.last_request().text;
+    assert_holds!(text, "is Fri 2027-01-15 17:00 (UTC+09:00) early?");
+}
+
+#[tokio::test]
 async fn a_custom_emoji_is_a_name_among_words_and_a_picture_alone() {
     let magpie = Magpie::start().await;
     let emoji = magpie.discord.emoji("caw", &photo(1));

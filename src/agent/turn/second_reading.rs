@@ -208,7 +208,7 @@ impl<'a> SecondReading<'a> {
         let context = self.context;
         let (store, asker) = (&context.services.store, context.caller.asker);
         let now = context.clock().await?.now;
-        let now = now
+        let present = now
             .strftime("It is %A %Y-%m-%d %H:%M in their zone, %Q (UTC%:z).")
             .to_string();
         let mut reminders = Vec::new();
@@ -219,7 +219,7 @@ impl<'a> SecondReading<'a> {
             let all = reminders::list_with_recent(store, asker).await?;
             let own = all.iter().filter(|it| it.person == asker.key());
             let here = own.filter(|it| it.may_be_shown_to(context.caller));
-            reminders.extend(here.map(reminders::Reminder::for_model));
+            reminders.extend(here.map(|it| it.for_model(now.time_zone())));
         }
         let done = self.steps.for_second_reading().await?;
         let (latest, earlier) = context
@@ -234,7 +234,7 @@ impl<'a> SecondReading<'a> {
             false => format!("{title}\n{}", fence::defuse(&lines.join("\n"))),
         };
         Ok(paragraphs([
-            now,
+            present,
             section("Their reminders:", reminders),
             section(
                 "Their earlier messages, oldest first:",

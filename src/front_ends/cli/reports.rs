@@ -64,7 +64,7 @@ pub async fn privacy(config: &Config, services: &Arc<Services>, output: Output) 
             report
                 .recent
                 .iter()
-                .map(|egress| format!("  {}", egress.line())),
+                .map(|egress| format!("  {}  {}", local_time(egress.time), egress.in_words())),
         );
     }
     output.print(&report, lines)

@@ -13,7 +13,7 @@ mod time;
 use std::str::FromStr;
 
 pub use changing::{cancel, cancel_anothers, cancel_in_exchange, change, put_back};
-use jiff::Timestamp;
+use jiff::{Timestamp, tz::TimeZone};
 pub use repeat::Repeat;
 use rusqlite::{Connection, Params, Row, Transaction, params};
 pub use schedule::Schedule;
@@ -25,7 +25,7 @@ use crate::base::{
     access::{Asker, Caller, ChannelId, Conversation, Place, Sent, ServerId, UserId},
     store,
     store::{Result, Store},
-    text::quoted_whole,
+    text::{moment_in, quoted_whole},
 };
 
 /// Escaped for Discord, a reminder still fits one message.
@@ -149,13 +149,18 @@ impl Reminder {
         )
     }
 
-    /// Its entry for the model, which also says whether it has just come.
-    pub fn for_model(&self) -> String {
+    /// Its entry for the model, which also says whether it has just come. `zone` is the asker's.
+    pub fn for_model(&self, zone: &TimeZone) -> String {
+        let mut summary = self.summary();
+        let due = moment_in(self.schedule.due, zone.clone());
+        if !self.when().starts_with(&due) {
+            summary += &format!(" · which is {due} in their zone");
+        }
         let came = self.came.and_then(|came| Timestamp::from_second(came).ok());
         let came = came.map(|came| self.schedule.once_at(came).in_words());
         match (self.is_over, came) {
-            (_, None) => format!("#{} {}", self.id, self.summary()),
-            (false, Some(came)) => format!("#{} {} · last came {came}", self.id, self.summary()),
+            (_, None) => format!("#{} {summary}", self.id),
+            (false, Some(came)) => format!("#{} {summary} · last came {came}", self.id),
             (true, Some(came)) => {
                 format!(
                     "#{} {} · came {came}, and is over",

@@ -329,6 +329,13 @@ async fn a_guest_abroad_is_asked_for_their_zone_and_gets_their_own_nine() {
     let later = magpie
         .has_called(guest, "I moved to Tokyo", "set_time_zone", tokyo)
         .await;
+    magpie
+        .has_called(magpie.guest(), "what is due?", "list_reminders", json!({}))
+        .await;
+    assert_holds!(
+        magpie.model.last_tool_result(),
+        "09:00 (UTC-05:00), then every day · which is Wed 2070-01-01 23:00 (UTC+09:00) in their zone"
+    );
     for (receipt, outcome, zone) in [
         (&answer, "no longer be undone", "= 'Asia/Tokyo'"),
         (&later, "as it was", "= 'America/New_York'"),

@@ -10,7 +10,7 @@ use serenity::all::Attachment;
 use crate::{
     base::{
         marked_names,
-        text::{counted, local_time, quoted, regex},
+        text::{counted, moment, quoted, regex},
     },
     front_ends::discord::connection::rest::Rest,
 };
@@ -298,15 +298,15 @@ fn video(name: &str) -> String {
     )
 }
 
-/// Custom emoji by their names, and times as a reader's client shows them.
+/// Custom emoji by their names, and times with their offset, as the reader may be in another zone.
 pub fn spelled_out(text: &str) -> String {
     if !text.contains('<') {
         return text.to_owned();
     }
     let time = |found: &Captures| {
-        let moment = found[1].parse().ok().map(jiff::Timestamp::from_second);
-        let moment = moment.and_then(Result::ok);
-        moment.map_or_else(|| found[0].to_owned(), local_time)
+        let time = found[1].parse().ok().map(jiff::Timestamp::from_second);
+        let time = time.and_then(Result::ok);
+        time.map_or_else(|| found[0].to_owned(), moment)
     };
     let text = EMOJI.replace_all(text, |found: &Captures| marked_names::emoji(&found[1]));
     TIME.replace_all(&text, time).into_owned()
