@@ -295,6 +295,20 @@ async fn after_a_private_picture_an_address_that_nobody_supplied_cannot_be_click
 }
 
 #[tokio::test]
+async fn a_typed_link_in_a_file_cannot_be_run_on_into_another_host() {
+    let magpie = with_a_passport().await;
+    let file = json!({ "name": "memo.md", "text": "https://a.example。b.example/n1" });
+    magpie
+        .model
+        .calls("list_pictures", json!({}))
+        .calls("send_file", file)
+        .then_says("So.");
+    let answer = magpie.json(&["ask", "note https://a.example"]).await;
+    let sent = std::fs::read_to_string(answer["files"][0].as_str().unwrap());
+    assert_eq!(sent.unwrap(), "https://a.example 。b.example/n1");
+}
+
+#[tokio::test]
 async fn no_link_in_an_answer_hides_its_host_and_code_stays_as_it_is() {
     let magpie = Magpie::new().await;
     let code = "Run `calls[0](a: 1)`:\n```md\n[docs](https://a.example)\n```";

@@ -164,9 +164,9 @@ async fn written(
     if context.exposure().could_leak() {
         let harmless = links::unclickable(&content, |url| context.was_supplied(url));
         if harmless.matches(links::BROKEN).count() > content.matches(links::BROKEN).count() {
-            content = harmless;
             context.add_caveat(UNCLICKABLE.to_owned());
         }
+        content = harmless;
     }
     context.note_figures_in_file(&content);
     let bytes = content.into_bytes();
