@@ -5,13 +5,15 @@ use std::sync::LazyLock;
 use regex_lite::{Captures, Regex};
 use url::Url;
 
-use crate::base::text::regex;
+use crate::base::{text::regex, words::is_unspaced};
 
 static LINK: LazyLock<Regex> =
     LazyLock::new(|| regex(r#"(?i)https?://[^\s<>"`“”「」（）。、，！？\x{a0}\x{3000}]+"#));
 /// These may end a link, or the sentence that it stands in.
 const TRAILING: &str = ".,;:!?)]}>'’”`*_~|…»";
 const MOST_TRAILING: usize = 8;
+/// How many characters of a script without spaces may belong to a link that runs on into words.
+const MOST_UNSPACED: usize = 64;
 
 /// What [`unclickable`] writes after a scheme.
 pub const BROKEN: &str = "[:]//";
@@ -29,8 +31,12 @@ static HAS_SCHEME: LazyLock<Regex> =
 /// Whether `url` stands whole in `text`. One that is only a part of another link does not.
 pub fn holds(text: &str, url: &Url) -> bool {
     let text = text.replace("](", "] (");
-    LINK.find_iter(&text)
-        .any(|link| readings(link.as_str()).any(|written| written == *url))
+    LINK.find_iter(&text).map(|it| it.as_str()).any(|link| {
+        // In Chinese or Japanese, nothing shows where a link ends and the sentence goes on.
+        let ends = link.match_indices(is_unspaced).take(MOST_UNSPACED);
+        let links = ends.map(|(end, _)| &link[..end]).chain([link]);
+        links.flat_map(readings).any(|written| written == *url)
+    })
 }
 
 /// What a link may be, with more or less of the punctuation that ends it.
@@ -130,9 +136,15 @@ mod tests {
             "[a](@)",
             "[@](@)",
             "見て@。はい",
+            "@を要約して",
+            "帮我总结@这个网页",
+            "@를 요약해 줘",
         ] {
             assert!(holds(&around.replace('@', link), &url), "{around}");
         }
+        let tokyo = Url::parse("https://example.com/wiki/東京").unwrap();
+        assert!(holds("https://example.com/wiki/東京を要約して", &tokyo));
+        assert!(!holds("https://example.com/wiki/東を要約して", &tokyo));
         for around in ["@?a=1", "@/more", "https://example.org/?next=@"] {
             assert!(!holds(&around.replace('@', link), &url), "{around}");
         }
