@@ -5,7 +5,7 @@ use std::{collections::HashSet, time::Duration};
 use rusqlite::{OptionalExtension, Transaction};
 
 use super::{
-    Keepsakes, Numbers,
+    Keepsake, Keepsakes, Numbers,
     finding::{keywords::Index, survey},
     hash_in,
     originals::Originals,
@@ -23,6 +23,8 @@ use crate::{
 };
 
 const BETWEEN_ERASURE_TRIES: Duration = Duration::from_secs(15);
+const ALSO_REMOVED: &str = "Also removed from the captures";
+const STILL_THERE: &str = "Still among the captures";
 
 /// What becomes of a capture that has the bytes of an erased picture.
 #[derive(Clone, Copy)]
@@ -51,17 +53,24 @@ impl Keepsakes {
         ids: Vec<i64>,
         took_a_capture: bool,
     ) -> Result<String> {
-        let hashes = self.hashes_only_of(ids.clone()).await?;
-        let mut copies = self.captures.copies(hashes).await?;
-        let own = usize::from(took_a_capture);
-        if copies.len() <= own {
-            return Ok(self.forget(caller, owner, ids).await?.0);
+        let mut removed = Vec::new();
+        if let (true, Ok(in_private)) = (took_a_capture, caller.owner_in_private()) {
+            // A save of a capture has that capture's name.
+            for Keepsake { name, .. } in self.get(caller, ids.clone()).await? {
+                if self.captures.forget(in_private, &name).await? {
+                    removed.push(name);
+                }
+            }
         }
-        let earlier = copies.split_off(own).join(", ");
-        self.captures.remove_all(copies).await?;
-        let erased = self.erase(caller, owner, ids, IdenticalCaptures::Stay);
-        let (sentence, _) = erased.await?;
-        Ok(format!("{sentence} Still among the captures: {earlier}."))
+        let hashes = self.hashes_only_of(ids.clone()).await?;
+        // If a capture cannot be read, the erasure below says so.
+        let others = self.captures.copies(hashes).await.unwrap_or_default();
+        let captures = match others.is_empty() {
+            true => IdenticalCaptures::Go,
+            false => IdenticalCaptures::Stay,
+        };
+        let (sentence, _) = self.erase(caller, owner, ids, captures).await?;
+        Ok(sentence + &listed(ALSO_REMOVED, &removed) + &listed(STILL_THERE, &others))
     }
 
     async fn erase(
@@ -105,9 +114,7 @@ impl Keepsakes {
             sentence += &format!(" A copy is still kept as {}.", shorten(&others, 200));
         }
         let (erasure, captures) = self.remove_files().await;
-        if !captures.is_empty() {
-            sentence += &format!(" Also removed from the captures: {}.", captures.join(", "));
-        }
+        sentence += &listed(ALSO_REMOVED, &captures);
         let erasure = erasure.and(self.store.finish_erasures().await);
         Ok((erasure.report(&sentence), erasure))
     }
@@ -195,6 +202,14 @@ impl Keepsakes {
             Ok(each) => each.into_iter().fold(Erasure::Finished, Erasure::and),
             Err(error) => Erasure::Unfinished(error.to_string()),
         }
+    }
+}
+
+/// A sentence to append, or nothing if there are no names.
+fn listed(title: &str, names: &[String]) -> String {
+    match names.is_empty() {
+        true => String::new(),
+        false => format!(" {title}: {}.", names.join(", ")),
     }
 }
 

@@ -100,12 +100,7 @@ impl Captures {
 
     /// Erases the [`Self::copies`], and returns their names.
     pub async fn forget_copies(&self, hashes: HashSet<String>) -> io::Result<Vec<String>> {
-        self.remove_all(self.copies(hashes).await?).await
-    }
-
-    /// Erases some of the [`Self::copies`], and returns their names.
-    pub async fn remove_all(&self, copies: Vec<String>) -> io::Result<Vec<String>> {
-        let folder = self.folder.clone();
+        let (folder, copies) = (self.folder.clone(), self.copies(hashes).await?);
         blocking(move || {
             for name in &copies {
                 remove(&folder.join(name))?;
@@ -183,6 +178,10 @@ fn prune(folder: &Path, just_taken: &mut Capture) -> io::Result<()> {
 
 fn newest_first(folder: &Path) -> io::Result<Vec<String>> {
     let mut captures = Vec::new();
+    // The owner may have deleted the folder to empty it.
+    if !fs::exists(folder)? {
+        return Ok(Vec::new());
+    }
     for entry in fs::read_dir(folder)?.flatten() {
         let name = entry.file_name().to_string_lossy().into_owned();
         if let Ok(metadata) = entry.metadata()

@@ -433,6 +433,22 @@ async fn undo_takes_back_only_the_capture_that_its_message_took() {
     undo(magpie.owner().says("keep that capture").await, 3).await;
     assert_eq!(magpie.files("data/captures"), captures);
     assert!(magpie.files("data/keepsakes").is_empty());
+
+    // Two saves share one picture here, and the later capture is the newest copy of both.
+    let first = remember().await;
+    let with_first = magpie.files("data/captures");
+    let second = remember().await;
+    let mut without_first = magpie.files("data/captures");
+    without_first.retain(|it| captures.contains(it) || !with_first.contains(it));
+    undo(first, 4).await;
+    assert_eq!(magpie.files("data/captures"), without_first);
+    undo(second, 5).await;
+    assert_eq!(magpie.files("data/captures"), captures);
+
+    let receipt = remember().await;
+    std::fs::remove_dir_all(magpie.path("data/captures")).unwrap();
+    undo(receipt, 6).await;
+    assert!(magpie.files("data/keepsakes").is_empty());
 }
 
 #[tokio::test]
