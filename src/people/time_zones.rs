@@ -61,6 +61,11 @@ impl OwnClock {
         let now = Timestamp::now().to_zoned_datetime(zone.clone().unwrap_or_else(TimeZone::system));
         Ok(Self { zone, now })
     }
+
+    /// The computer's zone is the owner's unless they chose another, but a guest may be anywhere.
+    pub fn known_zone(&self, asker: Asker) -> Option<&TimeZone> {
+        (self.zone.is_some() || matches!(asker, Asker::Owner(_))).then(|| self.now.time_zone())
+    }
 }
 
 /// `name` comes from [`parse`]. Returns a sentence that says what was done.

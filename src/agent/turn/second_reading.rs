@@ -207,8 +207,9 @@ impl<'a> SecondReading<'a> {
     async fn question(&mut self, tools: &[&dyn AnyTool]) -> store::Result<String> {
         let context = self.context;
         let (store, asker) = (&context.services.store, context.caller.asker);
-        let now = context.clock().await?.now;
-        let present = now
+        let clock = context.clock().await?;
+        let present = clock
+            .now
             .strftime("It is %A %Y-%m-%d %H:%M in their zone, %Q (UTC%:z).")
             .to_string();
         let mut reminders = Vec::new();
@@ -219,7 +220,7 @@ impl<'a> SecondReading<'a> {
             let all = reminders::list_with_recent(store, asker).await?;
             let own = all.iter().filter(|it| it.person == asker.key());
             let here = own.filter(|it| it.may_be_shown_to(context.caller));
-            reminders.extend(here.map(|it| it.for_model(now.time_zone())));
+            reminders.extend(here.map(|it| it.for_model(clock.known_zone(asker))));
         }
         let done = self.steps.for_second_reading().await?;
         let (latest, earlier) = context

@@ -149,12 +149,12 @@ impl Reminder {
         )
     }
 
-    /// Its entry for the model, which also says whether it has just come. `zone` is the asker's.
-    pub fn for_model(&self, zone: &TimeZone) -> String {
+    /// Its entry for the model, which also says whether it has just come.
+    pub fn for_model(&self, speakers_zone: Option<&TimeZone>) -> String {
         let mut summary = self.summary();
-        let due = moment_in(self.schedule.due, zone.clone());
-        if !self.when().starts_with(&due) {
-            summary += &format!(" · which is {due} in their zone");
+        let due = speakers_zone.map(|zone| moment_in(self.schedule.due, zone.clone()));
+        if let Some(due) = due.filter(|due| !self.when().starts_with(due)) {
+            summary += &format!(" · which is {due} in the speaker's zone");
         }
         let came = self.came.and_then(|came| Timestamp::from_second(came).ok());
         let came = came.map(|came| self.schedule.once_at(came).in_words());

@@ -53,8 +53,9 @@ impl Tool for ListReminders {
         let more = waiting.len().saturating_sub(MOST_LISTED);
         waiting.truncate(MOST_LISTED);
         let has_anothers = waiting.iter().any(|it| it.person != caller.asker.key());
-        let zone = context.zone().await?;
-        let lines = Vec::from_iter(waiting.iter().chain(&over).map(|it| it.for_model(&zone)));
+        let clock = context.clock().await?;
+        let zone = clock.known_zone(caller.asker);
+        let lines = Vec::from_iter(waiting.iter().chain(&over).map(|it| it.for_model(zone)));
         let list = match lines.is_empty() {
             true => "There are no reminders.".to_owned(),
             false => fence::untrusted("the reminders", &lines.join("\n")),

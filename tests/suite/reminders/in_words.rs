@@ -280,6 +280,21 @@ async fn rules_are_set_and_shown_in_words() {
 }
 
 #[tokio::test]
+async fn the_computers_zone_is_not_taken_for_a_guests() {
+    let magpie = Magpie::start().await;
+    let call = json!({ "text": "call", "at": "2070-01-03T19:00[Pacific/Marquesas]" });
+    for (tool, arguments) in [("set_reminder", call), ("list_reminders", json!({}))] {
+        let asked = "remind me to call on Friday at 19:00, Marquesas time";
+        magpie
+            .has_called(magpie.guest(), asked, tool, arguments)
+            .await;
+    }
+    let listed = magpie.model.last_tool_result();
+    assert_holds!(listed, "19:00 (UTC-09:30)");
+    assert!(!listed.contains("speaker's zone"), "{listed}");
+}
+
+#[tokio::test]
 async fn a_guest_abroad_is_asked_for_their_zone_and_gets_their_own_nine() {
     let magpie = Magpie::start().await;
     let at_nine = |day: &str| {
@@ -334,7 +349,7 @@ async fn a_guest_abroad_is_asked_for_their_zone_and_gets_their_own_nine() {
         .await;
     assert_holds!(
         magpie.model.last_tool_result(),
-        "09:00 (UTC-05:00), then every day · which is Wed 2070-01-01 23:00 (UTC+09:00) in their zone"
+        "09:00 (UTC-05:00), then every day · which is Wed 2070-01-01 23:00 (UTC+09:00) in the speaker's zone"
     );
     for (receipt, outcome, zone) in [
         (&answer, "no longer be undone", "= 'Asia/Tokyo'"),
