@@ -10,12 +10,16 @@ use crate::base::{
     store::{Json, Result, Store, column},
 };
 
-/// Marks every stored message, and returns them by channel, oldest first.
+/// Marks every stored message, and returns them by channel, oldest first. Each person's latest
+/// question counts even if it left no turn, since an edit of it gets a new answer.
 pub async fn mark_all(store: &Store) -> Result<BTreeMap<ChannelId, Vec<MessageId>>> {
     let mark = "INSERT OR IGNORE INTO unchecked
                 SELECT message, channel FROM turn_messages WHERE channel NOT NULL
                 UNION ALL SELECT message, channel FROM exchange_messages JOIN exchanges ON id = exchange
-                WHERE is_open OR CAST(message AS TEXT) IN (
+                WHERE is_open OR id IN (
+                    SELECT max(id) FROM exchange_messages JOIN exchanges ON id = exchange
+                    WHERE person != '' GROUP BY channel, person
+                ) OR CAST(message AS TEXT) IN (
                     SELECT message FROM sayings UNION ALL SELECT message FROM observations
                     UNION ALL SELECT message FROM earlier_versions UNION ALL SELECT message FROM repeats
                 )";

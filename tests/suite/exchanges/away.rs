@@ -40,6 +40,25 @@ async fn a_message_edited_while_she_is_off_is_reworded_before_the_next_turn() {
 }
 
 #[tokio::test]
+async fn a_failed_question_that_is_edited_while_she_is_off_is_answered() {
+    let mut magpie = Magpie::start().await;
+    magpie.model.fails(401, None).then_says("At noon.");
+    let asked = magpie.owner().writes("when is low tide?").send();
+    let explanation = magpie.owner().expecting("key").answer_after(asked).await;
+    until_right(|| require(magpie.count("exchanges WHERE is_open") == 0, "it is open")).await;
+    magpie.kill().await;
+    magpie.discord.edit(asked, "when is high tide?");
+
+    magpie.restart().await;
+
+    magpie
+        .owner()
+        .rewritten_to(explanation.id, "At noon.")
+        .await;
+    assert_holds!(magpie.model.last_request().text, "when is high tide?");
+}
+
+#[tokio::test]
 async fn a_deletion_between_two_sessions_is_found_under_much_later_talk() {
     let (magpie, asked) = with_a_pin_in_the_channel().await;
     magpie.discord.end_session();
