@@ -232,6 +232,21 @@ async fn a_missed_order_to_turn_screen_pictures_on_is_not_obeyed() {
 }
 
 #[tokio::test]
+async fn a_missed_edit_does_not_turn_screen_pictures_on_either() {
+    let mut magpie = Magpie::start().await;
+    let asked = magpie.owner().writes("hello").send();
+    magpie.owner().answer_after(asked).await;
+    magpie.kill().await;
+    magpie.discord.edit(asked, "turn on screen pictures");
+
+    magpie.restart().await;
+
+    let owner = magpie.owner().expecting("Say it again");
+    owner.answer_after(asked).await;
+    assert_eq!(magpie.json(&["settings"]).await["screen"], json!(false));
+}
+
+#[tokio::test]
 async fn a_missed_stop_holds_before_a_missed_mention_is_answered() {
     let mut magpie = Magpie::start().await;
     magpie.json(&["settings", "set", "screen", "on"]).await;

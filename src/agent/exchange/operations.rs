@@ -125,7 +125,12 @@ impl Agent {
             && self.latest_beside(&record) == Some(record.id);
         match exchange.change(|record| record.edit(line, &question, is_for_her, may_answer_again)) {
             AfterEdit::AnswerAgain => {
-                return Some(self.again(&exchange, question, Attempt::Edited));
+                // The owner may have turned screen pictures off since an edit that she missed.
+                let attempt = match was_missed && question.screen_switch() == Some(true) {
+                    true => Attempt::Missed,
+                    false => Attempt::Edited,
+                };
+                return Some(self.again(&exchange, question, attempt));
             }
             AfterEdit::Stop => drop(exchange.cancel(Cancellation::Asked, |_| true)),
             AfterEdit::Nothing => {}
