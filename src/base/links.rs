@@ -9,6 +9,8 @@ use crate::base::{text::regex, words::is_unspaced};
 
 static LINK: LazyLock<Regex> =
     LazyLock::new(|| regex(r#"(?i)https?://[^\s<>"`“”「」（）。、，！？\x{a0}\x{3000}]+"#));
+static RUNS_INTO_A_LINK: LazyLock<Regex> =
+    LazyLock::new(|| regex(r"(?i)([^\x00-\x7f])(https?://)"));
 /// These may end a link, or the sentence that it stands in.
 const TRAILING: &str = ".,;:!?)]}>'’”`*_~|…»";
 const MOST_TRAILING: usize = 8;
@@ -31,12 +33,16 @@ static HAS_SCHEME: LazyLock<Regex> =
 /// Whether `url` stands whole in `text`. One that is only a part of another link does not.
 pub fn holds(text: &str, url: &Url) -> bool {
     let text = text.replace("](", "] (");
-    LINK.find_iter(&text).map(|it| it.as_str()).any(|link| {
-        // In Chinese or Japanese, nothing shows where a link ends and the sentence goes on.
-        let ends = link.match_indices(is_unspaced).take(MOST_UNSPACED);
-        let links = ends.map(|(end, _)| &link[..end]).chain([link]);
-        links.flat_map(readings).any(|written| written == *url)
-    })
+    let text = RUNS_INTO_A_LINK.replace_all(&text, "$1 $2");
+    let links = LINK.find_iter(&text).flat_map(|link| cuts(link.as_str()));
+    links.flat_map(readings).any(|written| written == *url)
+}
+
+/// What a link may be, shortest first, where a sentence may go on after it without a space.
+fn cuts(link: &str) -> impl Iterator<Item = &str> {
+    let may_follow = |it: char| is_unspaced(it) || !(it.is_ascii() || it.is_alphanumeric());
+    let ends = link.match_indices(may_follow).take(MOST_UNSPACED);
+    ends.map(|(end, _)| &link[..end]).chain([link])
 }
 
 /// What a link may be, with more or less of the punctuation that ends it.
@@ -79,24 +85,31 @@ pub fn unclickable(text: &str, is_trusted: impl Fn(&Url) -> bool) -> String {
         true => address[0].to_owned(),
         false => AFTER_SCHEME.replace_all(&address[0], BROKEN).into_owned(),
     };
-    // Japanese puts no space after a link, so Discord would take the rest of the sentence for it.
-    let end = |word: &str| {
-        let ended = |link: &Captures| {
-            let next = word[link.get(0).map_or(0, |it| it.end())..].chars().next();
-            let runs_on = next.is_some_and(|it| !it.is_ascii() && !TRAILING.contains(it));
-            match runs_on && readings(&link[0]).any(|url| is_trusted(&url)) {
-                true => format!("{} ", &link[0]),
-                false => link[0].to_owned(),
-            }
-        };
-        LINK.replace_all(word, ended).into_owned()
-    };
     // This runs on each draft, and the pattern is slow on a long text. No address holds a space.
     let words = text.split_inclusive([' ', '\n']);
     String::from_iter(words.map(|word| match word.contains(['/', '&']) {
-        true => ADDRESS.replace_all(&end(word), defuse).into_owned(),
+        true => {
+            let word = spaced_out(word, &is_trusted);
+            ADDRESS.replace_all(&word, defuse).into_owned()
+        }
         false => word.to_owned(),
     }))
+}
+
+/// Japanese puts no space after a link, so Discord would take the rest of the sentence for it.
+fn spaced_out(mut rest: &str, is_trusted: impl Fn(&Url) -> bool) -> String {
+    let mut spaced = String::new();
+    while let Some(link) = LINK.find(rest) {
+        let trusted = cuts(link.as_str()).filter(|it| readings(it).any(|url| is_trusted(&url)));
+        let end = trusted.last().map(|it| link.start() + it.len());
+        let (done, after) = rest.split_at(end.unwrap_or(link.end()));
+        spaced += done;
+        if end.is_some() && after.starts_with(|it: char| !it.is_ascii() && !TRAILING.contains(it)) {
+            spaced.push(' ');
+        }
+        rest = after;
+    }
+    spaced + rest
 }
 
 #[cfg(test)]
@@ -112,7 +125,10 @@ mod tests {
                 "@。https://example.org/秘密",
                 "@ 。https[:]//example.org/秘密",
             ),
-            ("@秘密。", "https[:]//example.com/a秘密。"),
+            ("@는 다릅니다", "@ 는 다릅니다"),
+            ("【@】和@：对", "【@ 】和@ ：对"),
+            ("@1秘密。", "https[:]//example.com/a1秘密。"),
+            ("@…1", "https[:]//example.com/a…1"),
             ("“@”", "“@”"),
             ("@ と @。", "@ と @ 。"),
         ] {
@@ -139,6 +155,10 @@ mod tests {
             "@を要約して",
             "帮我总结@这个网页",
             "@를 요약해 줘",
+            "看https://example.org/和@哪个好",
+            "【@】",
+            "『@』",
+            "@：我的",
         ] {
             assert!(holds(&around.replace('@', link), &url), "{around}");
         }

@@ -309,6 +309,27 @@ async fn a_typed_link_in_a_file_cannot_be_run_on_into_another_host() {
 }
 
 #[tokio::test]
+async fn a_typed_link_in_a_spreadsheet_ends_with_its_cell() {
+    let magpie = with_a_passport().await;
+    let rows = [
+        ["https://a.example/q", "desk", "https://a.example/q"],
+        ["https://a.example/q,n1", "lamp", ""],
+    ];
+    magpie
+        .model
+        .calls("list_pictures", json!({}))
+        .calls("send_file", json!({ "name": "links", "rows": rows }))
+        .then_says("So.");
+    let answer = magpie.json(&["ask", "list https://a.example/q"]).await;
+    let sent = std::fs::read_to_string(answer["files"][0].as_str().unwrap());
+    assert_holds!(
+        sent.unwrap(),
+        "https://a.example/q ,desk,https://a.example/q\r\n",
+        "https[:]//a.example/q,n1"
+    );
+}
+
+#[tokio::test]
 async fn no_link_in_an_answer_hides_its_host_and_code_stays_as_it_is() {
     let magpie = Magpie::new().await;
     let code = "Run `calls[0](a: 1)`:\n```md\n[docs](https://a.example)\n```";

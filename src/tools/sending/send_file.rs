@@ -97,7 +97,7 @@ impl Tool for SendFile {
         );
         let name = &arguments.name;
         let (sending, remarks) = match contents {
-            (Some(rows), None, None) => (table(context, name, &rows).await?, Vec::new()),
+            (Some(rows), None, None) => (table(context, name, rows).await?, Vec::new()),
             (None, Some(words), None) => (text(context, name, words).await?, Vec::new()),
             (None, None, Some(Loose(numbers))) => pictures(context, name, &numbers).await?,
             _ => {
@@ -129,14 +129,28 @@ impl Tool for SendFile {
     }
 }
 
-async fn table(context: &Context, name: &str, rows: &[Vec<Value>]) -> Result<Sending, ToolError> {
+async fn table(
+    context: &Context,
+    name: &str,
+    mut rows: Vec<Vec<Value>>,
+) -> Result<Sending, ToolError> {
+    if context.exposure().could_leak() {
+        // Without a space, the next cell would count as part of a link.
+        for cell in rows.iter_mut().flat_map(|row| row.iter_mut().rev().skip(1)) {
+            if let Value::String(text) = cell
+                && text.contains("://")
+            {
+                text.push(' ');
+            }
+        }
+    }
     // Discord's messages name no locale, and a guest's is most likely the owner's.
     let locale = locale::of_user("LC_NUMERIC").await.unwrap_or_default();
     let name = FileName::with_extension(name, "csv");
     written(
         context,
         name,
-        table::csv(rows, &locale),
+        table::csv(&rows, &locale),
         "Sent a spreadsheet",
     )
     .await
