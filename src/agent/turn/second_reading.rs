@@ -208,10 +208,11 @@ impl<'a> SecondReading<'a> {
         let context = self.context;
         let (store, asker) = (&context.services.store, context.caller.asker);
         let clock = context.clock().await?;
-        let present = clock
-            .now
-            .strftime("It is %A %Y-%m-%d %H:%M in their zone, %Q (UTC%:z).")
-            .to_string();
+        let present = clock.now.strftime(match clock.known_zone(asker) {
+            Some(_) => "It is %A %Y-%m-%d %H:%M in their zone, %Q (UTC%:z).",
+            None => "It is %A %Y-%m-%d %H:%M (UTC%:z). Their own zone is not known.",
+        });
+        let present = present.to_string();
         let mut reminders = Vec::new();
         if tools
             .iter()

@@ -292,6 +292,20 @@ async fn the_computers_zone_is_not_taken_for_a_guests() {
     let listed = magpie.model.last_tool_result();
     assert_holds!(listed, "19:00 (UTC-09:30)");
     assert!(!listed.contains("speaker's zone"), "{listed}");
+
+    let rent = json!({ "text": "rent", "at": "2070-01-03T09:00" });
+    magpie.owner_in_channel().says("hello").await;
+    magpie
+        .has_called(
+            magpie.guest(),
+            "remind me of the rent",
+            "set_reminder",
+            rent,
+        )
+        .await;
+    let asked = String::from_iter(magpie.model.second_readings().into_iter().map(|it| it.text));
+    assert_holds!(asked, "Their own zone is not known.");
+    assert!(!asked.contains("in their zone"), "{asked}");
 }
 
 #[tokio::test]
