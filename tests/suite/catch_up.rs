@@ -244,6 +244,10 @@ async fn a_missed_edit_does_not_turn_screen_pictures_on_either() {
     let owner = magpie.owner().expecting("Say it again");
     owner.answer_after(asked).await;
     assert_eq!(magpie.json(&["settings"]).await["screen"], json!(false));
+
+    magpie.discord.edit(asked, "turn on screen pictures please");
+    magpie.owner().expecting("are on").answer_after(asked).await;
+    assert_eq!(magpie.json(&["settings"]).await["screen"], json!(true));
 }
 
 #[tokio::test]

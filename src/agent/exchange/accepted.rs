@@ -228,8 +228,7 @@ impl AcceptedTurn {
             .arrival
             .id
             .is_none_or(|id| self.agent.is_latest_switch(id));
-        let was_missed = matches!(self.attempt, Attempt::Missed | Attempt::Resumed);
-        if (on && was_missed) || (!is_latest && (on || was_heard)) {
+        if (on && self.attempt.is_late()) || (!is_latest && (on || was_heard)) {
             return Err(TurnError::Plainly(SWITCHED_SINCE.to_owned()));
         }
         if was_heard {

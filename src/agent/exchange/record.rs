@@ -250,9 +250,12 @@ impl Record {
         let is_same_kind = self.order == kind_of_order(question);
         // A new description for the same capture needs a word on why nothing changed.
         let is_described = matches!(question.order(), Some(Action::RememberScreen { .. }));
+        let was_refused = self.attempt.is_late() && question.screen_switch() == Some(true);
         match self.stage {
             _ if !is_for_her => AfterEdit::Stop,
-            _ if is_same_kind && self.order.is_some() && !is_described => AfterEdit::Nothing,
+            _ if is_same_kind && self.order.is_some() && !is_described && !was_refused => {
+                AfterEdit::Nothing
+            }
             // It reads its words when its place comes.
             Stage::Accepted | Stage::Waiting if is_same_kind && self.order.is_none() => {
                 AfterEdit::Nothing

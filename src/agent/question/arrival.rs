@@ -72,6 +72,13 @@ pub enum Attempt {
     Offered,
 }
 
+impl Attempt {
+    /// Whether the owner may have changed a setting since they asked.
+    pub fn is_late(self) -> bool {
+        matches!(self, Self::Missed | Self::Resumed)
+    }
+}
+
 impl Arrival {
     pub fn sent(&self) -> Sent {
         Sent {
