@@ -131,3 +131,19 @@ async fn a_second_bot_on_one_data_folder_exits_and_says_why() {
     magpie.restart().await;
     magpie.owner().says("hello").await;
 }
+
+#[tokio::test]
+async fn she_starts_although_the_last_bots_lock_lingers_for_a_moment() {
+    let mut magpie = Magpie::start().await;
+    magpie.kill().await;
+    let lock = std::fs::File::open(magpie.path("data/serve.lock")).unwrap();
+    lock.lock().unwrap();
+    std::thread::spawn(move || {
+        std::thread::sleep(std::time::Duration::from_millis(500));
+        drop(lock);
+    });
+
+    magpie.restart().await;
+
+    assert_eq!(magpie.discord.read(|state| state.identifies), 2);
+}

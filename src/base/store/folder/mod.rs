@@ -11,6 +11,7 @@ use std::{
     fs::{self, File, TryLockError},
     io,
     path::{Path, PathBuf},
+    time::{Duration, Instant},
 };
 
 use super::{Result, StoreError};
@@ -21,6 +22,7 @@ use crate::base::disk::{
 pub const DATABASE: &str = "magpie.db";
 const LOCK: &str = "magpie.lock";
 const BOT_LOCK: &str = "serve.lock";
+const BOT_LOCK_PATIENCE: Duration = Duration::from_secs(2);
 const UNPACKING: &str = "restoring";
 const COMMITTED: &str = "restored";
 
@@ -52,7 +54,15 @@ pub(super) fn enter(data_folder: &Path) -> Result<File> {
 /// Makes this process the folder's one bot while the file is open. `None` if another is.
 pub fn claim_for_bot(data_folder: &Path) -> Result<Option<File>> {
     let lock = open_lock(&data_folder.join(BOT_LOCK))?;
-    Ok(is_taken(lock.try_lock())?.then_some(lock))
+    let began = Instant::now();
+    // A worker that a killed bot had just forked shares the lock until it gets a turn to run.
+    while !is_taken(lock.try_lock())? {
+        if began.elapsed() > BOT_LOCK_PATIENCE {
+            return Ok(None);
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    Ok(Some(lock))
 }
 
 /// The folder and the database's files, which are for their owner alone.
