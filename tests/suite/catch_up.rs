@@ -132,6 +132,32 @@ async fn a_kill_before_she_hears_that_an_answer_arrived_does_not_repeat_it() {
 }
 
 #[tokio::test]
+async fn such_an_answer_stays_although_its_question_is_deleted_meanwhile() {
+    let mut magpie = start().await;
+    let discord = &magpie.discord;
+    discord.fail_next_writes(1, Fault::AppliedThenServerError);
+    discord.fail_next_writes(1000, Fault::ServerError);
+    let tea = json!({ "text": "tea", "at": "2070-01-01T09:00" });
+    magpie.model.calls("set_reminder", tea).then_says("pong#1.");
+    let owner = magpie.owner_in_channel().expecting("");
+    let asked = owner.writes("remind me of the tea").send();
+    let answer = owner.answer_after(asked).await;
+    magpie.kill().await;
+    magpie.discord.fail_no_more_writes();
+    magpie.model.clear();
+    echo_numbers(&magpie);
+    magpie.discord.delete(asked);
+
+    magpie.restart().await;
+
+    // A turn that was slow enough to show a draft is cancelled, and leaves a receipt at most.
+    let was_a_draft = !answer.content.contains("ANSWERED");
+    let sent = sent_to(magpie.owner_in_channel()).await;
+    assert!(sent.len() <= 1, "{sent:?}");
+    assert_eq!(sent != ["pong#1."], was_a_draft, "{sent:?}");
+}
+
+#[tokio::test]
 async fn what_was_answered_from_another_data_folder_is_not_answered_again() {
     let mut magpie = start().await;
     magpie.owner().says("ping#1").await;

@@ -87,7 +87,8 @@ impl<'a> Unanswered<'a> {
         let oldest_unseen = self.unseen.iter().find(is_for_her).map(|it| id(it));
         let parent = hers.parent().map(|it| MessageId(it.get()));
         let owner = self.unfinished.iter_mut().find(|it| match parent {
-            Some(parent) => it.record.line(parent).is_some(),
+            // An exchange keeps the id of its first message, even when that has been deleted.
+            Some(parent) => it.record.id.0 == parent.0 || it.record.line(parent).is_some(),
             None => !it.has_arrived && it.record.id.0 < oldest_unseen.unwrap_or(id(hers)).0,
         });
         if let Some(Unfinished { record, .. }) = owner {
