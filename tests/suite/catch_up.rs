@@ -9,7 +9,7 @@ use crate::{
     assert_holds,
     harness::{Chatter, Magpie},
     stand_ins::{
-        discord::{Fault, GENERAL, GUEST, OFF_TOPIC, OTHER_GUEST, Outage, SERVER, THREAD},
+        discord::{Fault, GENERAL, GUEST, OFF_TOPIC, OTHER_GUEST, Outage, SERVER, THREAD, Writes},
         model::Seen,
     },
 };
@@ -131,30 +131,48 @@ async fn a_kill_before_she_hears_that_an_answer_arrived_does_not_repeat_it() {
     assert_eq!(sent.len(), 1 + usize::from(was_a_draft));
 }
 
-#[tokio::test]
-async fn such_an_answer_stays_although_its_question_is_deleted_meanwhile() {
-    let mut magpie = start().await;
-    let discord = &magpie.discord;
-    discord.fail_next_writes(1, Fault::AppliedThenServerError);
-    discord.fail_next_writes(1000, Fault::ServerError);
+/// Returns the question, and its answer with a receipt.
+async fn killed_as_an_answer_arrives(magpie: &mut Magpie) -> (u64, u64) {
+    let (discord, whole) = (&magpie.discord, Writes::Holding("ANSWERED"));
+    discord.fail_next(1, whole, Fault::AppliedThenServerError);
+    discord.fail_next(1000, whole, Fault::ServerError);
     let tea = json!({ "text": "tea", "at": "2070-01-01T09:00" });
     magpie.model.calls("set_reminder", tea).then_says("pong#1.");
-    let owner = magpie.owner_in_channel().expecting("");
+    let owner = magpie.owner_in_channel();
     let asked = owner.writes("remind me of the tea").send();
     let answer = owner.answer_after(asked).await;
     magpie.kill().await;
     magpie.discord.fail_no_more_writes();
-    magpie.model.clear();
-    echo_numbers(&magpie);
+    (asked, answer.id)
+}
+
+#[tokio::test]
+async fn such_an_answer_stays_although_its_question_is_deleted_meanwhile() {
+    let mut magpie = start().await;
+    let (asked, _) = killed_as_an_answer_arrives(&mut magpie).await;
     magpie.discord.delete(asked);
 
     magpie.restart().await;
 
-    // A turn that was slow enough to show a draft is cancelled, and leaves a receipt at most.
-    let was_a_draft = !answer.content.contains("ANSWERED");
-    let sent = sent_to(magpie.owner_in_channel()).await;
-    assert!(sent.len() <= 1, "{sent:?}");
-    assert_eq!(sent != ["pong#1."], was_a_draft, "{sent:?}");
+    assert_eq!(sent_to(magpie.owner_in_channel()).await, ["pong#1."]);
+}
+
+#[tokio::test]
+async fn such_an_answer_is_replaced_by_a_retry_that_comes_before_she_has_caught_up() {
+    let mut magpie = start().await;
+    let (_, answer) = killed_as_an_answer_arrives(&mut magpie).await;
+    magpie.discord.fail_listings(true);
+    magpie.restart().await;
+    magpie.model.says("pong#2.");
+
+    let owner = magpie.owner_in_channel();
+    let press = owner.person.clicks(answer, "Retry");
+    tokio::time::sleep(Duration::from_millis(200)).await;
+    magpie.discord.fail_listings(false);
+    press.response().await;
+
+    owner.rewritten_to(answer, "pong#2.").await;
+    assert_eq!(sent_to(owner).await, ["pong#2."]);
 }
 
 #[tokio::test]

@@ -43,6 +43,8 @@ impl Press<'_> {
     }
 
     pub async fn retry(&self, bot: &Arc<Bot>) -> Result<()> {
+        // After a kill, only catching up tells her which messages the answer is.
+        bot.held.until_caught_up().await;
         let record = bot.agent.record(ExchangeId(self.id));
         let question = record.and_then(|it| asking::question_of(bot, &it));
         let question = question.context("that answer is too old to retry; ask me again")?;
