@@ -380,6 +380,11 @@ impl Sequence {
             require(
                 self.shown().iter().any(is_new),
                 "the stop was not confirmed",
+            )?;
+            // Each stopped turn has its own explanation, whose receipts are true only for now.
+            require(
+                self.magpie.count("exchanges WHERE is_open") == 0,
+                "a turn goes on",
             )
         })
         .await;
