@@ -147,7 +147,7 @@ async fn killed_as_an_answer_arrives(magpie: &mut Magpie) -> (u64, u64) {
 }
 
 #[tokio::test]
-async fn such_an_answer_stays_although_its_question_is_deleted_meanwhile() {
+async fn an_answer_that_arrived_at_a_kill_outlasts_the_deletion_of_its_question() {
     let mut magpie = start().await;
     let (asked, _) = killed_as_an_answer_arrives(&mut magpie).await;
     magpie.discord.delete(asked);
@@ -158,7 +158,7 @@ async fn such_an_answer_stays_although_its_question_is_deleted_meanwhile() {
 }
 
 #[tokio::test]
-async fn such_an_answer_is_replaced_by_a_retry_that_comes_before_she_has_caught_up() {
+async fn an_answer_that_arrived_at_a_kill_is_replaced_by_an_early_retry() {
     let mut magpie = start().await;
     let (_, answer) = killed_as_an_answer_arrives(&mut magpie).await;
     magpie.discord.fail_listings(true);

@@ -228,7 +228,7 @@ impl AcceptedTurn {
             .arrival
             .id
             .is_none_or(|id| self.agent.is_latest_switch(id));
-        if (on && self.attempt.is_late()) || (!is_latest && (on || was_heard)) {
+        if (on && self.attempt.was_missed()) || (!is_latest && (on || was_heard)) {
             return Err(TurnError::Plainly(SWITCHED_SINCE.to_owned()));
         }
         if was_heard {

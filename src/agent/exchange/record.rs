@@ -250,7 +250,7 @@ impl Record {
         let is_same_kind = self.order == kind_of_order(question);
         // A new description for the same capture needs a word on why nothing changed.
         let is_described = matches!(question.order(), Some(Action::RememberScreen { .. }));
-        let was_refused = self.attempt.is_late() && question.screen_switch() == Some(true);
+        let was_refused = self.attempt.was_missed() && question.screen_switch() == Some(true);
         match self.stage {
             _ if !is_for_her => AfterEdit::Stop,
             _ if is_same_kind && self.order.is_some() && !is_described && !was_refused => {

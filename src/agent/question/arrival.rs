@@ -74,7 +74,7 @@ pub enum Attempt {
 
 impl Attempt {
     /// Whether the owner may have changed a setting since they asked.
-    pub fn is_late(self) -> bool {
+    pub fn was_missed(self) -> bool {
         matches!(self, Self::Missed | Self::Resumed)
     }
 }
